@@ -1,0 +1,33 @@
+# Lists the files that match the patterns, at any depth. Adding a file needs no edit here.
+function(pullback_glob result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# With CMAKE_UNITY_BUILD, compiles each directory of the target as one batch. Most files are far
+# shorter than the headers that they include, so this makes compiler and linter several times
+# faster. A *_simd.cpp file includes itself once per SIMD target and has to stand alone.
+function(pullback_batch_by_directory target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(RELATIVE_PATH directory BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${directory} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# Language level, batching and strict warnings, for everything but the tests.
+function(pullback_configure_source_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  pullback_batch_by_directory(${target})
+  # Option structs are made to be filled in part. Sign conversion is left out as in GCC's
+  # -Wconversion: extents are signed, and standard containers are indexed by them throughout.
+  # Contraction is off so that a multiply-add is fused where the source says so and nowhere else.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion
+                         -Wno-missing-field-initializers -ffp-contract=off
+                         $<$<BOOL:${PULLBACK_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()

@@ -1,0 +1,42 @@
+// Throwing errors with formatted messages.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "pullback/error.hpp"
+
+namespace pullback {
+
+[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+
+/// Throws an Error.
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... arguments) {
+  throw_formatted(format, fmt::make_format_args(arguments...));
+}
+
+/// Runs `body`, and puts `place()` and a colon before the message of any Error that it throws.
+template <class Place, class Body>
+decltype(auto) with_context(const Place& place, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    fail("{}: {}", place(), error.what());
+  }
+}
+
+/// "a", "a or b", "a, b or c"; `conjunction` is the word before the last item.
+std::string list_in_words(std::span<const std::string> items, std::string_view conjunction = "or");
+
+/// A sentence to append to a message about the unknown name `given`, with a leading space: the
+/// nearest of `known` if one is near, else all of them if they are few, else nothing.
+std::string suggest(std::string_view given, std::span<const std::string> known);
+
+/// Whether two ASCII words differ in letter case at most.
+bool same_word(std::string_view a, std::string_view b);
+
+}  // namespace pullback

@@ -1,0 +1,23 @@
+find_package(Catch2 REQUIRED)
+
+# What all test programs share. Tests may look at the library's internals.
+pullback_glob(support_sources support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC PULLBACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC pullback Catch2::Catch2 fmt::fmt hwy::hwy
+                                          nlohmann_json::nlohmann_json Threads::Threads)
+# Test bodies run once, so optimising them costs more than it saves.
+target_compile_options(test_support PUBLIC -O0)
+
+# One program per directory: tests/graph/ becomes build/<preset>/tests/test_graph.
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM suites REPLACE "/.*" "")
+list(REMOVE_DUPLICATES suites)
+foreach(suite IN LISTS suites)
+  pullback_glob(sources ${suite}/*.cpp)
+  add_executable(test_${suite} ${sources})
+  pullback_batch_by_directory(test_${suite})
+  target_link_libraries(test_${suite} PRIVATE test_support)
+  add_test(NAME ${suite} COMMAND test_${suite})
+endforeach()
