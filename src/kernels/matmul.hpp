@@ -1,0 +1,30 @@
+// Batched matrix products.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/axis.hpp"
+#include "kernels/epilogue.hpp"
+#include "pullback/dtype.hpp"
+
+namespace pullback::kernels {
+
+/// a is [a_batch..., rows, depth] and b is [b_batch..., depth, columns]; a transposed operand is
+/// stored with its last two axes swapped. The batch shapes broadcast as in NumPy, and the product
+/// is [batch..., rows, columns].
+struct MatmulShape {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  std::vector<std::int64_t> a_batch = {};
+  std::vector<std::int64_t> b_batch = {};
+};
+
+/// (a, b, bias) -> a b + bias, then the epilogue, for float32, float64 and the integers (which
+/// wrap). The bias is [columns], or null.
+ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue);
+
+}  // namespace pullback::kernels
