@@ -1,0 +1,159 @@
+#include "kernels/channel.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#include "core/dispatch.hpp"
+#include "kernels/block_loops.hpp"
+#include "kernels/column_fold.hpp"
+
+namespace pullback::kernels {
+namespace {
+
+BlockShape channels_as_columns(AroundAxis shape) {
+  return {.batch = 1, .rows = shape.outer, .columns = shape.extent, .run = shape.inner};
+}
+
+// Applies a map and an epilogue to contiguous blocks that fit the first-level cache.
+template <class T>
+class ChannelMap {
+ public:
+  ChannelMap(AroundAxis shape, BlockMap<T> map, Epilogue epilogue)
+      : blocks_(channels_as_columns(shape), block_size, block_size),
+        map_(map),
+        epilogue_(std::move(epilogue)) {}
+
+  void operator()(const BlockOperands<T>& operands) const {
+    blocks_.for_each([&](const Block& block, std::int64_t /*entry*/, std::int64_t /*part*/) {
+      map_(block, operands);
+      run_epilogue(epilogue_, operands.y + block.offset, block.rows * block.columns * block.run);
+    });
+  }
+
+ private:
+  static constexpr std::int64_t block_size = 16384 / sizeof(T);
+
+  BlockPartition blocks_;
+  BlockMap<T> map_;
+  Epilogue epilogue_;
+};
+
+// One pass sums the deviations d from a center, and their squares: variance = E[d^2] - E[d]^2. The
+// center is the mean of the first eighth of the data. If that proves to be over a standard
+// deviation off, so that the subtraction cancels more than a bit, the pass is repeated around the
+// mean.
+template <class T>
+ScratchKernel plan_channel_moments(AroundAxis shape) {
+  const BlockFolds<T>& folds = block_folds<T>();
+  const AroundAxis sample{(shape.outer + 7) / 8, shape.extent, shape.inner};
+  const ColumnFold<T> sum_sample(channels_as_columns(sample), folds.sum, folds.sum);
+  const ColumnFold<T> sum_deviations(channels_as_columns(shape), folds.moments, folds.sum, 2);
+  const std::int64_t channels = shape.extent;
+  const auto sample_count = static_cast<double>(sample.outer * sample.inner);
+  const auto count = static_cast<double>(shape.outer * shape.inner);
+  const auto run = [=](const Buffers& buffers) {
+    const T* x = buffers.input<T>();
+    T* mean = buffers.output<T>(0);
+    T* variance = buffers.output<T>(1);
+    T* sums = reinterpret_cast<T*>(buffers.scratch);
+    T* partials = sums + 2 * channels;
+    sum_sample({.x = x}, mean, partials);
+    for (std::int64_t c = 0; c < channels; ++c) mean[c] = static_cast<T>(mean[c] / sample_count);
+    bool centered = false;
+    for (int pass = 0; pass < 2 && !centered; ++pass) {
+      // An infinite center would turn an infinite mean into NaN.
+      std::replace_if(mean, mean + channels, [](T center) { return !std::isfinite(center); }, T{0});
+      sum_deviations({.x = x, .center = mean}, sums, partials);
+      centered = true;
+      for (std::int64_t c = 0; c < channels; ++c) {
+        const double shift = sums[c] / count;
+        const double spread = sums[channels + c] / count - shift * shift;
+        mean[c] = static_cast<T>(mean[c] + shift);
+        variance[c] = spread < 0 ? 0 : static_cast<T>(spread);
+        if (shift * shift > spread) centered = false;
+      }
+    }
+  };
+  const std::size_t partials = std::max(sum_sample.scratch_size(), sum_deviations.scratch_size());
+  return {run, (2 * channels + partials) * sizeof(T)};
+}
+
+// With r = 1 / sqrt(variance + epsilon) and n values in a channel:
+//   dbias = sum(dy), dscale = r sum(dy (x - mean)),
+//   dx = scale r (dy - dbias / n - (x - mean) r dscale / n).
+template <class T>
+ScratchKernel plan_batch_norm_backward(AroundAxis shape, double epsilon) {
+  const BlockFolds<T>& folds = block_folds<T>();
+  const ColumnFold<T> sum_gradients(channels_as_columns(shape), folds.gradients, folds.sum, 2);
+  const ChannelMap<T> correct(shape, block_maps<T>().corrected_gradient, {});
+  const std::int64_t channels = shape.extent;
+  const auto count = static_cast<double>(shape.outer * shape.inner);
+  const auto run = [=](const Buffers& buffers) {
+    const T* scale = buffers.input<T>(2);
+    const T* variance = buffers.input<T>(4);
+    T* dscale = buffers.output<T>(1);
+    T* dbias = buffers.output<T>(2);
+    // The two planes of sums turn into the first two coefficients.
+    T* offset = reinterpret_cast<T*>(buffers.scratch);
+    T* slope = offset + channels;
+    T* gain = slope + channels;
+    const BlockOperands<T> operands{.x = buffers.input<T>(1),
+                                    .dy = buffers.input<T>(0),
+                                    .y = buffers.output<T>(0),
+                                    .center = buffers.input<T>(3),
+                                    .scale = slope,
+                                    .bias = offset,
+                                    .gain = gain};
+    sum_gradients(operands, offset, gain + channels);
+    for (std::int64_t c = 0; c < channels; ++c) {
+      const double r = 1 / std::sqrt(variance[c] + epsilon);
+      gain[c] = static_cast<T>(scale[c] * r);
+      dbias[c] = offset[c];
+      dscale[c] = count == 0 ? 0 : static_cast<T>(slope[c] * r);
+      offset[c] = static_cast<T>(-offset[c] / count);
+      slope[c] = static_cast<T>(-slope[c] * r * r / count);
+    }
+    correct(operands);
+  };
+  return {run, (3 * channels + sum_gradients.scratch_size()) * sizeof(T)};
+}
+
+}  // namespace
+
+Kernel affine_channel_kernel(DType dtype, AroundAxis shape, Epilogue epilogue) {
+  return dispatch_floating(dtype, [&]<class T>() -> Kernel {
+    const ChannelMap<T> map(shape, block_maps<T>().affine, std::move(epilogue));
+    return [map](const Buffers& buffers) {
+      map({.x = buffers.input<T>(0),
+           .y = buffers.output<T>(),
+           .scale = buffers.input<T>(1),
+           .bias = buffers.input<T>(2)});
+    };
+  });
+}
+
+Kernel centered_affine_kernel(DType dtype, AroundAxis shape, Epilogue epilogue) {
+  return dispatch_floating(dtype, [&]<class T>() -> Kernel {
+    const ChannelMap<T> map(shape, block_maps<T>().centered_affine, std::move(epilogue));
+    return [map](const Buffers& buffers) {
+      map({.x = buffers.input<T>(0),
+           .y = buffers.output<T>(),
+           .center = buffers.input<T>(1),
+           .scale = buffers.input<T>(2),
+           .bias = buffers.input<T>(3)});
+    };
+  });
+}
+
+ScratchKernel channel_moments_kernel(DType dtype, AroundAxis shape) {
+  return dispatch_floating(dtype, [&]<class T>() { return plan_channel_moments<T>(shape); });
+}
+
+ScratchKernel batch_norm_backward_kernel(DType dtype, AroundAxis shape, double epsilon) {
+  return dispatch_floating(dtype,
+                           [&]<class T>() { return plan_batch_norm_backward<T>(shape, epsilon); });
+}
+
+}  // namespace pullback::kernels

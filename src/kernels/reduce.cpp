@@ -1,0 +1,122 @@
+#include "kernels/reduce.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "core/dispatch.hpp"
+#include "kernels/block_loops.hpp"
+#include "kernels/column_fold.hpp"
+
+namespace pullback::kernels {
+namespace {
+
+// Each line along the axis becomes a column.
+BlockShape lines_as_columns(AroundAxis shape) {
+  if (shape.inner == 1) return {.batch = 1, .rows = 1, .columns = shape.outer, .run = shape.extent};
+  return {.batch = shape.outer, .rows = shape.extent, .columns = shape.inner, .run = 1};
+}
+
+template <Reduction reduction, class T>
+T combine_integers(T a, T b) {
+  const auto wide = static_cast<std::uint64_t>(a);
+  if constexpr (reduction == Reduction::sum) return static_cast<T>(wide + b);
+  if constexpr (reduction == Reduction::prod) return static_cast<T>(wide * b);
+  if constexpr (reduction == Reduction::max) return std::max(a, b);
+  if constexpr (reduction == Reduction::min) return std::min(a, b);
+}
+
+template <Reduction reduction, class T>
+void fold_integers(const Block& block, const BlockOperands<T>& operands, T* results,
+                   std::int64_t /*plane*/) {
+  constexpr T identity = reduction == Reduction::max   ? std::numeric_limits<T>::lowest()
+                         : reduction == Reduction::min ? std::numeric_limits<T>::max()
+                                                       : T{reduction == Reduction::prod};
+  std::fill_n(results, block.columns, identity);
+  for (std::int64_t row = 0; row < block.rows; ++row) {
+    for (std::int64_t column = 0; column < block.columns; ++column) {
+      const T* x =
+          operands.x + block.offset + row * block.row_stride + column * block.column_stride;
+      T result = results[column];
+      for (std::int64_t i = 0; i < block.run; ++i)
+        result = combine_integers<reduction>(result, x[i]);
+      results[column] = result;
+    }
+  }
+}
+
+template <class T>
+BlockFold<T> fold_for(Reduction reduction) {
+  using enum Reduction;
+  if constexpr (std::is_floating_point_v<T>) {
+    const BlockFolds<T>& folds = block_folds<T>();
+    if (reduction == sum || reduction == prod) return reduction == sum ? folds.sum : folds.prod;
+    return reduction == max ? folds.max : folds.min;
+  } else {
+    if (reduction == max) return fold_integers<max, T>;
+    if (reduction == min) return fold_integers<min, T>;
+    if constexpr (std::is_same_v<T, bool>) {
+      fail("bool has no sum or product. Cast it to an integer dtype first.");
+    } else {
+      return reduction == sum ? fold_integers<sum, T> : fold_integers<prod, T>;
+    }
+  }
+}
+
+// Softmax passes three times over a block, which should stay in the first-level cache.
+constexpr std::int64_t softmax_block_size = 4096;
+constexpr std::int64_t softmax_most_columns = 256;
+
+template <class T>
+void softmax_block(bool logarithm, const BlockFolds<T>& folds, const BlockMaps<T>& maps,
+                   const Block& block, const T* x, T* y) {
+  T maxima[softmax_most_columns];
+  T sums[softmax_most_columns];
+  folds.max(block, {.x = x}, maxima, 0);
+  folds.exponentials(block, {.x = x, .y = logarithm ? nullptr : y, .center = maxima}, sums, 0);
+  if (logarithm) {
+    T ones[softmax_most_columns];
+    std::fill_n(ones, block.columns, T{1});
+    for (std::int64_t i = 0; i < block.columns; ++i) sums[i] = -std::log(sums[i]);
+    maps.centered_affine(block, {.x = x, .y = y, .center = maxima, .scale = ones, .bias = sums});
+  } else {
+    for (std::int64_t i = 0; i < block.columns; ++i) sums[i] = 1 / sums[i];
+    maps.scale(block, {.x = y, .y = y, .scale = sums});
+  }
+}
+
+}  // namespace
+
+ScratchKernel reduce_kernel(Reduction reduction, DType dtype, AroundAxis shape) {
+  const auto plan = [&]<class T>() -> ScratchKernel {
+    const BlockFold<T> combine = fold_for<T>(reduction);
+    const ColumnFold<T> fold(lines_as_columns(shape), combine, combine);
+    return {[fold](const Buffers& buffers) {
+              fold({.x = buffers.input<T>()}, buffers.output<T>(),
+                   reinterpret_cast<T*>(buffers.scratch));
+            },
+            fold.scratch_size() * sizeof(T)};
+  };
+  return dtype == boolean ? plan.operator()<bool>() : dispatch_numeric(dtype, plan);
+}
+
+ScratchKernel softmax_kernel(bool logarithm, DType dtype, AroundAxis shape) {
+  // Adjacent columns come in whole cache lines, however long the axis.
+  const std::int64_t unit = shape.inner == 1 ? 1 : 32;
+  const std::int64_t fitting = softmax_block_size / std::max<std::int64_t>(1, shape.extent);
+  const auto blocks = BlockPartition::whole_columns(
+      lines_as_columns(shape), std::clamp(fitting / unit * unit, unit, softmax_most_columns));
+  return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
+    return {[logarithm, blocks, folds = &block_folds<T>(),
+             maps = &block_maps<T>()](const Buffers& buffers) {
+      blocks.for_each([&](Block block, std::int64_t /*entry*/, std::int64_t /*part*/) {
+        block.first_column = 0;  // The coefficients are the block's own.
+        softmax_block(logarithm, *folds, *maps, block, buffers.input<T>(), buffers.output<T>());
+      });
+    }};
+  });
+}
+
+}  // namespace pullback::kernels

@@ -1,0 +1,52 @@
+// What the SIMD loops share. Like them, this header is compiled once for each target.
+#if defined(PULLBACK_SIMD_LANES) == defined(HWY_TARGET_TOGGLE)
+#ifdef PULLBACK_SIMD_LANES
+#undef PULLBACK_SIMD_LANES
+#else
+#define PULLBACK_SIMD_LANES
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace pullback::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using AllLanes = hn::ScalableTag<T>;
+template <class T>
+using OneLane = hn::CappedTag<T, 1>;
+
+template <class D>
+inline constexpr std::int64_t lanes_of = static_cast<std::int64_t>(hn::MaxLanes(D()));
+
+/// Calls `body(d, index)` on whole vectors and then on single lanes, until `count` elements are
+/// covered. One body serves both, so an element's result does not depend on its position.
+template <class T, class Body>
+HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
+  constexpr std::int64_t lanes = lanes_of<AllLanes<T>>;
+  std::int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) body(AllLanes<T>(), i);
+  if constexpr (lanes > 1) {
+    for (; i < count; ++i) body(OneLane<T>(), i);
+  }
+}
+
+/// The larger one, or a NaN; `a` if either would do. Highway's Max leaves both cases open.
+template <class V>
+HWY_INLINE V first_maximum(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Ge(a, b), hn::IsNaN(a)), a, b);
+}
+
+template <class V>
+HWY_INLINE V first_minimum(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Le(a, b), hn::IsNaN(a)), a, b);
+}
+
+}  // namespace pullback::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

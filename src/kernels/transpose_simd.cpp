@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/transpose.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/transpose_simd.cpp"
+#include <hwy/foreach_target.h>
+// Compiled once for each target, so these follow foreach_target.h.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include "kernels/simd_lanes.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pullback::kernels::HWY_NAMESPACE {
+namespace {
+
+// A square of these vectors fits the registers.
+template <class Word>
+using SquareRow = hn::CappedTag<Word, (sizeof(Word) >= 4 ? 32 : 16) / sizeof(Word)>;
+
+// Transposes the square in each 128-bit block of `count` vectors, by log2(count) perfect shuffles.
+template <int count, class D, class V>
+HWY_INLINE void transpose_blocks([[maybe_unused]] D d, [[maybe_unused]] V* v) {
+#if HWY_TARGET != HWY_SCALAR
+  constexpr int rounds = std::countr_zero(unsigned{count});
+#pragma GCC unroll 4
+  for (int round = 0; round < rounds; ++round) {
+    V mixed[count];
+#pragma GCC unroll 8
+    for (std::int64_t i = 0; i < count / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveLower(d, v[i], v[i + count / 2]);
+      mixed[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + count / 2]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < count; ++i) v[i] = mixed[i];
+  }
+#endif
+}
+
+template <class Word>
+HWY_INLINE void transpose_square(const std::byte* source, std::int64_t source_stride,
+                                 std::byte* target, std::int64_t target_stride) {
+  const SquareRow<Word> d;
+  constexpr int side = lanes_of<SquareRow<Word>>;
+  constexpr int block = std::min<int>(side, 16 / sizeof(Word));
+  hn::Vec<SquareRow<Word>> v[side];
+#pragma GCC unroll 16
+  for (int i = 0; i < side; ++i) {
+    v[i] = hn::LoadU(d, reinterpret_cast<const Word*>(source + i * source_stride));
+  }
+  transpose_blocks<block>(d, v);
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (side > block) {
+    transpose_blocks<block>(d, v + block);
+#pragma GCC unroll 4
+    for (int i = 0; i < block; ++i) {
+      const auto lower = hn::ConcatLowerLower(d, v[block + i], v[i]);
+      v[block + i] = hn::ConcatUpperUpper(d, v[block + i], v[i]);
+      v[i] = lower;
+    }
+  }
+#endif
+#pragma GCC unroll 16
+  for (int i = 0; i < side; ++i) {
+    hn::StoreU(v[i], d, reinterpret_cast<Word*>(target + i * target_stride));
+  }
+}
+
+// The last square of each axis overlaps the one before it, in place of a tail.
+template <class Word>
+void transpose_plane(const std::byte* source, std::byte* target, CopyAxis rows, CopyAxis columns) {
+  constexpr std::int64_t side = lanes_of<SquareRow<Word>>;
+  for (std::int64_t r = 0; r < rows.extent; r += side) {
+    const std::int64_t row = std::min(r, rows.extent - side);
+    for (std::int64_t c = 0; c < columns.extent; c += side) {
+      const std::int64_t column = std::min(c, columns.extent - side);
+      transpose_square<Word>(source + row * rows.source + column * columns.source, columns.source,
+                             target + row * rows.target + column * columns.target, rows.target);
+    }
+  }
+}
+
+template <class Word>
+constexpr Transposer transposer{transpose_plane<Word>, lanes_of<SquareRow<Word>>};
+
+const Transposer* transposer_table() {
+  static constexpr Transposer table[] = {transposer<std::uint8_t>, transposer<std::uint16_t>,
+                                         transposer<std::uint32_t>, transposer<std::uint64_t>};
+  return table;
+}
+
+}  // namespace
+}  // namespace pullback::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pullback::kernels {
+
+HWY_EXPORT(transposer_table);
+
+Transposer simd_transposer(std::size_t element_size) {
+  return HWY_DYNAMIC_DISPATCH(transposer_table)()[std::countr_zero(element_size)];
+}
+
+}  // namespace pullback::kernels
+#endif
