@@ -4,7 +4,8 @@ if(PULLBACK_SINGLE_SIMD_TARGET)
   set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -O2 -march=haswell -maes)
   set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
 else()
-  # SSSE3 adds nothing that SSE4 and the portable target do not cover.
+  # SSSE3 adds nothing that SSE4 and the portable target do not cover. The loops keep vectors
+  # in arrays, which the sizeless vectors of SVE and RVV forbid; Arm processors use NEON.
   set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS
-               HWY_DISABLED_TARGETS=HWY_SSSE3)
+               "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 endif()

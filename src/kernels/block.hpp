@@ -23,6 +23,45 @@ struct Block {
   std::int64_t first_column;
 };
 
+/// Leaves the first `kept` rows in the block and returns the others.
+inline Block split_rows(Block& block, std::int64_t kept) {
+  Block rest = block;
+  rest.offset += kept * block.row_stride;
+  rest.rows -= kept;
+  block.rows = kept;
+  return rest;
+}
+
+/// A block whose rows are too narrow for vectors, such as the pixels of a colour image, seen with
+/// `lanes` rows side by side. The rows that are left over stay as they are.
+struct WidenedBlock {
+  static constexpr std::int64_t most_columns = 256;
+
+  static bool suits(const Block& block, std::int64_t lanes) {
+    return block.column_stride == 1 && block.row_stride == block.columns &&
+           block.columns % lanes != 0 && block.columns * lanes <= most_columns &&
+           block.rows >= 4 * lanes;
+  }
+
+  WidenedBlock(const Block& block, std::int64_t lanes)
+      : wide(block), rest(split_rows(wide, block.rows / lanes * lanes)) {
+    wide.rows /= lanes;
+    wide.columns = wide.row_stride = block.columns * lanes;
+  }
+
+  /// The coefficients of the wide block, in `storage`. Null stays null.
+  template <class T>
+  const T* repeat(const T* coefficients, T (&storage)[most_columns]) const {
+    if (coefficients == nullptr) return nullptr;
+    std::copy_n(coefficients, rest.columns, storage);
+    for (std::int64_t i = rest.columns; i < wide.columns; ++i)
+      storage[i] = storage[i - rest.columns];
+    return storage;
+  }
+
+  Block wide, rest;
+};
+
 /// Whole tensors and whole arrays of coefficients. A loop touches only those that it names.
 template <class T>
 struct BlockOperands {

@@ -33,7 +33,7 @@ class ChannelMap {
   }
 
  private:
-  static constexpr std::int64_t block_size = 16384 / sizeof(T);
+  static constexpr std::int64_t block_size = 8192 / sizeof(T);
 
   BlockPartition blocks_;
   BlockMap<T> map_;

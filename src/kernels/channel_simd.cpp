@@ -44,7 +44,7 @@ HWY_INLINE void map_vector(D d, const BlockOperands<T>& in, std::int64_t at,
 }
 
 template <Map map, class T>
-void map_block(const Block& shared_block, const BlockOperands<T>& operands) {
+HWY_NOINLINE void map_rows(const Block& shared_block, const BlockOperands<T>& operands) {
   // Vector stores may alias anything but these copies.
   const Block block = shared_block;
   const BlockOperands<T> in = operands;
@@ -67,6 +67,24 @@ void map_block(const Block& shared_block, const BlockOperands<T>& operands) {
       });
     }
   }
+}
+
+template <Map map, class T>
+void map_block(const Block& block, const BlockOperands<T>& in) {
+  if (!WidenedBlock::suits(block, lanes_of<AllLanes<T>>)) {
+    map_rows<map>(block, in);
+    return;
+  }
+  const WidenedBlock widened(block, lanes_of<AllLanes<T>>);
+  Coefficients<T[WidenedBlock::most_columns]> storage;
+  map_rows<map, T>(widened.wide, {.x = in.x,
+                                  .dy = in.dy,
+                                  .y = in.y,
+                                  .center = widened.repeat(in.center, storage.center),
+                                  .scale = widened.repeat(in.scale, storage.scale),
+                                  .bias = widened.repeat(in.bias, storage.bias),
+                                  .gain = widened.repeat(in.gain, storage.gain)});
+  map_rows<map>(widened.rest, in);
 }
 
 template <class T>

@@ -100,7 +100,7 @@ struct Exponentials : Addition {
 // A running value takes about this many terms in turn; longer sums are halved.
 constexpr std::int64_t chain = 16;
 // The columns whose partial results each level of halving keeps on the stack.
-constexpr std::int64_t strip = 256;
+constexpr std::int64_t strip = WidenedBlock::most_columns;
 
 template <class Fold, class D, class V, int ways>
 HWY_INLINE void clear(D d, V (&running)[ways][Fold::results]) {
@@ -113,10 +113,19 @@ HWY_INLINE void clear(D d, V (&running)[ways][Fold::results]) {
 
 // into[i] = combine(into[i], from[i])
 template <class Fold, class T>
-HWY_INLINE void merge(T* into, const T* from, std::int64_t count) {
+HWY_NOINLINE void merge(T* into, const T* from, std::int64_t count) {
   for_each_vector<T>(count, [=](auto d, std::int64_t i) HWY_ATTR {
     hn::StoreU(Fold::combine(hn::LoadU(d, into + i), hn::LoadU(d, from + i)), d, into + i);
   });
+}
+
+template <std::int64_t count, class T>
+HWY_INLINE void prefetch_inputs(const BlockOperands<T>& in, std::int64_t at) {
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; i += cache_line / std::int64_t{sizeof(T)}) {
+    prefetch(in.x, at + i);
+    if (in.dy != nullptr) prefetch(in.dy, at + i);
+  }
 }
 
 // Folds all rows of `ways` vectors of columns at a time, from `column` on while they fit. Returns
@@ -141,6 +150,8 @@ HWY_INLINE std::int64_t chain_columns(D d, const Block& block, const BlockOperan
       for (int way = 0; way < ways; ++way) {
         Fold::step(d, in, at + way * lanes, centers[way], running[way]);
       }
+      // The processor does not foresee this walk, so it is told of the next chain's rows.
+      if constexpr (ways > 1) prefetch_inputs<ways * lanes>(in, at + chain * row_stride);
     }
 #pragma GCC unroll 8
     for (int i = 0; i < ways * Fold::results; ++i) {
@@ -150,15 +161,6 @@ HWY_INLINE std::int64_t chain_columns(D d, const Block& block, const BlockOperan
     }
   }
   return column;
-}
-
-// Leaves the first `kept` rows in the block and returns the others.
-Block split_rows(Block& block, std::int64_t kept) {
-  Block rest = block;
-  rest.offset += kept * block.row_stride;
-  rest.rows -= kept;
-  block.rows = kept;
-  return rest;
 }
 
 // About half of `count`, in whole units.
@@ -188,6 +190,20 @@ HWY_NOINLINE void fold_columns(Block block, const BlockOperands<T>& in, T* resul
   chain_columns<Fold, 1>(OneLane<T>(), block, in, column, results, plane);
 }
 
+template <class Fold, class T>
+void fold_widened(const WidenedBlock& block, BlockOperands<T> in, T* results, std::int64_t plane) {
+  fold_columns<Fold>(block.rest, in, results, plane);
+  T centers[strip];
+  T wide[Fold::results][strip];
+  in.center = block.repeat(in.center, centers);
+  fold_columns<Fold>(block.wide, in, wide[0], strip);
+  for (int i = 0; i < Fold::results; ++i) {
+    for (std::int64_t column = 0; column < block.wide.columns; column += block.rest.columns) {
+      merge<Fold>(results + i * plane, wide[i] + column, block.rest.columns);
+    }
+  }
+}
+
 template <class Fold, class D>
 HWY_INLINE hn::Vec<OneLane<hn::TFromD<D>>> combine_lanes(D /*d*/, hn::Vec<D> v) {
   if constexpr (lanes_of<D> == 1) {
@@ -208,9 +224,9 @@ HWY_INLINE void chain_runs(const Block& block, const BlockOperands<T> in, T cent
   const OneLane<T> one;
   constexpr std::int64_t lanes = lanes_of<AllLanes<T>>;
   hn::Vec<AllLanes<T>> running[Fold::ways][Fold::results];
-  hn::Vec<OneLane<T>> tail[1][Fold::results];
+  hn::Vec<OneLane<T>> tails[1][Fold::results];
   clear<Fold>(d, running);
-  clear<Fold>(one, tail);
+  clear<Fold>(one, tails);
   for (std::int64_t row = 0; row < block.rows; ++row) {
     std::int64_t at = block.offset + row * block.row_stride;
     const std::int64_t end = at + block.run;
@@ -221,14 +237,18 @@ HWY_INLINE void chain_runs(const Block& block, const BlockOperands<T> in, T cent
       }
     }
     for (; at + lanes <= end; at += lanes) Fold::step(d, in, at, hn::Set(d, center), running[0]);
+    hn::Vec<OneLane<T>> tail[1][Fold::results];
+    clear<Fold>(one, tail);
     for (; at < end; ++at) Fold::step(one, in, at, hn::Set(one, center), tail[0]);
+#pragma GCC unroll 2
+    for (int i = 0; i < Fold::results; ++i) tails[0][i] = Fold::combine(tails[0][i], tail[0][i]);
   }
 #pragma GCC unroll 2
   for (int i = 0; i < Fold::results; ++i) {
     auto total = running[0][i];
 #pragma GCC unroll 4
     for (int way = 1; way < Fold::ways; ++way) total = Fold::combine(total, running[way][i]);
-    hn::StoreU(Fold::combine(combine_lanes<Fold>(d, total), tail[0][i]), one, results + i * plane);
+    hn::StoreU(Fold::combine(combine_lanes<Fold>(d, total), tails[0][i]), one, results + i * plane);
   }
 }
 
@@ -237,7 +257,7 @@ template <class Fold, class T>
 HWY_NOINLINE void fold_runs(const Block& block, const BlockOperands<T>& in, T center, T* results,
                             std::int64_t plane) {
   constexpr std::int64_t longest = chain * Fold::ways * lanes_of<AllLanes<T>>;
-  if (block.rows <= chain / 4 && block.rows * block.run <= longest) {
+  if (block.rows <= chain && block.rows * block.run <= longest) {
     chain_runs<Fold>(block, in, center, results, plane);
     return;
   }
@@ -258,6 +278,10 @@ HWY_NOINLINE void fold_runs(const Block& block, const BlockOperands<T>& in, T ce
 
 template <class Fold, class T>
 void fold_block(const Block& block, const BlockOperands<T>& in, T* results, std::int64_t plane) {
+  if (WidenedBlock::suits(block, lanes_of<AllLanes<T>>)) {
+    fold_widened<Fold>({block, lanes_of<AllLanes<T>>}, in, results, plane);
+    return;
+  }
   Block piece = block;
   if (block.column_stride == 1) {
     for (std::int64_t column = 0; column < block.columns; column += strip) {

@@ -6,6 +6,7 @@
 #define PULLBACK_SIMD_LANES
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <cstdint>
@@ -33,6 +34,15 @@ HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
   if constexpr (lanes > 1) {
     for (; i < count; ++i) body(OneLane<T>(), i);
   }
+}
+
+inline constexpr std::int64_t cache_line = 64;
+
+/// Asks for the cache line of data[index]. That may lie outside the array: nothing is read.
+template <class T>
+HWY_INLINE void prefetch(const T* data, std::int64_t index) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data) + index * sizeof(T);
+  hwy::Prefetch(reinterpret_cast<const T*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// The larger one, or a NaN; `a` if either would do. Highway's Max leaves both cases open.

@@ -29,6 +29,7 @@ void copy_each_element(const std::byte* source, std::byte* target, CopyAxis rows
   for (std::int64_t row = 0; row < rows.extent; ++row) {
     const std::byte* from = source + row * rows.source;
     std::byte* to = target + row * rows.target;
+#pragma GCC unroll 4
     for (std::int64_t column = 0; column < columns.extent; ++column) {
       std::memcpy(to + column * columns.target, from + column * columns.source, size);
     }
@@ -111,10 +112,15 @@ class PlannedCopy {
     const CopyAxis rows = axes.back();
     axes.pop_back();
 
-    const std::int64_t piece_size = transposes ? 4096 : 16384;
-    columns_ = {columns,
-                transposes ? std::max<std::int64_t>(64, piece_size / rows.extent) : piece_size};
-    rows_ = {rows, std::max<std::int64_t>(transposes ? 64 : 1, piece_size / columns_.step)};
+    // A transposed piece is a band along the longer axis; any other has whole rows if they fit.
+    constexpr std::int64_t piece_size = 1 << 15;
+    if (transposes && rows.extent <= columns.extent) {
+      rows_ = {rows, transpose_band};
+      columns_ = {columns, piece_size / rows_.step};
+    } else {
+      columns_ = {columns, transposes ? transpose_band : piece_size};
+      rows_ = {rows, piece_size / columns_.step};
+    }
     copy_ = choose_loop(rows, columns, size);
     pieces_ = rows_.count * columns_.count;
     for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {

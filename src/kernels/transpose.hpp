@@ -14,6 +14,9 @@ struct CopyAxis {
 using PlaneCopy = void (*)(const std::byte* source, std::byte* target, CopyAxis rows,
                            CopyAxis columns);
 
+/// Planes are best about this many elements wide, and longer than that.
+inline constexpr std::int64_t transpose_band = 64;
+
 /// Copies a plane whose rows are adjacent in the source and whose columns are adjacent in the
 /// target. Both extents must be at least `side`.
 struct Transposer {

@@ -9,7 +9,6 @@
 #define HWY_TARGET_INCLUDE "kernels/transpose_simd.cpp"
 #include <hwy/foreach_target.h>
 // Compiled once for each target, so these follow foreach_target.h.
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "kernels/simd_lanes.hpp"
@@ -70,17 +69,55 @@ HWY_INLINE void transpose_square(const std::byte* source, std::int64_t source_st
   }
 }
 
-// The last square of each axis overlaps the one before it, in place of a tail.
+// Asks for the cache lines of a tile, a few at a time and in the order of memory.
+struct TilePrefetcher {
+  template <int lines>
+  HWY_INLINE void advance() {
+#pragma GCC unroll 4
+    for (int i = 0; i < lines; ++i) prefetch(data, row + at + i * cache_line);
+    at += lines * cache_line;
+    if (at < row_bytes) return;
+    at = 0;
+    row += stride;
+  }
+
+  const std::byte* data;
+  std::int64_t row, stride, row_bytes;
+  std::int64_t at = 0;
+};
+
+// A tile touches more rows than the processor's prefetcher follows, so it asks for the next tile,
+// which lies `ahead`. The last square of each axis overlaps the one before, in place of a tail.
 template <class Word>
-void transpose_plane(const std::byte* source, std::byte* target, CopyAxis rows, CopyAxis columns) {
+HWY_INLINE void transpose_tile(const std::byte* source, std::byte* target, CopyAxis rows,
+                               CopyAxis columns, CopyAxis ahead) {
   constexpr std::int64_t side = lanes_of<SquareRow<Word>>;
+  constexpr std::int64_t size = sizeof(Word);
+  constexpr int lines = side * side * size / cache_line;
+  TilePrefetcher reads{source, ahead.extent * ahead.source, columns.source, rows.extent * size};
+  TilePrefetcher writes{target, ahead.extent * ahead.target, rows.target, columns.extent * size};
   for (std::int64_t r = 0; r < rows.extent; r += side) {
     const std::int64_t row = std::min(r, rows.extent - side);
     for (std::int64_t c = 0; c < columns.extent; c += side) {
       const std::int64_t column = std::min(c, columns.extent - side);
-      transpose_square<Word>(source + row * rows.source + column * columns.source, columns.source,
-                             target + row * rows.target + column * columns.target, rows.target);
+      reads.advance<lines>();
+      writes.advance<lines>();
+      transpose_square<Word>(source + row * size + column * columns.source, columns.source,
+                             target + row * rows.target + column * size, rows.target);
     }
+  }
+}
+
+// Cuts the longer axis into tiles; the last takes the remainder too.
+template <class Word>
+void transpose_plane(const std::byte* source, std::byte* target, CopyAxis rows, CopyAxis columns) {
+  CopyAxis& along = rows.extent > columns.extent ? rows : columns;
+  for (std::int64_t left = along.extent;; left -= along.extent) {
+    along.extent = left < 2 * transpose_band ? left : transpose_band;
+    transpose_tile<Word>(source, target, rows, columns, along);
+    if (left == along.extent) return;
+    source += along.extent * along.source;
+    target += along.extent * along.target;
   }
 }
 

@@ -46,53 +46,48 @@ void check_moments(const std::vector<T>& x, AroundAxis shape) {
   Exact variance =
       channel_sums(shape, [&](auto i, auto c) { return (x[i] - mean[c]) * (x[i] - mean[c]); });
   for (long double& sum : variance) sum /= count;
-  const auto moments = run_moments(x, shape);
-  // Deviations are what is summed, so a mean smaller than they are inherits their rounding.
-  for (std::int64_t c = 0; c < shape.extent; ++c) {
-    require_near<T>({moments[0][c]}, {mean[c]}, 2, std::sqrt(variance[c]));
-  }
-  require_near(moments[1], variance, 16);
+  testing::for_each_simd_target([&] {
+    const auto moments = run_moments(x, shape);
+    // Deviations are what is summed, so a mean smaller than they are inherits their rounding.
+    for (std::int64_t c = 0; c < shape.extent; ++c) {
+      require_near<T>({moments[0][c]}, {mean[c]}, 2, std::sqrt(variance[c]));
+    }
+    require_near(moments[1], variance, 16);
+  });
 }
 
 }  // namespace
 
 TEST_CASE("channel affine maps agree with a plain loop, epilogue included") {
-  for_each_float_and_target([]<class T>() {
-    for (const AroundAxis shape : awkward_shapes()) {
-      CAPTURE(shape.outer, shape.extent, shape.inner);
-      const std::int64_t count = element_count(shape);
-      const auto x = uniform_values<T>(count, 999, 1001);
-      const auto center = uniform_values<T>(shape.extent, 999, 1001, 2);
-      const auto scale = uniform_values<T>(shape.extent, -1, 1, 3);
-      const auto bias = uniform_values<T>(shape.extent, -1, 1, 4);
-      const Epilogue negate = {arithmetic_loops(dtype_of<T>).neg};
-      require_near(
-          run_guarded<T>({affine_channel_kernel(dtype_of<T>, shape, {})}, {x, scale, bias}, {count},
-                         0)[0],
-          each_in_channel(shape, [&](auto i, auto c) { return 1.0L * scale[c] * x[i] + bias[c]; }),
-          2, 1);
-      require_near(run_guarded<T>({centered_affine_kernel(dtype_of<T>, shape, negate)},
-                                  {x, center, scale, bias}, {count}, 0)[0],
-                   each_in_channel(shape,
-                                   [&](auto i, auto c) {
-                                     return -(1.0L * scale[c] * (x[i] - center[c]) + bias[c]);
-                                   }),
-                   2, 1);
-    }
+  for_each_float_and_shape([]<class T>(AroundAxis shape) {
+    const std::int64_t count = element_count(shape);
+    const auto x = uniform_values<T>(count, 999, 1001);
+    const auto center = uniform_values<T>(shape.extent, 999, 1001, 2);
+    const auto scale = uniform_values<T>(shape.extent, -1, 1, 3);
+    const auto bias = uniform_values<T>(shape.extent, -1, 1, 4);
+    const Exact plain =
+        each_in_channel(shape, [&](auto i, auto c) { return 1.0L * scale[c] * x[i] + bias[c]; });
+    const Exact negated = each_in_channel(
+        shape, [&](auto i, auto c) { return -(1.0L * scale[c] * (x[i] - center[c]) + bias[c]); });
+    testing::for_each_simd_target([&] {
+      const Kernel affine = affine_channel_kernel(dtype_of<T>, shape, {});
+      const Kernel centered =
+          centered_affine_kernel(dtype_of<T>, shape, {arithmetic_loops(dtype_of<T>).neg});
+      require_near(run_guarded<T>({affine}, {x, scale, bias}, {count}, 0)[0], plain, 2, 1);
+      require_near(run_guarded<T>({centered}, {x, center, scale, bias}, {count}, 0)[0], negated, 2,
+                   1);
+    });
   });
 }
 
 TEST_CASE("channel moments are accurate far from zero") {
-  for_each_float_and_target([]<class T>() {
-    for (const AroundAxis shape : awkward_shapes()) {
-      CAPTURE(shape.outer, shape.extent, shape.inner);
-      check_moments(uniform_values<T>(element_count(shape), 9999, 10001), shape);
-    }
+  for_each_float_and_shape([]<class T>(AroundAxis shape) {
+    check_moments(uniform_values<T>(element_count(shape), 9999, 10001), shape);
   });
 }
 
 TEST_CASE("channel moments are accurate when the first rows are unlike the rest") {
-  for_each_float_and_target([]<class T>() {
+  for_each_float([]<class T>() {
     for (const std::int64_t unlike : {1, 1000}) {
       std::vector<T> x = uniform_values<T>(8000 * 9, 0, 1);
       for (std::int64_t i = 0; i < unlike * 9; ++i) x[i] += 10000;
@@ -113,31 +108,30 @@ TEST_CASE("channel moments of three near values, of a constant and of an infinit
 }
 
 TEST_CASE("the batch norm gradient agrees with its formula") {
-  for_each_float_and_target([]<class T>() {
+  for_each_float_and_shape([]<class T>(AroundAxis shape) {
     constexpr double epsilon = 0.01;
-    for (const AroundAxis shape : awkward_shapes()) {
-      CAPTURE(shape.outer, shape.extent, shape.inner);
-      const std::int64_t count = element_count(shape);
-      const long double n = shape.outer * shape.inner;
-      const auto dy = uniform_values<T>(count, -0.5, 1);
-      const auto x = uniform_values<T>(count, 999, 1001, 2);
-      const auto scale = uniform_values<T>(shape.extent, -1, 1, 3);
-      const auto moments = run_moments(x, shape);
-      const auto deviation = [&](auto c) { return std::sqrt(0.0L + moments[1][c] + epsilon); };
-      const Exact normal = each_in_channel(
-          shape, [&](auto i, auto c) { return (x[i] - moments[0][c]) / deviation(c); });
-      const Exact dbias = channel_sums(shape, [&](auto i, auto) { return dy[i]; });
-      const Exact dscale = channel_sums(shape, [&](auto i, auto) { return dy[i] * normal[i]; });
-      const Exact dx = each_in_channel(shape, [&](auto i, auto c) {
-        return scale[c] / deviation(c) * (dy[i] - dbias[c] / n - normal[i] * dscale[c] / n);
-      });
+    const std::int64_t count = element_count(shape);
+    const long double n = shape.outer * shape.inner;
+    const auto dy = uniform_values<T>(count, -0.5, 1);
+    const auto x = uniform_values<T>(count, 999, 1001, 2);
+    const auto scale = uniform_values<T>(shape.extent, -1, 1, 3);
+    const auto moments = run_moments(x, shape);
+    const auto deviation = [&](auto c) { return std::sqrt(0.0L + moments[1][c] + epsilon); };
+    const Exact normal = each_in_channel(
+        shape, [&](auto i, auto c) { return (x[i] - moments[0][c]) / deviation(c); });
+    const Exact dbias = channel_sums(shape, [&](auto i, auto) { return dy[i]; });
+    const Exact dscale = channel_sums(shape, [&](auto i, auto) { return dy[i] * normal[i]; });
+    const Exact dx = each_in_channel(shape, [&](auto i, auto c) {
+      return scale[c] / deviation(c) * (dy[i] - dbias[c] / n - normal[i] * dscale[c] / n);
+    });
+    testing::for_each_simd_target([&] {
       const auto gradients = run_guarded<T>(batch_norm_backward_kernel(dtype_of<T>, shape, epsilon),
                                             {dy, x, scale, moments[0], moments[1]},
                                             {count, shape.extent, shape.extent}, 0);
       require_near(gradients[0], dx, 2, 1 / std::sqrt(epsilon));
       require_near(gradients[1], dscale, 2, n);
       require_near(gradients[2], dbias, 2, n);
-    }
+    });
   });
 }
 

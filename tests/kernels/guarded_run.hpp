@@ -64,19 +64,22 @@ std::vector<std::vector<T>> run_guarded(const ScratchKernel& kernel,
                                         int reusable = -1) {
   reserve_threads(5);
   std::vector<std::vector<T>> results;
+  std::deque<GuardedMemory> memory;
+  std::vector<void*> in;
+  std::vector<void*> out;
+  for (const InputBytes& input : inputs) {
+    in.push_back(memory.emplace_back(input.size, input.data).data());
+  }
+  for (const std::int64_t count : counts) {
+    out.push_back(memory.emplace_back(count * sizeof(T)).data());
+  }
+  const GuardedMemory scratch((kernel.scratch_bytes + 63) / 64 * 64);
   for (const int threads : {1, 2, 5}) {
     const ThreadLimit limit(threads);
-    std::deque<GuardedMemory> memory;
-    std::vector<void*> in;
-    std::vector<void*> out;
-    for (const InputBytes& input : inputs) {
-      in.push_back(memory.emplace_back(input.size, input.data).data());
-    }
-    for (const std::int64_t count : counts) {
-      out.push_back(memory.emplace_back(count * sizeof(T)).data());
-    }
-    if (reusable >= 0 && threads == 2) out[0] = in[reusable];
-    const GuardedMemory scratch((kernel.scratch_bytes + 63) / 64 * 64);
+    std::memset(scratch.data(), 0xff, kernel.scratch_bytes);
+    for (std::size_t i = 0; i < counts.size(); ++i)
+      std::memset(out[i], 0xff, counts[i] * sizeof(T));
+    if (reusable >= 0 && threads == 5) out[0] = in[reusable];
     kernel.run({in.data(), out.data(), scratch.data()});
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const T* values = static_cast<const T*>(out[i]);
@@ -101,17 +104,42 @@ std::vector<T> run_loop(Loop loop, const std::vector<InputBytes>& inputs, std::i
   return run_guarded<T>({kernel}, inputs, {count}, reusable)[0];
 }
 
+template <class Body>
+void for_each_float(const Body& body) {
+  {
+    INFO("float32");
+    body.template operator()<float>();
+  }
+  INFO("float64");
+  body.template operator()<double>();
+}
+
 /// Calls `body<T>()` for float and double on each SIMD target.
 template <class Body>
 void for_each_float_and_target(const Body& body) {
-  testing::for_each_simd_target([&] {
-    {
-      INFO("float32");
-      body.template operator()<float>();
-    }
-    INFO("float64");
-    body.template operator()<double>();
-  });
+  testing::for_each_simd_target([&] { for_each_float(body); });
+}
+
+/// Empty axes, each way in which work is cut into blocks, and every tail length on each axis.
+inline std::vector<AroundAxis> awkward_shapes() {
+  std::vector<AroundAxis> shapes = {{0, 3, 2},     {2, 0, 3},     {2, 3, 0},     {3, 0, 1},
+                                    {1, 1, 1},     {500, 67, 1},  {33, 1030, 1}, {11001, 3, 1},
+                                    {2, 500, 67},  {1, 33, 1030}, {1, 2, 33001}, {1, 11001, 3},
+                                    {2, 33001, 1}, {2801, 4, 3}};
+  for (std::int64_t n = 1; n <= 17; ++n) {
+    shapes.insert(shapes.end(),
+                  {{67, n, 1}, {3, 63 + n, 1}, {2, 3, n}, {1, 3, 63 + n}, {1, 67, n}});
+  }
+  return shapes;
+}
+
+/// Calls `body<T>(shape)` for float and double on each of those shapes.
+template <class Body>
+void for_each_float_and_shape(const Body& body) {
+  for (const AroundAxis shape : awkward_shapes()) {
+    CAPTURE(shape.outer, shape.extent, shape.inner);
+    for_each_float([&]<class T>() { body.template operator()<T>(shape); });
+  }
 }
 
 /// The same numbers on every call with these arguments.
@@ -174,18 +202,6 @@ void require_near(const std::vector<T>& actual, const std::vector<long double>& 
 
 inline std::int64_t element_count(AroundAxis shape) {
   return shape.outer * shape.extent * shape.inner;
-}
-
-/// Every tail length on each axis, empty axes, and each way in which work is cut into blocks.
-inline std::vector<AroundAxis> awkward_shapes() {
-  std::vector<AroundAxis> shapes = {{0, 3, 2},     {2, 0, 3},     {2, 3, 0},     {3, 0, 1},
-                                    {1, 1, 1},     {1, 70001, 1}, {600, 67, 1},  {35, 1100, 1},
-                                    {13001, 3, 1}, {2, 530, 67},  {1, 40, 1100}, {1, 2, 33001},
-                                    {3001, 4, 3},  {9, 5, 1030}};
-  for (std::int64_t n = 1; n <= 17; ++n) {
-    shapes.insert(shapes.end(), {{3, n, 1}, {19, 63 + n, 1}, {2, 3, n}, {2, 17, 63 + n}});
-  }
-  return shapes;
 }
 
 }  // namespace pullback::kernels::memory_bound

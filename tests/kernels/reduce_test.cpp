@@ -41,23 +41,24 @@ constexpr auto smaller_of = [](auto a, auto b) { return std::min(a, b); };
 }  // namespace
 
 TEST_CASE("float reductions agree with a plain loop") {
-  for_each_float_and_target([]<class T>() {
+  for_each_float_and_shape([]<class T>(AroundAxis shape) {
     constexpr T infinity = std::numeric_limits<T>::infinity();
-    for (const AroundAxis shape : awkward_shapes()) {
-      CAPTURE(shape.outer, shape.extent, shape.inner);
-      std::vector<T> x = uniform_values<T>(element_count(shape), 1, 2);
-      require_near(run_reduce(Reduction::sum, x, shape),
-                   reduce_naively(x, shape, 0.0L, std::plus()), 4);
-      require_same(run_reduce(Reduction::min, x, shape),
-                   reduce_naively(x, shape, infinity, smaller_of));
-      // Products of these are exact in any order.
-      for (std::size_t i = 0; i < x.size(); ++i) x[i] = x[i] < 1.5 ? -1 : i < 100 ? 2 : 1;
-      require_same(run_reduce(Reduction::prod, x, shape),
-                   reduce_naively(x, shape, T{1}, std::multiplies()));
-      x = uniform_values<T>(element_count(shape), -2, -1);
-      require_same(run_reduce(Reduction::max, x, shape),
-                   reduce_naively(x, shape, -infinity, larger_of));
-    }
+    const std::vector<T> positive = uniform_values<T>(element_count(shape), 1, 2);
+    const std::vector<T> negative = uniform_values<T>(element_count(shape), -2, -1);
+    // Products of these are exact in any order.
+    std::vector<T> factors = positive;
+    for (std::size_t i = 0; i < factors.size(); ++i)
+      factors[i] = factors[i] < 1.5 ? -1 : i < 100 ? 2 : 1;
+    const auto sums = reduce_naively(positive, shape, 0.0L, std::plus());
+    const auto products = reduce_naively(factors, shape, T{1}, std::multiplies());
+    const auto minima = reduce_naively(positive, shape, infinity, smaller_of);
+    const auto maxima = reduce_naively(negative, shape, -infinity, larger_of);
+    testing::for_each_simd_target([&] {
+      require_near(run_reduce(Reduction::sum, positive, shape), sums, 4);
+      require_same(run_reduce(Reduction::prod, factors, shape), products);
+      require_same(run_reduce(Reduction::min, positive, shape), minima);
+      require_same(run_reduce(Reduction::max, negative, shape), maxima);
+    });
   });
 }
 
@@ -122,21 +123,20 @@ TEST_CASE("max and min of bool are any and all") {
 }
 
 TEST_CASE("softmax agrees with a plain loop, on inputs whose exponentials overflow") {
-  for_each_float_and_target([]<class T>() {
-    for (const AroundAxis shape : awkward_shapes()) {
-      CAPTURE(shape.outer, shape.extent, shape.inner);
-      const std::vector<T> x = uniform_values<T>(element_count(shape), 1000, 1010);
-      std::vector<long double> plain;
-      for (const T value : x) plain.push_back(std::exp(value - 1000.0L));
-      const auto sums = reduce_naively(plain, shape, 0.0L, std::plus());
-      std::vector<long double> logarithms;
-      for (std::int64_t i = 0; i < std::ssize(x); ++i) {
-        plain[i] /= sums[i / (shape.extent * shape.inner) * shape.inner + i % shape.inner];
-        logarithms.push_back(std::log(plain[i]));
-      }
+  for_each_float_and_shape([]<class T>(AroundAxis shape) {
+    const std::vector<T> x = uniform_values<T>(element_count(shape), 1000, 1010);
+    std::vector<long double> plain;
+    for (const T value : x) plain.push_back(std::exp(value - 1000.0L));
+    const auto sums = reduce_naively(plain, shape, 0.0L, std::plus());
+    std::vector<long double> logarithms;
+    for (std::int64_t i = 0; i < std::ssize(x); ++i) {
+      plain[i] /= sums[i / (shape.extent * shape.inner) * shape.inner + i % shape.inner];
+      logarithms.push_back(std::log(plain[i]));
+    }
+    testing::for_each_simd_target([&] {
       require_near(run_softmax(false, x, shape), plain, 6);
       require_near(run_softmax(true, x, shape), logarithms, 4, 1);
-    }
+    });
   });
 }
 
