@@ -21,7 +21,8 @@ BlockShape lines_as_columns(AroundAxis shape) {
 
 template <Reduction reduction, class T>
 T combine_integers(T a, T b) {
-  const auto wide = static_cast<std::uint64_t>(a);
+  // Unsigned arithmetic wraps.
+  const auto wide = static_cast<std::uint64_t>(+a);
   if constexpr (reduction == Reduction::sum) return static_cast<T>(wide + b);
   if constexpr (reduction == Reduction::prod) return static_cast<T>(wide * b);
   if constexpr (reduction == Reduction::max) return std::max(a, b);

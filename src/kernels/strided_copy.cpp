@@ -123,9 +123,10 @@ class PlannedCopy {
     }
     copy_ = choose_loop(rows, columns, size);
     pieces_ = rows_.count * columns_.count;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      outer_.emplace_back(*axis, 1);
-      pieces_ *= axis->extent;
+    std::ranges::reverse(axes);
+    for (const CopyAxis& axis : axes) {
+      outer_.emplace_back(axis, 1);
+      pieces_ *= axis.extent;
     }
   }
 
