@@ -47,21 +47,16 @@ struct BFloat16 {
 /// The dtype whose elements are of the C++ type T.
 template <class T>
 inline constexpr DType dtype_of = [] {
-  if constexpr (std::is_same_v<T, bool>) {
-    return boolean;
-  } else if constexpr (std::is_integral_v<T>) {
-    constexpr DType by_size[2][4] = {{uint8, uint16, uint32, uint64}, {int8, int16, int32, int64}};
-    return by_size[std::is_signed_v<T>][sizeof(T) == 8 ? 3 : sizeof(T) / 2];
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    return float16;
-  } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return bfloat16;
-  } else if constexpr (std::is_same_v<T, float>) {
-    return float32;
-  } else {
-    static_assert(std::is_same_v<T, double>, "T is not the element type of any dtype");
-    return float64;
-  }
+  static_assert(std::is_integral_v<T> || std::is_same_v<T, Float16> ||
+                    std::is_same_v<T, BFloat16> || std::is_same_v<T, float> ||
+                    std::is_same_v<T, double>,
+                "T is not the element type of any dtype");
+  constexpr DType by_size[3][4] = {{uint8, uint16, uint32, uint64},
+                                   {int8, int16, int32, int64},
+                                   {float16, float16, float32, float64}};
+  const int row = !std::is_integral_v<T> ? 2 : std::is_signed_v<T> ? 1 : 0;
+  if (std::is_same_v<T, bool>) return boolean;
+  return std::is_same_v<T, BFloat16> ? bfloat16 : by_size[row][sizeof(T) == 8 ? 3 : sizeof(T) / 2];
 }();
 
 constexpr bool is_floating(DType dtype) { return dtype >= float16; }

@@ -1,0 +1,115 @@
+// Values: dense, row-major arrays.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pullback/dim.hpp"
+#include "pullback/dtype.hpp"
+
+namespace pullback {
+
+/// An array with value semantics. Copies are cheap: they share memory until one is written to.
+class Tensor {
+ public:
+  /// An empty float32[0].
+  Tensor() = default;
+  /// Zeros.
+  Tensor(DType dtype, Ints shape);
+
+  /// A copy of `values`, which must be as many as the shape has elements.
+  template <class T>
+  static Tensor from(Ints shape, std::span<const T> values) {
+    return copy_of(dtype_of<T>, std::move(shape), values.data(), values.size());
+  }
+  template <class T>
+  static Tensor from(Ints shape, std::initializer_list<T> values) {
+    return copy_of(dtype_of<T>, std::move(shape), values.begin(), values.size());
+  }
+  /// One value, of shape [].
+  template <class T>
+  static Tensor scalar(T value) {
+    return from<T>({}, {value});
+  }
+  /// `value` in every element.
+  static Tensor full(DType dtype, Ints shape, double value);
+
+  /// The caller's own memory, aligned to the element size, which must outlive the tensor and its
+  /// copies. Writes to any of them go to that memory.
+  static Tensor borrow(DType dtype, Ints shape, void* data);
+  /// Read-only memory, which `owner` keeps alive if it is given. Writing makes a copy first.
+  static Tensor borrow(DType dtype, Ints shape, const void* data,
+                       std::shared_ptr<const void> owner = nullptr);
+
+  DType dtype() const { return dtype_; }
+  const Ints& shape() const { return shape_; }
+  std::int64_t rank() const { return std::ssize(shape_); }
+  /// The number of elements.
+  std::int64_t size() const { return size_; }
+  std::size_t byte_size() const { return static_cast<std::size_t>(size_) * size_of(dtype_); }
+
+  /// The elements. T must be the dtype's own type.
+  template <class T>
+  std::span<const T> values() const {
+    require_dtype(dtype_of<T>);
+    return {static_cast<const T*>(data()), static_cast<std::size_t>(size_)};
+  }
+  /// The elements, for writing until the tensor is next copied.
+  template <class T>
+  std::span<T> mutable_values() {
+    require_dtype(dtype_of<T>);
+    return {static_cast<T*>(mutable_data()), static_cast<std::size_t>(size_)};
+  }
+  const void* data() const { return data_; }
+  void* mutable_data();
+
+  /// The elements, converted to T as by `cast`.
+  template <class T>
+  std::vector<T> to_vector() const {
+    const Tensor converted = cast(dtype_of<T>);
+    const std::span<const T> all = converted.values<T>();
+    return {all.begin(), all.end()};
+  }
+  /// The only element, converted to T as by `cast`.
+  template <class T = double>
+  T item() const {
+    T value{};
+    read_item(dtype_of<T>, &value);
+    return value;
+  }
+
+  /// In another dtype. Integers wrap; floats become integers by truncating and saturating.
+  Tensor cast(DType dtype) const;
+  /// The same elements in another shape.
+  Tensor reshape(Ints shape) const;
+  /// Whether this is the caller's memory, with nothing to keep it alive.
+  bool is_borrowed() const { return data_ != nullptr && owner_ == nullptr; }
+  /// A tensor that does not depend on borrowed memory: this one if it has an owner, else a copy.
+  Tensor owned() const;
+
+  /// The same dtype, shape and bits.
+  bool operator==(const Tensor& other) const;
+
+ private:
+  Tensor(DType dtype, Ints shape, const void* data, std::shared_ptr<const void> owner);
+  void* allocate();
+  static Tensor copy_of(DType dtype, Ints shape, const void* values, std::size_t count);
+  void require_dtype(DType dtype) const;
+  void read_item(DType dtype, void* value) const;
+
+  DType dtype_ = float32;
+  bool writable_ = true;
+  Ints shape_ = {0};
+  std::int64_t size_ = 0;
+  const void* data_ = nullptr;
+  std::shared_ptr<const void> owner_;
+};
+
+/// "float32[2, 2] [[1, 2], [3, 4]]", with the middle of long axes left out.
+std::string to_string(const Tensor& tensor);
+
+}  // namespace pullback
