@@ -20,6 +20,7 @@ target_include_directories(pullback PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_compile_definitions(pullback PRIVATE PULLBACK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pullback PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
                                        PkgConfig::OpenBLAS Threads::Threads ZLIB::ZLIB)
+include(cmake/ops.cmake)
 include(cmake/simd.cmake)
 
 if(PULLBACK_BUILD_TESTS)

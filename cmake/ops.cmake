@@ -1,0 +1,15 @@
+# Writes builtin_ops(), which calls pullback::ops::<name>_op::define() for each
+# ops/<family>/<name>.cpp. Explicit calls survive static linking; self-registering objects do not.
+pullback_glob(op_files ops/*.cpp)
+list(FILTER op_files EXCLUDE REGEX "/ops/support/[^/]*$")
+set(declarations "")
+set(calls "")
+foreach(file IN LISTS op_files)
+  cmake_path(GET file STEM name)
+  cmake_path(GET file PARENT_PATH family)
+  cmake_path(GET family FILENAME family)
+  string(APPEND declarations "namespace ops::${name}_op { OpDef define(); }\n")
+  string(APPEND calls "  add(\"${family}\", ops::${name}_op::define);\n")
+endforeach()
+configure_file(cmake/builtin_ops.cpp.in builtin_ops.cpp @ONLY)
+target_sources(pullback PRIVATE ${PROJECT_BINARY_DIR}/builtin_ops.cpp)

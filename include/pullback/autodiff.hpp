@@ -1,0 +1,26 @@
+// Differentiation. Derivatives are ordinary variables of the same graph, so they can be run, saved
+// and differentiated again.
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+/// The gradient of sum(y), or of sum(y * seed), with respect to any floating-point variable x. It
+/// has the type of x, and is zero if y does not depend on x.
+Var grad(Var y, Var x, Var seed = {});
+
+/// The gradients for several variables, from one backward pass.
+std::vector<Var> grad(Var y, const std::vector<Var>& xs, Var seed = {});
+inline std::vector<Var> grad(Var y, std::initializer_list<Var> xs, Var seed = {}) {
+  return grad(y, std::vector<Var>(xs), seed);
+}
+
+/// For each x, the gradient of the sum over all i of sum(ys[i] * cotangents[i]).
+std::vector<Var> vjp(const std::vector<Var>& ys, const std::vector<Var>& xs,
+                     const std::vector<Var>& cotangents);
+
+}  // namespace pullback

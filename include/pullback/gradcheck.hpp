@@ -1,0 +1,57 @@
+// Checks symbolic gradients against central differences.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pullback/interpreter.hpp"
+
+namespace pullback {
+
+struct GradcheckOptions {
+  /// The variables to check for. By default, every floating-point input and parameter that is used.
+  std::vector<Var> wrt;
+  /// 2 also checks the gradient of the gradient, and so on.
+  int order = 1;
+  /// The difference step, relative to the magnitude of elements above 1.
+  double step = 1e-6;
+  /// An element passes if |symbolic - numerical| <= absolute + relative * |numerical|.
+  double relative_tolerance = 1e-5;
+  double absolute_tolerance = 1e-7;
+  /// Larger tensors are checked on a random sample of this many elements.
+  std::int64_t max_elements = 64;
+  std::uint64_t seed = 0;
+  int threads = 0;
+};
+
+/// The check of one variable at one order.
+struct GradcheckResult {
+  std::string variable;
+  int order = 1;
+  bool passed = true;
+  std::int64_t checked = 0;
+  /// Elements at a kink, a tie or a jump, where differences say nothing about the gradient.
+  std::int64_t skipped = 0;
+  /// The element that is furthest off, measured in its tolerance.
+  Ints worst_index;
+  double symbolic = 0;
+  double numerical = 0;
+};
+
+struct GradcheckReport {
+  bool passed = true;
+  std::vector<GradcheckResult> results;
+  /// After a failure: the op whose own gradient is wrong and its node, if one fails alone.
+  std::string faulty_op;
+  std::string faulty_node;
+};
+
+/// Checks the gradient of a random weighting of `outputs`, at the fed inputs and stored values, on
+/// a float64 copy of their graph. The graph is not changed.
+GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
+                          const GradcheckOptions& options = {});
+
+/// A table of the results, and the verdict.
+std::string to_string(const GradcheckReport& report);
+
+}  // namespace pullback

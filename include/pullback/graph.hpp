@@ -1,0 +1,250 @@
+// The symbolic graph: variables, and the nodes that compute them.
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pullback/attr.hpp"
+#include "pullback/error.hpp"
+#include "pullback/init.hpp"
+#include "pullback/tensor.hpp"
+
+namespace pullback {
+
+class Node;
+struct OpDef;
+
+namespace detail {
+struct GraphData;
+struct Access;
+}  // namespace detail
+
+enum class VarKind : std::uint8_t {
+  input,      ///< fed at each run
+  parameter,  ///< stored and trained
+  constant,   ///< stored and fixed
+  state,      ///< stored and updated, but not trained
+  result,     ///< computed by a node
+};
+
+std::string_view to_string(VarKind kind);
+
+/// All that is known of a variable before anything runs.
+struct Type {
+  DType dtype;
+  Shape shape;
+  /// The elements of a small integer tensor, if they follow from shapes and constants.
+  std::optional<std::vector<Dim>> contents = std::nullopt;
+};
+
+/// "float32[batch, 3]".
+std::string to_string(const Type& type);
+
+/// A cheap handle to a variable, valid while its graph lives. `Var()` stands for none.
+class Var {
+ public:
+  Var() = default;
+  explicit operator bool() const { return graph_ != nullptr; }
+  /// Whether both are the same variable. `equal` compares elements.
+  bool operator==(const Var&) const = default;
+
+  Graph& graph() const;
+  /// Unique in the graph, scopes included: "block1/weight".
+  const std::string& name() const;
+  /// Renames the variable, within the current scope, and returns it.
+  Var named(std::string_view name) const;
+  VarKind kind() const;
+
+  const Type& type() const;
+  DType dtype() const { return type().dtype; }
+  const Shape& shape() const { return type().shape; }
+  std::int64_t rank() const { return std::ssize(shape()); }
+  /// The extent of one axis; negative axes count from the end.
+  const Dim& dim(std::int64_t axis) const;
+
+  /// The current value of a parameter, constant or state. Copy it to keep it past an update.
+  const Tensor& value() const;
+  /// The node that computes a result; none for other kinds.
+  Node producer() const;
+
+ private:
+  friend struct detail::Access;
+  detail::GraphData* graph_ = nullptr;
+  std::uint32_t id_ = 0;
+  std::uint32_t serial_ = 0;
+};
+
+/// A cheap handle to one application of an op. `Node()` stands for none.
+class Node {
+ public:
+  Node() = default;
+  explicit operator bool() const { return graph_ != nullptr; }
+  bool operator==(const Node&) const = default;
+
+  Graph& graph() const;
+  const OpDef& op() const;
+  /// Whether this is a node of the op of that name.
+  bool is(std::string_view op) const;
+
+  std::span<const Var> inputs() const;
+  std::span<const Var> outputs() const;
+  /// An input, or none where an optional one is absent.
+  Var input(std::size_t index = 0) const;
+  Var output(std::size_t index = 0) const;
+
+  /// Every attribute of the op's schema, defaults filled in.
+  Attrs attrs() const;
+  const Attr& attr(std::string_view name) const;
+  bool has(std::string_view name) const { return !attr(name).is_absent(); }
+
+  /// An attribute as the type that the schema gives it.
+  bool flag(std::string_view name) const;
+  std::int64_t integer(std::string_view name) const;
+  double number(std::string_view name) const;
+  const std::string& text(std::string_view name) const;
+  DType dtype(std::string_view name) const;
+  const Dim& dim(std::string_view name) const;
+  const Ints& integers(std::string_view name) const;
+  const std::vector<double>& numbers(std::string_view name) const;
+  const Shape& dims(std::string_view name) const;
+  const Subgraph& subgraph(std::string_view name) const;
+  /// A text attribute as the enumerator at its position among the choices.
+  template <class Enum>
+  Enum choice(std::string_view name) const {
+    return static_cast<Enum>(choice_index(name));
+  }
+  /// An integer attribute as an axis of the first input: checked, and counted from the front.
+  std::int64_t axis(std::string_view name = "axis") const;
+
+ private:
+  friend struct detail::Access;
+  std::size_t choice_index(std::string_view name) const;
+  detail::GraphData* graph_ = nullptr;
+  std::uint32_t id_ = 0;
+};
+
+/// An op's argument: a variable, or a C++ number. A number takes the dtype of the variables that it
+/// meets, unless that would drop a fraction; then both become float32.
+class Operand {
+ public:
+  Operand(Var variable) : variable_(variable) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Operand(Number number) : literal_(Tensor::scalar(number)) {}
+
+ private:
+  friend struct detail::Access;
+  Var variable_;
+  std::optional<Tensor> literal_;
+};
+
+/// An op's arguments, from a braced list or from a sequence of variables.
+struct Operands : std::vector<Operand> {
+  Operands(std::initializer_list<Operand> operands) : std::vector<Operand>(operands) {}
+  Operands(std::span<const Var> variables);
+  Operands(const std::vector<Var>& variables) : Operands(std::span(variables)) {}
+};
+
+/// While it lives, new names in its graph start with its own and a slash. Scopes nest.
+class [[nodiscard]] NameScope {
+ public:
+  NameScope(Graph& graph, std::string_view name);
+  ~NameScope();
+  NameScope(const NameScope&) = delete;
+  NameScope& operator=(const NameScope&) = delete;
+
+ private:
+  detail::GraphData* graph_;
+  std::size_t outer_length_;
+};
+
+struct GraphOptions {
+  /// Decides what initialisers and random ops draw.
+  std::uint64_t seed = 0;
+};
+
+/// Variables, the nodes between them, and the stored values. Moving a graph keeps its handles
+/// valid.
+class Graph {
+ public:
+  explicit Graph(const GraphOptions& options = {});
+  Graph(Graph&&) noexcept = default;
+  Graph& operator=(Graph&&) noexcept = default;
+  ~Graph() = default;
+
+  /// An independent copy, with the same names.
+  Graph clone() const;
+  std::uint64_t seed() const;
+
+  /// A variable that is fed at each run. Its shape may introduce symbols.
+  Var input(std::string_view name, DType dtype, Shape shape);
+  /// A stored floating-point variable that training changes.
+  Var parameter(std::string_view name, const Tensor& value);
+  Var parameter(std::string_view name, DType dtype, const Ints& shape, const Initializer& init);
+  /// A stored variable that runs may update, such as a running mean.
+  Var state(std::string_view name, const Tensor& value);
+  Var state(std::string_view name, DType dtype, const Ints& shape, const Initializer& init);
+  /// A stored variable that never changes.
+  Var constant(const Tensor& value);
+  Var constant(std::string_view name, const Tensor& value);
+  Var constant(std::string_view name, DType dtype, const Ints& shape, const Initializer& init);
+
+  /// Applies an op by name, with the casts that promotion needs, and returns its results.
+  /// `outputs` picks among the forms of an op that has several; 0 is its default.
+  std::vector<Var> apply(std::string_view op, const Operands& inputs, const Attrs& attrs = {},
+                         std::size_t outputs = 0);
+
+  NameScope scope(std::string_view name) { return {*this, name}; }
+
+  /// The variable of that full name. Throws, with the nearest name, if there is none.
+  Var operator[](std::string_view name) const;
+  /// The variable of that full name, or none.
+  Var find(std::string_view name) const;
+  /// Variables in the order in which they were made.
+  std::vector<Var> variables() const;
+  std::vector<Var> variables(VarKind kind) const;
+  std::vector<Var> inputs() const { return variables(VarKind::input); }
+  std::vector<Var> parameters() const { return variables(VarKind::parameter); }
+  /// Nodes in an order in which they can run.
+  std::vector<Node> nodes() const;
+
+  /// What the graph computes as a model. Any variable can be an output, and any can be run.
+  const std::vector<Var>& outputs() const;
+  void set_outputs(std::vector<Var> outputs);
+
+  /// Replaces the value of a parameter or state with one of the same dtype and shape.
+  void set_value(Var variable, const Tensor& value);
+  /// Makes every run that reads `state` end by storing `next` in it. None removes the update.
+  void set_update(Var state, Var next);
+  /// What `set_update` declared, or none.
+  Var update(Var state) const;
+
+  /// Turns a parameter or state into a constant.
+  void freeze(Var variable);
+  /// Turns a frozen variable back, or any other floating-point constant into a parameter.
+  void unfreeze(Var variable);
+
+ private:
+  friend struct detail::Access;
+  explicit Graph(std::shared_ptr<detail::GraphData> data) : data_(std::move(data)) {}
+  std::shared_ptr<detail::GraphData> data_;
+};
+
+/// `Graph::apply` in the operands' graph, for an op with one result.
+Var apply_op(std::string_view op, const Operands& inputs, const Attrs& attrs = {});
+
+/// One line per variable and node, for reading.
+std::string to_string(const Graph& graph);
+
+}  // namespace pullback
+
+template <>
+struct std::hash<pullback::Var> {
+  std::size_t operator()(const pullback::Var& variable) const noexcept;
+};

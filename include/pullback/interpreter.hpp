@@ -1,0 +1,104 @@
+// Running graphs on the CPU.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+/// The value of an input, of exactly its dtype.
+struct Feed {
+  Var input;
+  Tensor value;
+};
+using Feeds = std::vector<Feed>;
+
+/// A new value for a parameter or state, stored once the run has read all old values.
+struct Update {
+  Var target;
+  Var next;
+  bool operator==(const Update&) const = default;
+};
+
+/// What a plan is for.
+struct Signature {
+  /// The inputs that each run feeds, in that order. They must include those that are needed.
+  std::vector<Var> inputs;
+  /// Sizes for the symbols in their shapes: `{{"batch", 64}}`.
+  Bindings dims;
+  std::vector<Var> outputs;
+  /// Beside these, a run stores the declared update of each state that it reads.
+  std::vector<Update> updates;
+};
+
+/// A computation that is ready to run: simplified, lowered, and laid out in one arena. Copies are
+/// the same plan, which one thread may run at a time.
+class Plan {
+ public:
+  /// Runs on one tensor per input and writes into one per output, without allocating. An output of
+  /// another dtype or shape is replaced by a new tensor, unless it borrows memory: that is an
+  /// error.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  /// Runs, and returns new tensors.
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+
+  /// The bytes that hold intermediate values.
+  std::size_t arena_bytes() const;
+  /// One line per kernel call, for reading.
+  std::string describe() const;
+
+ private:
+  friend class Interpreter;
+  struct Impl;
+  explicit Plan(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<Impl> impl_;
+};
+
+struct InterpreterOptions {
+  /// 0 uses every processor. Results have the same bits for any number.
+  int threads = 0;
+  /// Off, the graph runs node by node as it was written.
+  bool optimize = true;
+  /// How many plans `run` keeps; the least recently used goes first.
+  std::size_t cached_plans = 16;
+  /// Fills each kernel's results and scratch with NaN before it runs, to expose a custom kernel
+  /// that counts on what they held.
+  bool poison_memory = false;
+};
+
+/// Runs a graph, which may go on growing. Give each thread an interpreter of its own; they share
+/// the graph's weights, and may run at once while nothing changes or updates the graph.
+class Interpreter {
+ public:
+  explicit Interpreter(const Graph& graph, const InterpreterOptions& options = {});
+  Interpreter(Interpreter&&) noexcept;
+  Interpreter& operator=(Interpreter&&) noexcept;
+  ~Interpreter();
+
+  /// Computes any variables, planning first if these shapes are new.
+  Tensor run(Var output, const Feeds& feeds = {});
+  std::vector<Tensor> run(const std::vector<Var>& outputs, const Feeds& feeds = {},
+                          const std::vector<Update>& updates = {});
+  std::vector<Tensor> run(std::initializer_list<Var> outputs, const Feeds& feeds = {},
+                          const std::vector<Update>& updates = {}) {
+    return run(std::vector<Var>(outputs), feeds, updates);
+  }
+
+  /// Binds the symbols, checks all that depended on them, and plans.
+  Plan prepare(const Signature& signature);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// The sizes that these feeds give to the symbols of their inputs. Throws if a feed does not fit
+/// its input, or if two disagree.
+Bindings bind_dims(const Feeds& feeds);
+
+}  // namespace pullback

@@ -1,0 +1,220 @@
+// The definition of an op. Built-in ops and users' own are made the same way.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pullback/graph.hpp"
+#include "pullback/kernel.hpp"
+
+namespace pullback {
+
+/// How an input is checked and converted before inference.
+enum class Role : std::uint8_t {
+  value,      ///< promoted to one dtype with the op's other values
+  index,      ///< any integer dtype; arrives as int64
+  condition,  ///< bool
+  any,        ///< taken as it is
+  /// A small tensor that decides shapes, taken as it is. Plans are made for its value, so it is a
+  /// constant by the time the op is lowered, expanded for running or bound.
+  setting,
+};
+
+enum class Arity : std::uint8_t { one, optional, variadic };
+
+struct InputSpec {
+  std::string name;
+  Role role = Role::value;
+  /// Only the last input may be variadic, which means any number.
+  Arity arity = Arity::one;
+};
+
+/// The dtypes that an op's values may have.
+enum class Domain : std::uint8_t {
+  any,
+  numeric,   ///< not bool
+  floating,  ///< others are converted to float32
+  integer,
+  bits,  ///< integers and bool
+  logical,
+};
+
+/// What the planner may assume about an op's kernel.
+struct Traits {
+  /// The result is the first input's memory under another type. The op needs no kernel.
+  bool view = false;
+  /// Each result element depends on the same element of each broadcast input alone, so the result
+  /// may overwrite any input of its size.
+  bool elementwise = false;
+  /// The first result may overwrite this input, if their sizes agree.
+  std::optional<std::size_t> in_place;
+  /// The kernel runs `Binding::epilogue` over its only result.
+  bool epilogue = false;
+  /// The op handles float16 and bfloat16 itself. Others get float32, with casts around them.
+  bool halves = false;
+};
+
+/// A node whose results have no types yet.
+class Inference : public Node {
+ public:
+  /// The number of results asked for; 0 leaves it to the op.
+  std::size_t requested_outputs() const { return requested_outputs_; }
+  /// A new symbol for an extent that depends on a value. It must be a whole extent of a result.
+  Dim fresh_dim() const;
+  /// Stores an attribute in its resolved form.
+  void set_attr(std::string_view name, const Attr& value) const;
+
+ private:
+  friend struct detail::Access;
+  std::size_t requested_outputs_ = 0;
+};
+
+using Types = std::vector<Type>;
+
+/// One gradient per input. None, or a short list, means zero. A gradient may keep the shape to
+/// which its input was broadcast.
+using Gradients = std::vector<Var>;
+
+/// A node during reverse mode.
+class Backward : public Node {
+ public:
+  /// The cotangent of a result. At least one result has one; for the others this is none.
+  Var grad(std::size_t output = 0) const { return cotangents_[output]; }
+  /// Whether an input's gradient is wanted. Unwanted ones may be returned; they are dropped.
+  bool needs(std::size_t input) const { return input < needs_.size() && needs_[input]; }
+  /// Differentiates within any graph, such as a new body: `vjp`, with none for a zero gradient.
+  Gradients differentiate(std::span<const Var> ys, std::span<const Var> xs,
+                          std::span<const Var> cotangents) const {
+    return differentiate_(ys, xs, cotangents);
+  }
+
+ private:
+  friend struct detail::Access;
+  std::vector<Var> cotangents_;
+  std::vector<bool> needs_;
+  Gradients (*differentiate_)(std::span<const Var>, std::span<const Var>, std::span<const Var>){};
+};
+
+/// A node with known shapes, about to get its kernel. The kernel must not keep it or its variables.
+class Binding : public Node {
+ public:
+  Ints input_shape(std::size_t index = 0) const { return to_ints(input(index).shape()); }
+  Ints output_shape(std::size_t index = 0) const { return to_ints(output(index).shape()); }
+  /// The most threads that the kernel's parallel loops will have.
+  int threads() const { return threads_; }
+  /// Asks for that many bytes at `Buffers::scratch`.
+  void reserve_scratch(std::size_t bytes) { scratch_bytes_ = bytes; }
+  /// With the `epilogue` trait: loops to run in place over the result, in order.
+  const std::vector<Loop>& epilogue() const { return epilogue_; }
+  /// Plans a body. The kernel takes the body's inputs and fills its outputs, which must not
+  /// overlap.
+  Kernel compile(const Graph& body) const { return compile_(body); }
+
+ private:
+  friend struct detail::Access;
+  int threads_ = 1;
+  std::size_t scratch_bytes_ = 0;
+  std::vector<Loop> epilogue_;
+  std::function<Kernel(const Graph&)> compile_;
+};
+
+/// A node in a graph that is being rewritten. Its inputs are rewritten already.
+class Rewrite : public Node {
+ public:
+  /// Whether nothing else reads that input, so that absorbing its producer saves work.
+  bool is_only_use(std::size_t input) const { return only_use_[input]; }
+
+ private:
+  friend struct detail::Access;
+  std::vector<bool> only_use_;
+};
+
+/// Variables that take the place of a node's results. From a rule, an empty list means "keep it".
+using Results = std::vector<Var>;
+
+/// Some ops, such as batch norm and dropout, act differently while a model is trained.
+enum class Mode : std::uint8_t { inference, training };
+
+/// A call of an op for tests to try, in every way that an op can be run and differentiated.
+struct Sample {
+  /// Floating-point values are float64, and away from points where the op has no derivative.
+  std::vector<std::optional<Tensor>> inputs;
+  Attrs attrs;
+  /// Makes this an invalid call, whose error message contains this text.
+  std::string error;
+  std::size_t outputs = 0;
+  /// Inputs, besides settings, whose extents the op needs as numbers.
+  std::vector<std::size_t> concrete;
+};
+
+using Samples = std::vector<Sample>;
+
+/// Reproducible random tensors for samples.
+class Sampler {
+ public:
+  /// float64 in [low, high).
+  Tensor floats(const Ints& shape, double low = -2, double high = 2);
+  /// Integers in [low, high].
+  Tensor integers(const Ints& shape, std::int64_t low, std::int64_t high, DType dtype = int64);
+  Tensor bools(const Ints& shape);
+  /// These values, as a list of int64.
+  static Tensor list(const Ints& values);
+
+ private:
+  std::uint64_t draws_ = 0;
+};
+
+/// Everything about one op. Its functions report bad input by throwing Error; the caller adds the
+/// op's name and the node. An op runs as a view, by its kernel or by its expansion.
+struct OpDef {
+  std::string name;
+  /// One line for the op reference.
+  std::string summary;
+  std::vector<InputSpec> inputs;
+  Domain domain = Domain::any;
+  std::vector<AttrSpec> attrs;
+  Traits traits;
+
+  /// Checks the call and gives the results' types. It runs again once symbols are bound, so it only
+  /// refuses what is certainly wrong. Without it, the types are those of the expansion.
+  std::function<Types(const Inference&)> infer;
+
+  /// The vector-Jacobian product, in differentiable ops. Without it, the expansion is
+  /// differentiated.
+  std::function<Gradients(const Backward&)> vjp;
+  /// Instead of `vjp`: why no gradient flows through this op.
+  std::string no_gradient;
+
+  /// The op in terms of other ops, for any symbolic shapes.
+  std::function<Results(const Node&)> expand;
+  /// Plans the computation. It is not called if every result is empty.
+  std::function<Kernel(Binding&)> kernel;
+  /// Instead of `kernel`, for an element-wise op: its loop, over inputs broadcast by the planner.
+  std::function<Loop(const Node&)> loop;
+
+  /// An optional rule towards a cheaper graph of the same meaning.
+  std::function<Results(const Rewrite&)> simplify;
+  /// A rule that is always applied before running, with known shapes, towards the forms that the
+  /// kernel handles.
+  std::function<Results(const Node&)> lower;
+  /// A rule that gives the op's form for training or for inference.
+  std::function<Results(const Node&, Mode)> in_mode;
+
+  std::function<Samples(Sampler&)> samples;
+  /// The op's section in the reference.
+  std::string family = "custom";
+};
+
+/// Makes an op known to every graph of the process, under a name that is still free.
+const OpDef& register_op(OpDef op);
+
+/// The op of that name. Throws, with the nearest name, if there is none.
+const OpDef& find_op(std::string_view name);
+
+/// All registered ops, by name.
+std::vector<const OpDef*> all_ops();
+
+}  // namespace pullback

@@ -1,0 +1,148 @@
+// Graph::apply: checks an op's operands, and promotes them to the dtypes that its kernel sees.
+#include <cmath>
+
+#include "core/dispatch.hpp"
+#include "graph/build.hpp"
+#include "graph/format.hpp"
+#include "graph/schema.hpp"
+#include "graph/transaction.hpp"
+
+namespace pullback {
+namespace {
+
+bool is_present(const Operand& operand) {
+  return Access::variable(operand) || Access::literal(operand);
+}
+
+void check_arity(const OpDef& op, const Operands& operands) {
+  const bool variadic = !op.inputs.empty() && op.inputs.back().arity == Arity::variadic;
+  const auto signature = [&] {
+    std::vector<std::string> names;
+    for (const InputSpec& spec : op.inputs) {
+      names.push_back((spec.arity == Arity::optional ? "optionally " : "") + spec.name);
+    }
+    return names.empty() ? "no inputs" : list_in_words(names, "and");
+  };
+  if (!variadic && operands.size() > op.inputs.size()) {
+    fail("{} inputs are too many. It takes {}.", operands.size(), signature());
+  }
+  const std::size_t checked = std::max(operands.size(), op.inputs.size() - (variadic ? 1 : 0));
+  for (std::size_t i = 0; i < checked; ++i) {
+    const InputSpec& spec = input_spec(op, i);
+    if (spec.arity != Arity::optional && (i >= operands.size() || !is_present(operands[i]))) {
+      fail("the input {} is missing. It takes {}.", spec.name, signature());
+    }
+  }
+}
+
+bool has_fraction(const Tensor& literal) {
+  const double value = literal.item();
+  return !std::isfinite(value) || value != std::trunc(value);
+}
+
+DType natural_dtype(const Tensor& literal) {
+  return is_floating(literal.dtype()) ? float32 : literal.dtype() == boolean ? boolean : int64;
+}
+
+// Variables decide. A literal only lifts the result to a kind of number that can hold it.
+DType common_dtype(const OpDef& op, const Operands& operands) {
+  std::optional<DType> common;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Var variable = Access::variable(operands[i]);
+    if (!variable || input_spec(op, i).role != Role::value) continue;
+    common = promote(common.value_or(boolean), variable.dtype());
+  }
+  const bool has_number = common.value_or(boolean) != boolean;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const std::optional<Tensor>& literal = Access::literal(operands[i]);
+    if (!literal || input_spec(op, i).role != Role::value) continue;
+    if (!has_number || (!is_floating(*common) && has_fraction(*literal))) {
+      common = promote(common.value_or(boolean), natural_dtype(*literal));
+    }
+  }
+  if (!common) return float32;
+
+  const auto refuse = [&](std::string_view wanted) {
+    fail("the operands must be {}, not {}. Cast them first.", wanted, *common);
+  };
+  if (op.domain == Domain::numeric && common == boolean) refuse("numbers");
+  if (op.domain == Domain::integer && !is_integer(*common)) refuse("integers");
+  if (op.domain == Domain::bits && is_floating(*common)) refuse("integers or bool");
+  if (op.domain == Domain::logical && common != boolean) refuse("bool");
+  return op.domain == Domain::floating && !is_floating(*common) ? float32 : *common;
+}
+
+DType required_dtype(const InputSpec& spec, DType given, DType common) {
+  if (spec.role == Role::index && !is_integer(given)) {
+    fail("{} must have an integer dtype, not {}.", spec.name, given);
+  }
+  if (spec.role == Role::condition && given != boolean) {
+    fail("{} must be bool, not {}. Compare or cast it first.", spec.name, given);
+  }
+  return spec.role == Role::value ? common : spec.role == Role::index ? int64 : given;
+}
+
+Tensor literal_as(const Tensor& literal, DType dtype) {
+  Tensor value = literal.cast(dtype);
+  if (!is_floating(dtype) && value.item() != literal.item()) {
+    fail("the number {} does not fit in {}. Cast the other operand first.", literal.item(), dtype);
+  }
+  return value;
+}
+
+std::vector<Var> promote_operands(Graph& graph, const OpDef& op, const Operands& operands) {
+  const DType common = common_dtype(op, operands);
+  std::vector<Var> inputs;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Var input = Access::variable(operands[i]);
+    if (const std::optional<Tensor>& literal = Access::literal(operands[i])) {
+      const DType dtype = required_dtype(input_spec(op, i), natural_dtype(*literal), common);
+      input = graph.constant(literal_as(*literal, dtype));
+    } else if (input) {
+      require_member(graph, input);
+      const DType dtype = required_dtype(input_spec(op, i), input.dtype(), common);
+      if (dtype != input.dtype()) input = apply_op("cast", {input}, {{"dtype", dtype}});
+    }
+    inputs.push_back(input);
+  }
+  while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+  return inputs;
+}
+
+}  // namespace
+
+const InputSpec& input_spec(const OpDef& op, std::size_t index) {
+  return op.inputs[std::min(index, op.inputs.size() - 1)];
+}
+
+Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs,
+                           const Attrs& attrs, std::size_t requested_outputs,
+                           std::vector<std::string> symbols) {
+  Transaction transaction(graph);
+  detail::NodeData node{.op = &op, .symbols = std::move(symbols)};
+  with_context([&] { return op.name; },
+               [&] {
+                 check_arity(op, inputs);
+                 node.attrs = resolve_attrs(op.attrs, attrs);
+                 node.inputs = promote_operands(graph, op, inputs);
+               });
+  Results results = add_node(Access::data(graph), std::move(node), requested_outputs);
+  transaction.commit();
+  return results;
+}
+
+std::vector<Var> Graph::apply(std::string_view op, const Operands& inputs, const Attrs& attrs,
+                              std::size_t outputs) {
+  return apply_with_symbols(*this, find_op(op), inputs, attrs, outputs, {});
+}
+
+Var apply_op(std::string_view op, const Operands& inputs, const Attrs& attrs) {
+  for (const Operand& operand : inputs) {
+    if (const Var variable = Access::variable(operand)) {
+      return variable.graph().apply(op, inputs, attrs).front();
+    }
+  }
+  fail("{}: at least one operand must be a variable of a graph.", op);
+}
+
+}  // namespace pullback

@@ -1,0 +1,42 @@
+// Adding to a graph, below the level of promotion and scopes.
+#pragma once
+
+#include "graph/data.hpp"
+
+namespace pullback {
+
+/// The name within the current scope.
+std::string scoped_name(const GraphData& graph, std::string_view name);
+
+/// Gives a variable this full name, which must be free.
+void set_name(Var variable, std::string name);
+
+/// Appends a variable. If it has no name, one is made from `stem`.
+Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem = {});
+
+/// Records a symbol, with the node that introduces it, unless the graph has it.
+void add_symbol(GraphData& graph, const std::string& name, std::uint32_t node = detail::no_node);
+
+/// Appends a node whose inputs have their final dtypes and whose attributes are resolved, infers
+/// its results and offers it to the interceptor. `node.symbols` are wishes for the names of its
+/// fresh symbols. The caller holds a Transaction, or discards the graph on failure.
+Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_outputs);
+
+/// `Graph::apply`, with names for the fresh symbols that the node may introduce.
+Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs,
+                           const Attrs& attrs, std::size_t requested_outputs,
+                           std::vector<std::string> symbols);
+
+/// The spec of an op's input, which for a variadic input covers all from its position on.
+const InputSpec& input_spec(const OpDef& op, std::size_t index);
+
+/// How messages refer to a node: `"conv1"`, or `gradient of "conv1"`.
+std::string label(const Node& node);
+
+/// Throws unless the variable belongs to the graph.
+void require_member(const Graph& graph, Var variable);
+
+/// Throws unless `next` can be stored in `target`.
+void require_valid_update(Var target, Var next);
+
+}  // namespace pullback

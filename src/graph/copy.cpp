@@ -1,0 +1,128 @@
+#include "graph/copy.hpp"
+
+#include "graph/build.hpp"
+#include "graph/format.hpp"
+#include "graph/liveness.hpp"
+#include "graph/symbols.hpp"
+
+namespace pullback {
+
+Graph empty_like(const Graph& graph) {
+  Graph empty({.seed = graph.seed()});
+  Access::data(empty).is_body = Access::data(graph).is_body;
+  return empty;
+}
+
+GraphCopier::GraphCopier(const Graph& source, Graph& target, CopyOptions options)
+    : source_(source),
+      target_(Access::data(target)),
+      options_(std::move(options)),
+      copies_(Access::data(source).variables.size()),
+      reserved_(target_.is_reserved, [this, outer = target_.is_reserved](const std::string& name) {
+        return (options_.keep_names && source_.find(name)) || (outer && outer(name));
+      }) {}
+
+void GraphCopier::map(Var from, Var to) {
+  copies_[Access::id(from)] = to;
+  // Fresh symbols are whole extents, so the counterpart's shape tells what they have become.
+  const auto& symbols = Access::data(source_).symbols;
+  for (std::size_t axis = 0; axis < std::min(from.shape().size(), to.shape().size()); ++axis) {
+    const Dim& dim = from.shape()[axis];
+    if (!dim.is_symbol() || dim == to.shape()[axis]) continue;
+    const auto known = symbols.find(to_string(dim));
+    if (known != symbols.end() && known->second != detail::no_node) {
+      options_.bindings.try_emplace(known->first, to.shape()[axis]);
+    }
+  }
+  if (options_.on_copy) options_.on_copy(from, to);
+}
+
+void GraphCopier::record(Var from, Var to) {
+  map(from, to);
+  if (options_.keep_names && Access::data(to).name_is_generated) {
+    set_name(to, target_.scope + from.name());
+  }
+}
+
+Var GraphCopier::copy_leaf(Var leaf) {
+  if (options_.leaf) {
+    if (const Var given = options_.leaf(leaf)) return given;
+  }
+  const detail::VarData& original = Access::data(leaf);
+  detail::VarData copy{.kind = original.kind,
+                       .type = original.type,
+                       .storage = original.storage,
+                       .thawed = original.thawed};
+  copy.type.shape = substitute(copy.type.shape, options_.bindings);
+  if (copy.storage && !options_.share_storage) {
+    copy.storage = std::make_shared<detail::Storage>(detail::Storage{copy.storage->value});
+  }
+  return add_variable(target_, std::move(copy), to_string(original.kind));
+}
+
+void GraphCopier::copy_node(const Node& node) {
+  const detail::NodeData& original = Access::data(node);
+  const Results results = with_context(
+      [&] { return label(node); },
+      [&] {
+        detail::NodeData copy{.op = original.op,
+                              .symbols = original.symbols,
+                              .origin = original.origin,
+                              .differentiated = original.differentiated};
+        for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
+        for (const Attr& attr : original.attrs) {
+          copy.attrs.push_back(
+              substitute(options_.attr ? options_.attr(node, attr) : attr, options_.bindings));
+        }
+        // Whatever a rewrite makes of the node is still known to the user by the node's name.
+        const Override origin(target_.origin, target_.interceptor ? label(node) : target_.origin);
+        return add_node(target_, std::move(copy), original.outputs.size());
+      });
+  for (std::size_t i = 0; i < original.outputs.size(); ++i) {
+    if (!(*this)[original.outputs[i]]) record(original.outputs[i], results[i]);
+  }
+}
+
+std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
+  const std::vector<bool> live =
+      live_variables(source_, roots, [&](Var variable) { return bool((*this)[variable]); });
+  for (std::size_t id = 0; id < copies_.size(); ++id) {
+    if (!live[id] || copies_[id]) continue;
+    const Var variable = Access::variable(Access::data(source_), id);
+    if (const Node node = variable.producer()) {
+      copy_node(node);
+    } else {
+      record(variable, copy_leaf(variable));
+    }
+  }
+  std::vector<Var> counterparts;
+  for (const Var root : roots) counterparts.push_back((*this)[root]);
+  return counterparts;
+}
+
+void GraphCopier::copy_model(std::span<const Var> also) {
+  std::vector<Var> roots = source_.inputs();
+  roots.insert(roots.end(), source_.outputs().begin(), source_.outputs().end());
+  roots.insert(roots.end(), also.begin(), also.end());
+  const std::vector<Var> state = updated_state(source_, roots);
+  for (const Var each : state) roots.push_back(source_.update(each));
+  copy(roots);
+  // Not only `state`: a frozen state keeps its update for when it is unfrozen.
+  for (const Var each : source_.variables()) {
+    const Var next = (*this)[Access::data(each).update];
+    if (next && (*this)[each]) Access::data((*this)[each]).update = next;
+  }
+
+  for (const Var output : source_.outputs()) {
+    Var copy = (*this)[output];
+    if (options_.keep_names && !target_.is_body && copy.name() != output.name()) {
+      // A rewrite has merged the output with another variable, and outputs keep their names.
+      const Override plain(target_.interceptor, nullptr);
+      copy = target_.self.find(output.name());
+      if (!copy) copy = apply_op("identity", {(*this)[output]}).named(output.name());
+    }
+    target_.outputs.push_back(copy);
+  }
+}
+
+}  // namespace pullback

@@ -1,0 +1,167 @@
+// What a Graph holds, and the door from the public handles to it.
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <unordered_map>
+
+#include "pullback/graph.hpp"
+#include "pullback/op_def.hpp"
+
+namespace pullback::detail {
+
+inline constexpr std::uint32_t no_node = std::numeric_limits<std::uint32_t>::max();
+
+/// The value of a stored variable. Graphs may share it.
+struct Storage {
+  Tensor value;
+  /// Runs compute an update in here and then swap, so a failed run leaves the value whole.
+  Tensor spare;
+  /// Counts changes, so that plans know when to redo what they derived from the value.
+  std::uint64_t version = 0;
+};
+
+struct VarData {
+  std::string name;
+  VarKind kind;
+  Type type;
+  std::shared_ptr<Storage> storage;
+  /// The producer of a result.
+  std::uint32_t node = no_node;
+  /// Tells this variable from one that had its id and was rolled back.
+  std::uint32_t serial = 0;
+  bool name_is_generated = false;
+  /// What `unfreeze` makes of a constant.
+  VarKind thawed = VarKind::parameter;
+  /// A state's declared update.
+  Var update;
+};
+
+struct NodeData {
+  const OpDef* op;
+  std::vector<Var> inputs;
+  /// In the order of the op's schema.
+  std::vector<Attr> attrs;
+  /// The fresh symbols that it introduces.
+  std::vector<std::string> symbols;
+  std::vector<Var> outputs;
+  /// The nodes that introduce symbols of its attributes. It needs their shapes, not their values.
+  std::vector<std::uint32_t> anchors;
+  /// For a node that the engine made: what the user knows it as, such as `gradient of "conv1"`.
+  std::string origin;
+  /// Whether reverse mode has gone through it.
+  bool differentiated = false;
+};
+
+/// Sees each new node of a graph, and may give other variables in place of its results.
+using Interceptor = std::function<Results(const Node&)>;
+
+struct GraphData : std::enable_shared_from_this<GraphData> {
+  explicit GraphData(std::uint64_t random_seed);
+
+  /// Deques, so that references to shapes and attributes outlast the growth of the graph. Whatever
+  /// a node reads comes before it.
+  std::deque<VarData> variables;
+  std::deque<NodeData> nodes;
+  std::unordered_map<std::string, std::uint32_t> names;
+  /// Each symbol with the node that introduces it, or no_node if an input or an outer graph does.
+  std::map<std::string, std::uint32_t, std::less<>> symbols;
+  std::vector<std::string> symbols_in_order;
+  std::vector<Var> outputs;
+  std::uint64_t seed;
+  std::uint32_t next_serial = 0;
+  /// Counts the edits that invalidate plans. Adding variables is not one.
+  std::uint64_t revision = 0;
+  /// A body may use symbols of the graph around it.
+  bool is_body = false;
+
+  // The circumstances of what is being built.
+  std::string scope;
+  std::string origin;
+  Interceptor interceptor;
+  /// Names that are still to come, which generated names must avoid.
+  std::function<bool(const std::string&)> is_reserved;
+
+  /// A handle that does not own, for Var::graph.
+  Graph self;
+};
+
+struct Access {
+  static GraphData& data(const Graph& graph);
+  static Graph unowned(GraphData& graph) { return Graph({std::shared_ptr<void>(), &graph}); }
+
+  static VarData& data(Var variable);
+  static std::uint32_t id(Var variable) { return variable.id_; }
+  static Var variable(GraphData& graph, std::size_t id);
+
+  static NodeData& data(const Node& node);
+  static std::uint32_t id(const Node& node) { return node.id_; }
+  /// A Node, or one of the contexts that extend it.
+  template <class Context = Node>
+  static Context node(GraphData& graph, std::size_t id) {
+    Context node;
+    node.graph_ = &graph;
+    node.id_ = static_cast<std::uint32_t>(id);
+    return node;
+  }
+  template <class Context>
+  static Context as(const Node& base) {
+    return node<Context>(*base.graph_, base.id_);
+  }
+
+  static Var variable(const Operand& operand) { return operand.variable_; }
+  static const std::optional<Tensor>& literal(const Operand& operand) { return operand.literal_; }
+
+  static Inference inference(const Node& node, std::size_t requested_outputs) {
+    auto context = as<Inference>(node);
+    context.requested_outputs_ = requested_outputs;
+    return context;
+  }
+  static Backward backward(const Node& node, std::vector<Var> cotangents, std::vector<bool> needs,
+                           decltype(Backward::differentiate_) differentiate) {
+    auto context = as<Backward>(node);
+    context.cotangents_ = std::move(cotangents);
+    context.needs_ = std::move(needs);
+    context.differentiate_ = differentiate;
+    return context;
+  }
+  static Rewrite rewrite(const Node& node, std::vector<bool> only_use) {
+    auto context = as<Rewrite>(node);
+    context.only_use_ = std::move(only_use);
+    return context;
+  }
+  static Binding binding(const Node& node, int threads, std::vector<Loop> epilogue,
+                         std::function<Kernel(const Graph&)> compile) {
+    auto context = as<Binding>(node);
+    context.threads_ = threads;
+    context.epilogue_ = std::move(epilogue);
+    context.compile_ = std::move(compile);
+    return context;
+  }
+  static std::size_t scratch_bytes(const Binding& binding) { return binding.scratch_bytes_; }
+};
+
+}  // namespace pullback::detail
+
+namespace pullback {
+
+using detail::Access;
+using detail::GraphData;
+
+/// Sets a variable for as long as it lives.
+template <class T>
+class [[nodiscard]] Override {
+ public:
+  Override(T& target, std::type_identity_t<T> value) : target_(target), saved_(std::move(value)) {
+    std::swap(target_, saved_);
+  }
+  ~Override() { std::swap(target_, saved_); }
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+
+ private:
+  T& target_;
+  T saved_;
+};
+
+}  // namespace pullback

@@ -1,0 +1,287 @@
+// Graph: its variables, their names and their values.
+#include "pullback/graph.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/memory.hpp"
+#include "graph/build.hpp"
+#include "graph/copy.hpp"
+#include "graph/format.hpp"
+
+namespace pullback {
+namespace {
+
+// Integer constants as short as a shape take part in shape inference.
+std::optional<std::vector<Dim>> contents_of(const Tensor& value) {
+  constexpr std::int64_t most_contents = 64;
+  if (is_floating(value.dtype()) || value.size() > most_contents) return {};
+  const Ints numbers = value.to_vector<std::int64_t>();
+  const bool wrapped =
+      value.dtype() == uint64 && std::ranges::any_of(numbers, [](std::int64_t n) { return n < 0; });
+  if (wrapped) return {};
+  return to_shape(numbers);
+}
+
+Var add_stored(GraphData& graph, VarKind kind, std::string name, const Tensor& value) {
+  if (kind == VarKind::parameter && !is_floating(value.dtype())) {
+    fail("the parameter \"{}\" is {}, which cannot be trained. Make it a constant or state.", name,
+         value.dtype());
+  }
+  Type type{value.dtype(), to_shape(value.shape())};
+  if (kind == VarKind::constant) type.contents = contents_of(value);
+  auto storage = std::make_shared<detail::Storage>(detail::Storage{value.owned()});
+  return add_variable(graph, {std::move(name), kind, std::move(type), std::move(storage)},
+                      "constant");
+}
+
+Var add_initialized(GraphData& graph, VarKind kind, std::string_view name, DType dtype,
+                    const Ints& shape, const Initializer& init) {
+  const std::string full_name = scoped_name(graph, name);
+  const Tensor value =
+      with_context([&] { return fmt::format("{} \"{}\"", kind, full_name); },
+                   [&] { return initialize(init, dtype, shape, graph.seed, full_name); });
+  return add_stored(graph, kind, full_name, value);
+}
+
+void require_free_name(const GraphData& graph, const std::string& name) {
+  if (const auto taken = graph.names.find(name); taken != graph.names.end()) {
+    const detail::VarData& other = graph.variables[taken->second];
+    fail("the name \"{}\" is taken by the {} {}.", name, other.kind, other.type);
+  }
+}
+
+std::string generate_name(const GraphData& graph, std::string_view stem) {
+  const std::string base = fmt::format("{}{}_{}", graph.scope, stem, graph.variables.size());
+  std::string name = base;
+  for (int n = 2; graph.names.contains(name) || (graph.is_reserved && graph.is_reserved(name));
+       ++n) {
+    name = fmt::format("{}_{}", base, n);
+  }
+  return name;
+}
+
+bool is_updatable(Var variable) {
+  return variable.kind() == VarKind::parameter || variable.kind() == VarKind::state;
+}
+
+void require_fits(Var target, const Type& type) {
+  if (!is_updatable(target)) {
+    fail("cannot change the {} \"{}\". Only parameters and state can change.", target.kind(),
+         target.name());
+  }
+  const auto may_match = [](const Dim& a, const Dim& b) { return is_equal(a, b) != Truth::no; };
+  if (type.dtype != target.dtype() || !std::ranges::equal(type.shape, target.shape(), may_match)) {
+    fail("cannot store {} in \"{}\", which is {}.", type, target.name(), target);
+  }
+}
+
+}  // namespace
+
+std::string scoped_name(const GraphData& graph, std::string_view name) {
+  if (name.empty()) fail("a name cannot be empty.");
+  return graph.scope + std::string(name);
+}
+
+void set_name(Var variable, std::string name) {
+  GraphData& graph = Access::data(variable.graph());
+  detail::VarData& data = Access::data(variable);
+  if (name != data.name) {
+    require_free_name(graph, name);
+    graph.names.emplace(name, Access::id(variable));
+    graph.names.erase(data.name);
+    data.name = std::move(name);
+  }
+  data.name_is_generated = false;
+}
+
+Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem) {
+  variable.name_is_generated = variable.name.empty();
+  if (variable.name_is_generated) variable.name = generate_name(graph, stem);
+  require_free_name(graph, variable.name);
+  variable.serial = graph.next_serial++;
+  const std::size_t id = graph.variables.size();
+  graph.names.emplace(variable.name, id);
+  graph.variables.push_back(std::move(variable));
+  if (graph.variables.back().kind == VarKind::input) {
+    for (const Dim& dim : graph.variables.back().type.shape) {
+      for (const std::string& symbol : dim.symbols()) add_symbol(graph, symbol);
+    }
+  }
+  return Access::variable(graph, id);
+}
+
+void add_symbol(GraphData& graph, const std::string& name, std::uint32_t node) {
+  if (graph.symbols.emplace(name, node).second) graph.symbols_in_order.push_back(name);
+}
+
+void require_member(const Graph& graph, Var variable) {
+  if (&Access::data(variable.graph()) != &Access::data(graph)) {
+    fail("\"{}\" belongs to another graph. Look up this graph's own variable by its name.",
+         variable.name());
+  }
+}
+
+void require_valid_update(Var target, Var next) {
+  require_member(target.graph(), next);
+  require_fits(target, next.type());
+}
+
+std::string_view to_string(VarKind kind) {
+  constexpr std::array names = {"input", "parameter", "constant", "state", "result"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+GraphData::GraphData(std::uint64_t random_seed) : seed(random_seed), self(Access::unowned(*this)) {}
+
+NameScope::NameScope(Graph& graph, std::string_view name)
+    : graph_(&Access::data(graph)), outer_length_(graph_->scope.size()) {
+  graph_->scope = scoped_name(*graph_, name) + "/";
+}
+
+NameScope::~NameScope() { graph_->scope.resize(outer_length_); }
+
+Graph::Graph(const GraphOptions& options) : data_(std::make_shared<GraphData>(options.seed)) {}
+
+Graph Graph::clone() const {
+  Graph copy = empty_like(*this);
+  GraphCopier(*this, copy).copy_model(variables());
+  return copy;
+}
+
+std::uint64_t Graph::seed() const { return Access::data(*this).seed; }
+
+Var Graph::input(std::string_view name, DType dtype, Shape shape) {
+  GraphData& graph = Access::data(*this);
+  Ints known;
+  for (const Dim& dim : shape) {
+    if (is_less(dim, 0) == Truth::yes) {
+      fail(
+          "the input \"{}\" has the negative extent {} in {}. Name an extent that varies, as in "
+          "\"batch\".",
+          name, dim, shape);
+    }
+    known.push_back(dim.is_constant() ? dim.value() : 1);
+  }
+  dense_bytes(dtype, known);
+  return add_variable(graph, {scoped_name(graph, name), VarKind::input, {dtype, std::move(shape)}});
+}
+
+Var Graph::parameter(std::string_view name, const Tensor& value) {
+  return add_stored(*data_, VarKind::parameter, scoped_name(Access::data(*this), name), value);
+}
+
+Var Graph::parameter(std::string_view name, DType dtype, const Ints& shape,
+                     const Initializer& init) {
+  return add_initialized(Access::data(*this), VarKind::parameter, name, dtype, shape, init);
+}
+
+Var Graph::state(std::string_view name, const Tensor& value) {
+  return add_stored(*data_, VarKind::state, scoped_name(Access::data(*this), name), value);
+}
+
+Var Graph::state(std::string_view name, DType dtype, const Ints& shape, const Initializer& init) {
+  return add_initialized(Access::data(*this), VarKind::state, name, dtype, shape, init);
+}
+
+Var Graph::constant(const Tensor& value) {
+  return add_stored(Access::data(*this), VarKind::constant, "", value);
+}
+
+Var Graph::constant(std::string_view name, const Tensor& value) {
+  return add_stored(*data_, VarKind::constant, scoped_name(Access::data(*this), name), value);
+}
+
+Var Graph::constant(std::string_view name, DType dtype, const Ints& shape,
+                    const Initializer& init) {
+  return add_initialized(Access::data(*this), VarKind::constant, name, dtype, shape, init);
+}
+
+Var Graph::find(std::string_view name) const {
+  GraphData& graph = Access::data(*this);
+  const auto found = graph.names.find(std::string(name));
+  return found == graph.names.end() ? Var() : Access::variable(graph, found->second);
+}
+
+Var Graph::operator[](std::string_view name) const {
+  if (const Var found = find(name)) return found;
+  std::vector<std::string> known;
+  for (const detail::VarData& variable : data_->variables) known.push_back(variable.name);
+  fail("there is no variable \"{}\".{}", name, suggest(name, known));
+}
+
+std::vector<Var> Graph::variables() const {
+  std::vector<Var> all(Access::data(*this).variables.size());
+  for (std::size_t id = 0; id < all.size(); ++id) all[id] = Access::variable(*data_, id);
+  return all;
+}
+
+std::vector<Var> Graph::variables(VarKind kind) const {
+  std::vector<Var> chosen = variables();
+  std::erase_if(chosen, [&](Var variable) { return variable.kind() != kind; });
+  return chosen;
+}
+
+std::vector<Node> Graph::nodes() const {
+  std::vector<Node> all(Access::data(*this).nodes.size());
+  for (std::size_t id = 0; id < all.size(); ++id) all[id] = Access::node(*data_, id);
+  return all;
+}
+
+const std::vector<Var>& Graph::outputs() const { return Access::data(*this).outputs; }
+
+void Graph::set_outputs(std::vector<Var> outputs) {
+  for (const Var output : outputs) require_member(*this, output);
+  Access::data(*this).outputs = std::move(outputs);
+}
+
+void Graph::set_value(Var variable, const Tensor& value) {
+  require_member(*this, variable);
+  require_fits(variable, {value.dtype(), to_shape(value.shape())});
+  detail::Storage& storage = *Access::data(variable).storage;
+  storage.value = value.owned();
+  ++storage.version;
+}
+
+void Graph::set_update(Var state, Var next) {
+  require_member(*this, state);
+  if (state.kind() != VarKind::state) {
+    fail("only state has a declared update, but \"{}\" is a {}.", state.name(), state.kind());
+  }
+  if (next) require_valid_update(state, next);
+  Access::data(state).update = next;
+  ++data_->revision;
+}
+
+Var Graph::update(Var state) const {
+  require_member(*this, state);
+  return state.kind() == VarKind::state ? Access::data(state).update : Var();
+}
+
+void Graph::freeze(Var variable) {
+  require_member(*this, variable);
+  if (variable.kind() == VarKind::constant) return;
+  if (!is_updatable(variable)) {
+    fail("cannot freeze the {} \"{}\", which has no stored value.", variable.kind(),
+         variable.name());
+  }
+  detail::VarData& data = Access::data(variable);
+  data.thawed = std::exchange(data.kind, VarKind::constant);
+  ++data_->revision;
+}
+
+void Graph::unfreeze(Var variable) {
+  require_member(*this, variable);
+  if (is_updatable(variable)) return;
+  detail::VarData& data = Access::data(variable);
+  const bool trainable = is_floating(data.type.dtype) || data.thawed == VarKind::state;
+  if (data.kind != VarKind::constant || !trainable) {
+    fail("cannot unfreeze the {} \"{}\" ({}). Only a floating-point constant can be trained.",
+         data.kind, data.name, data.type);
+  }
+  data.kind = data.thawed;
+  data.type.contents.reset();
+  ++data_->revision;
+}
+
+}  // namespace pullback

@@ -1,0 +1,147 @@
+// Var and Node: reading a graph.
+#include "graph/axes.hpp"
+#include "graph/build.hpp"
+#include "graph/data.hpp"
+#include "graph/format.hpp"
+#include "graph/schema.hpp"
+
+namespace pullback {
+namespace {
+
+template <class T>
+const T& typed_attr(const Node& node, std::string_view name) {
+  const Attr& attr = node.attr(name);
+  if (const T* value = std::get_if<T>(&attr.value())) return *value;
+  fail("the attribute \"{}\" is {}, which is not the type that was asked for.", name, attr);
+}
+
+}  // namespace
+
+GraphData& Access::data(const Graph& graph) {
+  if (!graph.data_) fail("this graph has been moved from.");
+  return *graph.data_;
+}
+
+detail::VarData& Access::data(Var variable) {
+  if (!variable) fail("this Var is empty; it stands for no variable.");
+  auto& variables = variable.graph_->variables;
+  if (variable.id_ >= variables.size() || variables[variable.id_].serial != variable.serial_) {
+    fail("this variable is not in its graph. It was made inside a body or a call that failed.");
+  }
+  return variables[variable.id_];
+}
+
+Var Access::variable(GraphData& graph, std::size_t id) {
+  Var variable;
+  variable.graph_ = &graph;
+  variable.id_ = static_cast<std::uint32_t>(id);
+  variable.serial_ = graph.variables[id].serial;
+  return variable;
+}
+
+detail::NodeData& Access::data(const Node& node) {
+  if (!node || node.id_ >= node.graph_->nodes.size()) fail("this Node stands for no node.");
+  return node.graph_->nodes[node.id_];
+}
+
+Graph& Var::graph() const {
+  Access::data(*this);
+  return graph_->self;
+}
+
+const std::string& Var::name() const { return Access::data(*this).name; }
+
+Var Var::named(std::string_view name) const {
+  set_name(*this, scoped_name(Access::data(graph()), name));
+  return *this;
+}
+
+VarKind Var::kind() const { return Access::data(*this).kind; }
+
+const Type& Var::type() const { return Access::data(*this).type; }
+
+const Dim& Var::dim(std::int64_t axis) const { return shape()[normalize_axis(axis, *this)]; }
+
+const Tensor& Var::value() const {
+  const detail::VarData& data = Access::data(*this);
+  if (!data.storage) {
+    fail("the {} \"{}\" has no stored value. Use an Interpreter to run it.", data.kind, data.name);
+  }
+  return data.storage->value;
+}
+
+Node Var::producer() const {
+  const std::uint32_t node = Access::data(*this).node;
+  return node == detail::no_node ? Node() : Access::node(*graph_, node);
+}
+
+Graph& Node::graph() const {
+  Access::data(*this);
+  return graph_->self;
+}
+
+const OpDef& Node::op() const { return *Access::data(*this).op; }
+
+bool Node::is(std::string_view op) const { return *this && this->op().name == op; }
+
+std::span<const Var> Node::inputs() const { return Access::data(*this).inputs; }
+
+std::span<const Var> Node::outputs() const { return Access::data(*this).outputs; }
+
+Var Node::input(std::size_t index) const {
+  return index < inputs().size() ? inputs()[index] : Var();
+}
+
+Var Node::output(std::size_t index) const {
+  if (index >= outputs().size()) fail("there is no result {}, only {}.", index, outputs().size());
+  return outputs()[index];
+}
+
+Attrs Node::attrs() const {
+  const detail::NodeData& data = Access::data(*this);
+  Attrs named;
+  for (std::size_t i = 0; i < data.attrs.size(); ++i) {
+    named.emplace_back(data.op->attrs[i].name, data.attrs[i]);
+  }
+  return named;
+}
+
+const Attr& Node::attr(std::string_view name) const {
+  return Access::data(*this).attrs[attr_index(op().attrs, name)];
+}
+
+bool Node::flag(std::string_view name) const { return typed_attr<bool>(*this, name); }
+std::int64_t Node::integer(std::string_view name) const {
+  return typed_attr<std::int64_t>(*this, name);
+}
+double Node::number(std::string_view name) const { return typed_attr<double>(*this, name); }
+const std::string& Node::text(std::string_view name) const {
+  return typed_attr<std::string>(*this, name);
+}
+DType Node::dtype(std::string_view name) const { return typed_attr<DType>(*this, name); }
+const Dim& Node::dim(std::string_view name) const { return typed_attr<Dim>(*this, name); }
+const Ints& Node::integers(std::string_view name) const { return typed_attr<Ints>(*this, name); }
+const std::vector<double>& Node::numbers(std::string_view name) const {
+  return typed_attr<std::vector<double>>(*this, name);
+}
+const Shape& Node::dims(std::string_view name) const { return typed_attr<Shape>(*this, name); }
+const Subgraph& Node::subgraph(std::string_view name) const {
+  return typed_attr<Subgraph>(*this, name);
+}
+
+std::size_t Node::choice_index(std::string_view name) const {
+  return choice_position(op().attrs[attr_index(op().attrs, name)], text(name));
+}
+
+std::int64_t Node::axis(std::string_view name) const {
+  return normalize_axis(integer(name), input());
+}
+
+Operands::Operands(std::span<const Var> variables)
+    : std::vector<Operand>(variables.begin(), variables.end()) {}
+
+}  // namespace pullback
+
+std::size_t std::hash<pullback::Var>::operator()(const pullback::Var& variable) const noexcept {
+  return pullback::Access::id(variable);
+}

@@ -1,0 +1,128 @@
+// Adding a node: type inference, and the book-keeping of symbols.
+#include <algorithm>
+
+#include "core/memory.hpp"
+#include "graph/build.hpp"
+#include "graph/format.hpp"
+#include "graph/schema.hpp"
+#include "graph/symbols.hpp"
+#include "graph/transaction.hpp"
+
+namespace pullback {
+namespace {
+
+// Ties the node to those whose fresh symbols its attributes use.
+void find_anchors(GraphData& graph, detail::NodeData& node) {
+  for (const Attr& attr : node.attrs) {
+    for (const std::string& symbol : symbols_of(attr)) {
+      const auto known = graph.symbols.find(symbol);
+      if (known != graph.symbols.end()) {
+        if (known->second != detail::no_node) node.anchors.push_back(known->second);
+      } else if (graph.is_body) {
+        add_symbol(graph, symbol);
+      } else {
+        fail("no input has the symbol \"{}\".{}", symbol, suggest(symbol, graph.symbols_in_order));
+      }
+    }
+  }
+}
+
+// Expands the node, notes the types that come out, and takes the expansion back.
+Types infer_by_expansion(GraphData& graph, const Inference& node) {
+  Types types;
+  {
+    const Transaction trial(graph.self);
+    const Override plain(graph.interceptor, nullptr);
+    for (const Var result : node.op().expand(node)) types.push_back(result.type());
+  }
+  // Symbols that went with the expansion become the node's own.
+  const auto is_known = [&](const Dim& dim) {
+    return std::ranges::all_of(dim.symbols(),
+                               [&](auto& name) { return graph.symbols.contains(name); });
+  };
+  std::vector<Dim*> orphans;
+  for (Type& type : types) {
+    if (type.contents && !std::ranges::all_of(*type.contents, is_known)) type.contents.reset();
+    for (Dim& dim : type.shape) {
+      if (!is_known(dim)) orphans.push_back(&dim);
+    }
+  }
+  Bindings replacements;
+  for (Dim* dim : orphans) {
+    const auto [entry, is_new] = replacements.try_emplace(to_string(*dim));
+    if (is_new) entry->second = node.fresh_dim();
+    *dim = entry->second;
+  }
+  return types;
+}
+
+void check_result(const Type& type) {
+  Ints known;
+  for (const Dim& dim : type.shape) {
+    if (is_less(dim, 0) == Truth::yes)
+      fail("the result would be {}, with a negative extent.", type);
+    known.push_back(dim.is_constant() ? dim.value() : 1);
+  }
+  dense_bytes(type.dtype, known);
+}
+
+}  // namespace
+
+Dim Inference::fresh_dim() const {
+  GraphData& data = Access::data(graph());
+  const std::uint32_t node = Access::id(*this);
+  std::vector<std::string>& symbols = Access::data(*this).symbols;
+  // The list holds the node's own symbols, then the wishes that are left.
+  const auto is_wish = [&](const std::string& name) { return !data.symbols.contains(name); };
+  auto next = std::ranges::find_if(symbols, is_wish);
+  for (std::size_t n = data.symbols.size(); next == symbols.end(); ++n) {
+    const std::string name = fmt::format("_{}", n);
+    if (is_wish(name)) next = symbols.insert(symbols.end(), name);
+  }
+  add_symbol(data, *next, node);
+  return *next;
+}
+
+void Inference::set_attr(std::string_view name, const Attr& value) const {
+  const std::size_t index = attr_index(op().attrs, name);
+  Access::data(*this).attrs[index] = conform(op().attrs[index], value);
+}
+
+Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_outputs) {
+  const auto id = static_cast<std::uint32_t>(graph.nodes.size());
+  detail::NodeData& data = graph.nodes.emplace_back(std::move(node));
+  const OpDef& op = *data.op;
+  if (data.origin.empty()) data.origin = graph.origin;
+  const Inference inference = Access::inference(Access::node(graph, id), requested_outputs);
+
+  Types types = with_context(
+      [&] { return op.name; },
+      [&] {
+        Types inferred = op.infer ? op.infer(inference) : infer_by_expansion(graph, inference);
+        if (inferred.size() < std::max<std::size_t>(requested_outputs, 1)) {
+          fail("{} outputs are named, but it has {}.", requested_outputs, inferred.size());
+        }
+        std::ranges::for_each(inferred, check_result);
+        find_anchors(graph, data);
+        return inferred;
+      });
+  std::erase_if(data.symbols, [&](const std::string& name) {
+    const auto known = graph.symbols.find(name);
+    return known == graph.symbols.end() || known->second != id;
+  });
+  for (Type& type : types) {
+    data.outputs.push_back(add_variable(
+        graph, {.kind = VarKind::result, .type = std::move(type), .node = id}, op.name));
+  }
+  if (graph.interceptor) {
+    if (Results others = graph.interceptor(inference); !others.empty()) return others;
+  }
+  return data.outputs;
+}
+
+std::string label(const Node& node) {
+  const std::string& origin = Access::data(node).origin;
+  return origin.empty() ? fmt::format("\"{}\"", node.output().name()) : origin;
+}
+
+}  // namespace pullback

@@ -1,0 +1,20 @@
+// What is needed to compute some variables.
+#pragma once
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+/// By id, the variables that `roots` need, the roots included. A node's results are live together.
+/// The search stops at variables for which `is_given` holds.
+std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
+                                 const std::function<bool(Var)>& is_given = nullptr);
+
+/// The state variables whose declared updates a run of `roots` stores: those that it reads, and
+/// those that their updates read.
+std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots);
+
+/// By id, how often each variable is a root or the input of a node that the roots need.
+std::vector<int> count_uses(const Graph& graph, std::span<const Var> roots);
+
+}  // namespace pullback

@@ -1,0 +1,23 @@
+// Finding, binding and replacing the symbols in shapes and attributes.
+#pragma once
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+/// The symbols that an attribute takes from the graph around it.
+std::vector<std::string> symbols_of(const Attr& attr);
+
+Shape substitute(const Shape& shape, const Bindings& bindings);
+Attr substitute(const Attr& attr, const Bindings& bindings);
+
+/// A declared input, and the shape of what it is given.
+struct ShapeMatch {
+  Var input;
+  Shape given;
+};
+
+/// The values for which each input has the shape that it is given. Throws if there are none.
+Bindings match_shapes(std::span<const ShapeMatch> matches);
+
+}  // namespace pullback
