@@ -1,0 +1,64 @@
+// Models and tensors in files. Every save is atomic: if it fails, the old file stays whole.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+struct LoadOptions {
+  /// Takes the place of the file's seed, for initialisers and random ops.
+  std::optional<std::uint64_t> seed;
+};
+
+struct SaveOptions {
+  /// For a .json model: a safetensors file for the stored values, which are otherwise inline. The
+  /// path is relative to the model's directory and stays inside it.
+  std::filesystem::path weights;
+};
+
+/// Reads a .json or .safetensors model. The graph does not depend on the file afterwards.
+Graph load_model(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// Writes a model in the spelling that the extension names: .json or .safetensors.
+void save_model(const Graph& graph, const std::filesystem::path& path,
+                const SaveOptions& options = {});
+
+/// Throws unless `save_model` knows the extension and the directory exists. Call it before long
+/// work.
+void check_model_path(const std::filesystem::path& path);
+
+/// The graph that this JSON text describes. It must not name a weights file.
+Graph from_json(std::string_view text, const LoadOptions& options = {});
+
+/// The text of a .json model, with its stored values inline.
+std::string to_json(const Graph& graph);
+
+/// Tensors by name.
+using NamedTensors = std::map<std::string, Tensor, std::less<>>;
+
+/// The text that a safetensors file carries beside its tensors.
+using Metadata = std::map<std::string, std::string, std::less<>>;
+
+/// Reads an npy file, or an IDX file with or without gzip; the contents tell which it is. A large
+/// npy file is mapped into memory, so it must not be changed in place while the tensor lives.
+Tensor load_tensor(const std::filesystem::path& path);
+
+/// Writes an npy file, which can hold any dtype but bfloat16.
+void save_tensor(const Tensor& tensor, const std::filesystem::path& path);
+
+/// Reads a safetensors file, and its metadata if asked. A large file is mapped into memory, so it
+/// must not be changed in place while its tensors live.
+NamedTensors load_tensors(const std::filesystem::path& path, Metadata* metadata = nullptr);
+
+/// Writes a safetensors file.
+void save_tensors(const NamedTensors& tensors, const std::filesystem::path& path,
+                  const Metadata& metadata = {});
+
+}  // namespace pullback
