@@ -90,6 +90,8 @@ class Backward : public Node {
                           std::span<const Var> cotangents) const {
     return differentiate_(ys, xs, cotangents);
   }
+  /// The gradients of the op's expansion, for cases that its own rule does not cover.
+  Gradients differentiate_expansion() const;
 
  private:
   friend struct detail::Access;

@@ -1,0 +1,35 @@
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+Var sub(const Operand& a, const Operand& b) { return apply_op("sub", {a, b}); }
+
+namespace ops::sub_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {op.grad(), -op.grad()}; }
+
+Loop loop(const Node& op) {
+  return arithmetic_loop(op, &kernels::ArithmeticLoops::sub,
+                         [](auto a, auto b) { return wrapping(a) - wrapping(b); });
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise(
+      {
+          .name = "sub",
+          .summary = "a - b.",
+          .inputs = {{"a"}, {"b"}},
+          .domain = Domain::numeric,
+          .vjp = vjp,
+          .loop = loop,
+          .samples = numeric_samples,
+      },
+      [](const Shape& x) -> std::optional<Dim> { return x[0] - x[1]; });
+}
+
+}  // namespace ops::sub_op
+}  // namespace pullback

@@ -1,0 +1,30 @@
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+Var tanh(Var x) { return apply_op("tanh", {x}); }
+
+namespace ops::tanh_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {op.grad() * (1 - square(op.output()))}; }
+
+Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).tanh; }
+
+}  // namespace
+
+OpDef define() {
+  return elementwise({
+      .name = "tanh",
+      .summary = "The hyperbolic tangent.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .vjp = vjp,
+      .loop = loop,
+      .samples = [](Sampler& make) { return unary_samples(make); },
+  });
+}
+
+}  // namespace ops::tanh_op
+}  // namespace pullback

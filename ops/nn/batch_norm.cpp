@@ -1,0 +1,168 @@
+#include "core/dispatch.hpp"
+#include "ops/support/channels.hpp"
+#include "ops/support/op.hpp"
+#include "pullback/ops/nn.hpp"
+
+namespace pullback {
+
+namespace {
+
+Attrs batch_norm_attrs(const BatchNormOptions& options) {
+  return {{"layout", options.layout},
+          {"epsilon", options.epsilon},
+          {"momentum", options.momentum},
+          {"unbiased", options.unbiased}};
+}
+
+}  // namespace
+
+Var batch_norm(Var x, Var scale, Var bias, Var mean, Var variance,
+               const BatchNormOptions& options) {
+  return apply_op("batch_norm", {x, scale, bias, mean, variance}, batch_norm_attrs(options));
+}
+
+BatchNormResult batch_norm_training(Var x, Var scale, Var bias, Var mean, Var variance,
+                                    const BatchNormOptions& options) {
+  const Results results =
+      x.graph().apply("batch_norm", {x, scale, bias, mean, variance}, batch_norm_attrs(options), 3);
+  return {results[0], results[1], results[2]};
+}
+
+namespace ops::batch_norm_op {
+namespace {
+
+enum Input : std::uint8_t { x, scale, bias, running_mean, running_variance };
+
+bool is_training(const Node& op) { return op.outputs().size() == 3; }
+
+Types infer(const Inference& op) {
+  require_channel_vectors(op, scale);
+  if (!(op.number("epsilon") >= 0))
+    fail("epsilon must not be negative, but is {}.", op.number("epsilon"));
+  if (!(op.number("momentum") >= 0 && op.number("momentum") <= 1)) {
+    fail("momentum must be from 0 to 1, but is {}.", op.number("momentum"));
+  }
+  if (op.requested_outputs() <= 1) return {like(op.input(x))};
+  if (op.requested_outputs() != 3) {
+    fail(
+        "{} outputs are named. Name y alone for inference, or y and the new mean and variance for "
+        "training.",
+        op.requested_outputs());
+  }
+  return {like(op.input(x)), like(op.input(running_mean)), like(op.input(running_variance))};
+}
+
+// The statistics that x is normalised by in training. A half type could not hold them.
+Results batch_moments(const Node& op) {
+  const Var wide = cast(op.input(x), promote(op.input(x).dtype(), float32));
+  return op.graph().apply("channel_moments", {wide}, {{"layout", op.attr("layout")}});
+}
+
+Results running_statistics(const Node& op, const Results& batch) {
+  const Dim count = channel_size(op);
+  const auto number = [&](const Dim& dim) { return from_dim(op.graph(), dim, batch[0].dtype()); };
+  const Var variance =
+      op.flag("unbiased") ? batch[1] * (number(count) / number(max(count - 1, 1))) : batch[1];
+  const double momentum = op.number("momentum");
+  const auto blend = [&](Var old, Var recent) {
+    // An empty batch has no statistics.
+    return where(0 < number(count), old * momentum + recent * (1 - momentum), old);
+  };
+  return {blend(op.input(running_mean), batch[0]), blend(op.input(running_variance), variance)};
+}
+
+Var multiplier(const Node& op, Var variance) {
+  return op.input(scale) / sqrt(variance + op.number("epsilon"));
+}
+
+Results expand(const Node& op) {
+  if (!is_training(op)) {
+    const Var s = multiplier(op, op.input(running_variance));
+    return {affine_channel(op.input(x), s, op.input(bias) - s * op.input(running_mean),
+                           {op.choice<Layout>("layout")})};
+  }
+  const Results batch = batch_moments(op);
+  const Results running = running_statistics(op, batch);
+  const Var y = apply_op("centered_affine_channel",
+                         {op.input(x), batch[0], multiplier(op, batch[1]), op.input(bias)},
+                         {{"layout", op.attr("layout")}});
+  return {y, running[0], running[1]};
+}
+
+Gradients vjp(const Backward& op) {
+  if (!is_training(op) || op.grad(1) || op.grad(2)) return op.differentiate_expansion();
+  const Results batch = batch_moments(op);
+  return op.graph().apply("batch_norm_backward",
+                          {op.grad(), op.input(x), op.input(scale), batch[0], batch[1]},
+                          {{"layout", op.attr("layout")}, {"epsilon", op.attr("epsilon")}});
+}
+
+// With fixed statistics it is an affine_channel, which may fold further. Half types wait until they
+// are widened, and state keeps the op, which a change of mode may still need.
+Results simplify(const Rewrite& op) {
+  const bool fixed = op.input(running_mean).kind() != VarKind::state;
+  return !is_training(op) && fixed && !is_half(op.input(x).dtype()) ? expand(op) : Results();
+}
+
+Results in_mode(const Node& op, Mode mode) {
+  Graph& graph = op.graph();
+  const Var mean = op.input(running_mean);
+  const Var variance = op.input(running_variance);
+  if (mean.kind() != VarKind::state || variance.kind() != VarKind::state) return {};
+  if (mode == Mode::inference) {
+    if (!is_training(op)) return {};
+    return {apply_op("batch_norm", op.inputs(), op.attrs()), mean, variance};
+  }
+  Results results(op.outputs().begin(), op.outputs().end());
+  if (!is_training(op)) {
+    // A layer that is applied twice updates its statistics twice.
+    const auto latest = [&](Var state) {
+      return graph.update(state) ? graph.update(state) : state;
+    };
+    results =
+        graph.apply("batch_norm",
+                    {op.input(x), op.input(scale), op.input(bias), latest(mean), latest(variance)},
+                    op.attrs(), 3);
+  }
+  graph.set_update(mean, results[1]);
+  graph.set_update(variance, results[2]);
+  return is_training(op) ? Results() : Results{results[0]};
+}
+
+Samples samples(Sampler& make) {
+  Samples all = channel_samples(make, 1, 4);
+  for (Sample& sample : channel_samples(make, 1, 4)) {
+    sample.outputs = 3;
+    sample.attrs.emplace_back("unbiased", all.size() % 2 == 0);
+    all.push_back(std::move(sample));
+  }
+  all.push_back({all[0].inputs, {}, "Name y alone for inference", 2});
+  all.push_back({all[0].inputs, {{"momentum", 2}}, "momentum must be from 0 to 1"});
+  return all;
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "batch_norm",
+      .summary =
+          "Normalises each channel: by the given statistics with one output, by the batch's with "
+          "three.",
+      .inputs = {{"x"}, {"scale"}, {"bias"}, {"mean"}, {"variance"}},
+      .domain = Domain::floating,
+      .attrs = {layout_attr(),
+                {"epsilon", AttrType::number, 1e-5},
+                {"momentum", AttrType::number, 0.9},
+                {"unbiased", AttrType::flag, false}},
+      .infer = infer,
+      .vjp = vjp,
+      .expand = expand,
+      .simplify = simplify,
+      .in_mode = in_mode,
+      .samples = samples,
+  };
+}
+
+}  // namespace ops::batch_norm_op
+}  // namespace pullback

@@ -1,0 +1,54 @@
+#include "kernels/channel.hpp"
+#include "ops/support/channels.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/permutation.hpp"
+
+namespace pullback {
+
+namespace ops::batch_norm_backward_op {
+namespace {
+
+Types infer(const Inference& op) {
+  require_channel_vectors(op, 2);
+  require_shape(op.input(0), "dy", op.input(1).shape());
+  return {like(op.input(1)), like(op.input(2)), like(op.input(2))};
+}
+
+// With z = (x - mean) / deviation: dx = scale / deviation * (dy - mean(dy) - z mean(dy z)).
+Results expand(const Node& op) {
+  const Var dy = op.input(0);
+  const Var deviation = sqrt(op.input(4) + op.number("epsilon"));
+  const Var z = (op.input(1) - per_channel(op, op.input(3))) / per_channel(op, deviation);
+  const Var dscale = sum(dy * z, over_channel(op));
+  const Var dbias = sum(dy, over_channel(op));
+  const Var count = from_dim(op.graph(), max(channel_size(op), 1), dy.dtype());
+  const Var centered = dy - per_channel(op, dbias / count) - z * per_channel(op, dscale / count);
+  return {centered * per_channel(op, op.input(2) / deviation), dscale, dbias};
+}
+
+Kernel kernel(Binding& op) {
+  return with_scratch(op, kernels::batch_norm_backward_kernel(
+                              op.input().dtype(), around_channels(op), op.number("epsilon")));
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "batch_norm_backward",
+      .summary =
+          "dx, dscale and dbias of a batch norm in training, given the mean and variance of x.",
+      .inputs = {{"dy"}, {"x"}, {"scale"}, {"mean"}, {"variance"}},
+      .domain = Domain::floating,
+      .attrs = {layout_attr(), {"epsilon", AttrType::number, 1e-5}},
+      .traits = {.in_place = 0},
+      .infer = infer,
+      .expand = expand,
+      .kernel = kernel,
+      .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 2); },
+      .samples = [](Sampler& make) { return channel_samples(make, 2, 3); },
+  };
+}
+
+}  // namespace ops::batch_norm_backward_op
+}  // namespace pullback

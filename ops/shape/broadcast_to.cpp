@@ -1,0 +1,78 @@
+#include "ops/support/copying.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+Var broadcast_to(Var x, const Shape& shape) {
+  return apply_op("broadcast_to", {x}, {{"shape", shape}});
+}
+
+namespace ops::broadcast_to_op {
+namespace {
+
+Types infer(const Inference& op) {
+  const Var x = op.input();
+  const Shape& shape = op.dims("shape");
+  if (!may_broadcast_to(x.shape(), shape)) {
+    fail(
+        "{} does not broadcast to {}. Counting from the last axis, its extents must be equal or 1.",
+        x, shape);
+  }
+  Type type = reshaped_type(x, shape);
+  const Dim count = element_count(shape);
+  const std::optional<Shape>& known = x.type().contents;
+  if (known && known->size() == 1 && count.is_constant() && count.value() >= 0 &&
+      count.value() <= 64) {
+    type.contents = Shape(count.value(), known->front());
+  }
+  return {type};
+}
+
+Kernel kernel(Binding& op) {
+  Ints shape = op.input_shape();
+  shape.insert(shape.begin(), op.output_shape().size() - shape.size(), 1);
+  kernels::View source = kernels::dense_view(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) source.strides[axis] = 0;
+  }
+  return view_copy_kernel(op, source);
+}
+
+Results simplify(const Rewrite& op) {
+  const Var x = op.input();
+  const Shape& shape = op.dims("shape");
+  if (element_count(x.shape()) == element_count(shape) && element_count(shape) != 0)
+    return {reshape(x, shape)};
+  if (x.producer().is("broadcast_to")) return {broadcast_to(x.producer().input(), shape)};
+  return {};
+}
+
+Samples samples(Sampler& make) {
+  return {
+      {{make.floats({3, 1})}, {{"shape", Ints{2, 3, 5}}}},
+      {{make.floats({})}, {{"shape", Ints{3}}}},
+      {{make.integers({}, 1, 9)}, {{"shape", Ints{3}}}},
+      {{make.floats({1, 2})}, {{"shape", Ints{0, 2}}}},
+      {{make.floats({2, 3})}, {{"shape", Ints{3}}}, "does not broadcast to [3]"},
+  };
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "broadcast_to",
+      .summary = "x repeated along new leading axes and along its axes of extent 1.",
+      .inputs = {{"x"}},
+      .attrs = {{"shape", AttrType::dims}},
+      .traits = {.halves = true},
+      .infer = infer,
+      .vjp = [](const Backward& op) -> Gradients { return {op.grad()}; },
+      .kernel = kernel,
+      .simplify = simplify,
+      .samples = samples,
+  };
+}
+
+}  // namespace ops::broadcast_to_op
+}  // namespace pullback

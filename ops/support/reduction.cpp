@@ -1,0 +1,128 @@
+#include "ops/support/reduction.hpp"
+
+#include <algorithm>
+
+#include "ops/support/op.hpp"
+#include "ops/support/permutation.hpp"
+
+namespace pullback::ops {
+namespace {
+
+// The last run of reduced axes that no kept axis longer than 1 interrupts, as [begin, end).
+std::pair<std::int64_t, std::int64_t> last_reduced_run(const Node& op) {
+  const Ints axes = reduced_axes(op);
+  const std::int64_t end = axes.empty() ? 0 : axes.back() + 1;
+  std::int64_t begin = end;
+  while (begin > 0 &&
+         (std::ranges::binary_search(axes, begin - 1) || op.input().dim(begin - 1) == 1))
+    --begin;
+  return {begin, end};
+}
+
+// The kernel reduces one run of axes, so several runs take turns.
+Results split_runs(const Node& op) {
+  Ints axes = reduced_axes(op);
+  const auto split = std::ranges::lower_bound(axes, last_reduced_run(op).first);
+  if (split == axes.begin()) return {};
+  const Var inner =
+      reapply(op, {op.input()}, {{"axes", Ints(split, axes.end())}, {"keepdims", true}})[0];
+  const Var outer =
+      reapply(op, {inner}, {{"axes", Ints(axes.begin(), split)}, {"keepdims", true}})[0];
+  return {reshape(outer, op.output().shape())};
+}
+
+Results simplify_reduction(const Rewrite& op) {
+  const Var x = op.input();
+  if (reduced_count(op) == 1) return {reshape(x, op.output().shape())};
+  const std::optional<Ints> perm = permutation_of(x);
+  if (!perm) return {};
+  const Attrs changes = {{"axes", permuted(*perm, reduced_axes(op))}, {"keepdims", true}};
+  return {reshape(permute(reapply(op, {x.producer().input()}, changes)[0], *perm),
+                  op.output().shape())};
+}
+
+}  // namespace
+
+std::vector<AttrSpec> reduction_schema() {
+  return {{"axes", AttrType::integers, Attr()}, {"keepdims", AttrType::flag, false}};
+}
+
+Attrs reduction_attrs(const ReduceOptions& options) {
+  return {{"axes", options.axes.list}, {"keepdims", options.keepdims}};
+}
+
+Ints reduced_axes(const Node& op) {
+  if (!op.has("axes")) return all_axes(op.input().rank());
+  Ints axes = normalize_axes(op.integers("axes"), op.input());
+  std::ranges::sort(axes);
+  return axes;
+}
+
+ReduceOptions reduction_options(const Node& op) { return {reduced_axes(op), op.flag("keepdims")}; }
+
+Dim reduced_count(const Node& op) {
+  return element_count(permuted(op.input().shape(), reduced_axes(op)));
+}
+
+Shape reduced_shape(const Node& op, bool keepdims) {
+  const Ints axes = reduced_axes(op);
+  Shape shape;
+  for (std::int64_t axis = 0; axis < op.input().rank(); ++axis) {
+    if (!std::ranges::binary_search(axes, axis)) {
+      shape.push_back(op.input().dim(axis));
+    } else if (keepdims) {
+      shape.emplace_back(1);
+    }
+  }
+  return shape;
+}
+
+Var keep_dims(const Node& op, Var reduced) {
+  return op.flag("keepdims") ? reduced : reshape(reduced, reduced_shape(op, true));
+}
+
+Gradients share_among_extremes(const Backward& op) {
+  const Var x = op.input();
+  // A NaN is the extreme of its group, yet equals nothing.
+  const Var is_extreme = where(equal(x, x), equal(x, keep_dims(op, op.output())), true);
+  const Var count = sum(cast(is_extreme, x.dtype()), {reduced_axes(op), true});
+  return {where(is_extreme, keep_dims(op, op.grad()) / count, 0)};
+}
+
+OpDef reduction(OpDef op, kernels::Reduction kind) {
+  op.inputs = {{"x"}};
+  op.attrs = reduction_schema();
+  if (!op.infer) {
+    op.infer = [](const Inference& node) -> Types {
+      return {{node.input().dtype(), reduced_shape(node, node.flag("keepdims"))}};
+    };
+  }
+  op.kernel = [kind](Binding& node) {
+    const Shape& shape = node.input().shape();
+    const auto [begin, end] = last_reduced_run(node);
+    const Shape runs = {element_count(subshape(shape, 0, begin)),
+                        element_count(subshape(shape, begin, end)),
+                        element_count(subshape(shape, end, std::ssize(shape)))};
+    return with_scratch(node,
+                        kernels::reduce_kernel(kind, node.input().dtype(), around_axis(runs, 1)));
+  };
+  op.simplify = simplify_reduction;
+  op.lower = split_runs;
+  return op;
+}
+
+Samples reduction_samples(Sampler& make, double low, double high) {
+  const auto x = [&](const Ints& shape) { return make.floats(shape, low, high); };
+  return {
+      {{x({3, 5})}},
+      {{x({2, 3, 5})}, {{"axes", Ints{-1, 0}}}},
+      {{x({2, 3, 2})}, {{"axes", 1}, {"keepdims", true}}},
+      {{x({3})}, {{"axes", Ints{}}}},
+      {{x({})}},
+      {{x({0, 3})}, {{"axes", 1}}},
+      {{x({2, 3})}, {{"axes", 2}}, "axis 2 is out of range"},
+      {{x({2, 3})}, {{"axes", Ints{1, -1}}}, "twice"},
+  };
+}
+
+}  // namespace pullback::ops
