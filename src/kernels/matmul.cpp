@@ -1,0 +1,165 @@
+#include "kernels/matmul.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/dispatch.hpp"
+#include "kernels/blas.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/partition.hpp"
+
+namespace pullback::kernels {
+namespace {
+
+struct MatrixStrides {
+  std::int64_t row;
+  std::int64_t column;
+};
+
+/// A matmul with its broadcasting resolved: where each product's operands begin.
+struct MatrixProducts {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  bool transpose_a;
+  bool transpose_b;
+  Offsets a_batch = {0};
+  Offsets b_batch = {0};
+
+  std::int64_t count() const { return std::ssize(a_batch); }
+  MatrixStrides a() const { return transpose_a ? MatrixStrides{1, rows} : MatrixStrides{depth, 1}; }
+  MatrixStrides b() const {
+    return transpose_b ? MatrixStrides{1, depth} : MatrixStrides{columns, 1};
+  }
+};
+
+MatrixProducts resolve_products(const MatmulShape& shape) {
+  MatrixProducts products{shape.rows, shape.columns, shape.depth, shape.transpose_a,
+                          shape.transpose_b};
+  std::int64_t a_stride = shape.rows * shape.depth;
+  std::int64_t b_stride = shape.depth * shape.columns;
+  for (std::size_t i = 1; i <= std::max(shape.a_batch.size(), shape.b_batch.size()); ++i) {
+    const std::int64_t a = i <= shape.a_batch.size() ? shape.a_batch[shape.a_batch.size() - i] : 1;
+    const std::int64_t b = i <= shape.b_batch.size() ? shape.b_batch[shape.b_batch.size() - i] : 1;
+    const std::int64_t extent = a == 1 ? b : a;
+    if (b == 1 && products.count() == 1 && !shape.transpose_a) {
+      // Matrices that share b are more rows of one product.
+      products.rows *= extent;
+    } else {
+      products.a_batch =
+          nested_offsets(strided_offsets(extent, a == 1 ? 0 : a_stride), products.a_batch);
+      products.b_batch =
+          nested_offsets(strided_offsets(extent, b == 1 ? 0 : b_stride), products.b_batch);
+    }
+    a_stride *= a;
+    b_stride *= b;
+  }
+  return products;
+}
+
+ScratchKernel tiled_matmul(DType dtype, const MatrixProducts& p, Epilogue epilogue) {
+  GemmLayout layout{
+      .a = {p.a_batch, strided_offsets(p.rows, p.a().row), strided_offsets(p.depth, p.a().column)},
+      .b = {p.b_batch, strided_offsets(p.depth, p.b().row),
+            strided_offsets(p.columns, p.b().column)},
+      .c = {strided_offsets(p.count(), p.rows * p.columns), strided_offsets(p.rows, p.columns),
+            strided_offsets(p.columns, 1)},
+      .bias = {.batch = Offsets(p.count()), .columns = strided_offsets(p.columns, 1)}};
+  if (p.columns != 1) return gemm_kernel(dtype, std::move(layout), std::move(epilogue));
+
+  // One column would fill a single lane. Its transpose is one row, which fills them all.
+  ScratchKernel row =
+      gemm_kernel(dtype,
+                  {.a = transposed(std::move(layout.b)),
+                   .b = transposed(std::move(layout.a)),
+                   .c = transposed(std::move(layout.c)),
+                   .bias = {.batch = Offsets(p.count()), .columns = Offsets(p.rows)}},
+                  std::move(epilogue));
+  return {[run = std::move(row.run)](const Buffers& buffers) {
+            const void* const inputs[] = {buffers.inputs[1], buffers.inputs[0], buffers.inputs[2]};
+            run({inputs, buffers.outputs, buffers.scratch});
+          },
+          row.scratch_bytes};
+}
+
+/// For a depth above zero.
+Kernel blas_matmul(const MatrixProducts& p, Epilogue epilogue) {
+  use_serial_blas();
+  constexpr std::int64_t tile_extent = 256;
+  constexpr std::int64_t tile_unit = 8;
+  const Partition row_tiles = partition(p.rows, tile_extent, tile_unit);
+  const Partition column_tiles = partition(p.columns, tile_extent, tile_unit);
+  const int depth = blas_extent(p.depth);
+  const int a_stride = blas_extent(p.transpose_a ? p.rows : p.depth);
+  const int b_stride = blas_extent(p.transpose_b ? p.depth : p.columns);
+  const int c_stride = blas_extent(p.columns);
+  const std::int64_t cost = row_tiles.longest() * column_tiles.longest() * divide_up(depth, 4);
+  return [=, epilogue = std::move(epilogue)](const Buffers& buffers) {
+    const auto* const bias = buffers.input<double>(2);
+    const std::int64_t tiles = row_tiles.parts * column_tiles.parts;
+    parallel_for(p.count() * tiles, cost, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t task = begin; task < end; ++task) {
+        const std::int64_t matrix = task / tiles;
+        const Range rows = row_tiles[task % tiles / column_tiles.parts];
+        const Range columns = column_tiles[task % column_tiles.parts];
+        const double* a = buffers.input<double>(0) + p.a_batch[matrix] + rows.begin * p.a().row;
+        const double* b =
+            buffers.input<double>(1) + p.b_batch[matrix] + columns.begin * p.b().column;
+        double* c =
+            buffers.output<double>() + (matrix * p.rows + rows.begin) * p.columns + columns.begin;
+        blas_multiply(static_cast<int>(rows.size), static_cast<int>(columns.size), depth,
+                      {a, a_stride, p.transpose_a}, {b, b_stride, p.transpose_b}, c, c_stride);
+        for (std::int64_t m = 0; m < rows.size; ++m, c += p.columns) {
+          if (bias != nullptr) {
+            for (std::int64_t n = 0; n < columns.size; ++n) c[n] += bias[columns.begin + n];
+          }
+          run_epilogue(epilogue, c, columns.size);
+        }
+      }
+    });
+  };
+}
+
+/// Wrapping sums and products have the same bits whatever the sign, so `Word` is unsigned.
+template <class Word>
+Kernel integer_matmul(const MatrixProducts& p, Epilogue epilogue) {
+  return [p, epilogue = std::move(epilogue)](const Buffers& buffers) {
+    const Word* const bias = buffers.input<Word>(2);
+    const MatrixStrides a_strides = p.a();
+    const MatrixStrides b_strides = p.b();
+    parallel_for(
+        p.count() * p.rows, p.columns * p.depth, [&](std::int64_t begin, std::int64_t end) {
+          for (std::int64_t row = begin; row < end; ++row) {
+            const Word* a = buffers.input<Word>(0) + p.a_batch[row / p.rows];
+            const Word* b = buffers.input<Word>(1) + p.b_batch[row / p.rows];
+            Word* const c = buffers.output<Word>() + row * p.columns;
+            for (std::int64_t n = 0; n < p.columns; ++n) c[n] = bias != nullptr ? bias[n] : Word{0};
+            for (std::int64_t k = 0; k < p.depth; ++k) {
+              const std::uint64_t weight = a[row % p.rows * a_strides.row + k * a_strides.column];
+              for (std::int64_t n = 0; n < p.columns; ++n) {
+                c[n] =
+                    static_cast<Word>(c[n] + weight * b[k * b_strides.row + n * b_strides.column]);
+              }
+            }
+            run_epilogue(epilogue, c, p.columns);
+          }
+        });
+  };
+}
+
+}  // namespace
+
+ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue) {
+  const MatrixProducts products = resolve_products(shape);
+  if (products.count() == 0 || products.rows == 0 || products.columns == 0) {
+    return {[](const Buffers&) {}};
+  }
+  if (dtype == float64 && products.depth > 0) return {blas_matmul(products, std::move(epilogue))};
+  if (is_floating(dtype)) return tiled_matmul(dtype, products, std::move(epilogue));
+  return {dispatch_integer(dtype, [&]<class T>() {
+    return integer_matmul<std::make_unsigned_t<T>>(products, std::move(epilogue));
+  })};
+}
+
+}  // namespace pullback::kernels

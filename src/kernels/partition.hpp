@@ -1,0 +1,41 @@
+// Divides an axis into nearly equal parts.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace pullback::kernels {
+
+/// For a dividend that is not negative and a positive divisor.
+constexpr std::int64_t divide_up(std::int64_t dividend, std::int64_t divisor) {
+  return (dividend + divisor - 1) / divisor;
+}
+
+struct Range {
+  std::int64_t begin;
+  std::int64_t size;
+};
+
+/// `parts` ranges that cover the extent and begin at multiples of `unit`.
+struct Partition {
+  std::int64_t extent;
+  std::int64_t unit;
+  std::int64_t parts;
+
+  Range operator[](std::int64_t part) const {
+    const std::int64_t units = divide_up(extent, unit);
+    const std::int64_t begin = part * units / parts * unit;
+    return {begin, std::min(extent, (part + 1) * units / parts * unit) - begin};
+  }
+
+  std::int64_t longest() const {
+    return std::min(extent, divide_up(divide_up(extent, unit), parts) * unit);
+  }
+};
+
+/// The fewest parts that are no longer than `most`, which is at least one unit.
+inline Partition partition(std::int64_t extent, std::int64_t most, std::int64_t unit = 1) {
+  return {extent, unit, divide_up(divide_up(extent, unit), most / unit)};
+}
+
+}  // namespace pullback::kernels
