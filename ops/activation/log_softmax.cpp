@@ -1,0 +1,42 @@
+#include "kernels/reduce.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/softmax.hpp"
+#include "pullback/ops/activation.hpp"
+
+namespace pullback {
+
+Var log_softmax(Var x, std::int64_t axis) { return apply_op("log_softmax", {x}, {{"axis", axis}}); }
+
+namespace ops::log_softmax_op {
+namespace {
+
+Gradients vjp(const Backward& op) {
+  return {op.grad() - exp(op.output()) * sum_along_axis(op, op.grad())};
+}
+
+Results expand(const Node& op) {
+  const Var shifted = below_maximum(op);
+  return {shifted - log(sum_along_axis(op, exp(shifted)))};
+}
+
+Kernel kernel(Binding& op) {
+  const Var x = op.input();
+  return with_scratch(op,
+                      kernels::softmax_kernel(true, x.dtype(), around_axis(x.shape(), op.axis())));
+}
+
+}  // namespace
+
+OpDef define() {
+  return softmax_like({
+      .name = "log_softmax",
+      .summary = "The logarithm of softmax(x).",
+      .traits = {.in_place = 0},
+      .vjp = vjp,
+      .expand = expand,
+      .kernel = kernel,
+  });
+}
+
+}  // namespace ops::log_softmax_op
+}  // namespace pullback

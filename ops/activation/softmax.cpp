@@ -1,0 +1,43 @@
+#include "ops/support/softmax.hpp"
+#include "kernels/reduce.hpp"
+#include "ops/support/op.hpp"
+#include "pullback/ops/activation.hpp"
+
+namespace pullback {
+
+Var softmax(Var x, std::int64_t axis) { return apply_op("softmax", {x}, {{"axis", axis}}); }
+
+namespace ops::softmax_op {
+namespace {
+
+Gradients vjp(const Backward& op) {
+  const Var y = op.output();
+  return {y * (op.grad() - sum_along_axis(op, op.grad() * y))};
+}
+
+Results expand(const Node& op) {
+  const Var terms = exp(below_maximum(op));
+  return {terms / sum_along_axis(op, terms)};
+}
+
+Kernel kernel(Binding& op) {
+  const Var x = op.input();
+  return with_scratch(op,
+                      kernels::softmax_kernel(false, x.dtype(), around_axis(x.shape(), op.axis())));
+}
+
+}  // namespace
+
+OpDef define() {
+  return softmax_like({
+      .name = "softmax",
+      .summary = "exp(x), scaled to sum to 1 along the axis.",
+      .traits = {.in_place = 0},
+      .vjp = vjp,
+      .expand = expand,
+      .kernel = kernel,
+  });
+}
+
+}  // namespace ops::softmax_op
+}  // namespace pullback

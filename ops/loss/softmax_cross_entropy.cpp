@@ -1,0 +1,91 @@
+#include "ops/support/classes.hpp"
+#include "ops/support/loss.hpp"
+#include "ops/support/op.hpp"
+#include "pullback/ops/activation.hpp"
+
+namespace pullback {
+
+Var softmax_cross_entropy(Var logits, Var labels, const SoftmaxCrossEntropyOptions& options) {
+  return apply_op("softmax_cross_entropy", {logits, labels, options.weights},
+                  {{"reduction", options.reduction},
+                   {"axis", options.axis},
+                   {"ignore_index", options.ignore_index},
+                   {"label_smoothing", options.label_smoothing}});
+}
+
+namespace ops::softmax_cross_entropy_op {
+namespace {
+
+Var class_count(const Node& op) {
+  return from_dim(op.graph(), op.input().dim(op.axis()), op.input().dtype());
+}
+
+Var weighted_log_probabilities(const Node& op) {
+  const Var logarithms = log_softmax(clear_ignored_rows(op, op.input()), op.axis());
+  const Var weights = class_weights(op);
+  return weights ? weigh_logarithm(weights, logarithms) : logarithms;
+}
+
+Var against_labels(const Node& op, double smoothing) {
+  const Var terms = weighted_log_probabilities(op);
+  Var score = score_of_label(op, terms);
+  if (smoothing > 0) {
+    const Var spread = sum(clear_ignored_rows(op, terms), {op.axis()}) / class_count(op);
+    score = score * (1 - smoothing) + spread * smoothing;
+  }
+  return reduce_loss(op, -score, total_label_weight(op));
+}
+
+Var against_probabilities(const Node& op, double smoothing) {
+  if (differ(op.input(1).shape(), op.input().shape())) {
+    fail(
+        "labels is {}, but logits {} need probabilities of their own shape, or integer labels of "
+        "shape {}.",
+        op.input(1), op.input(), row_shape(op));
+  }
+  if (op.has("ignore_index")) fail("ignore_index needs integer labels, not {}.", op.input(1));
+  Var target = cast(op.input(1), op.input().dtype());
+  if (smoothing > 0) target = target * (1 - smoothing) + smoothing / class_count(op);
+  return reduce_loss(op,
+                     -sum(weigh_logarithm(target, weighted_log_probabilities(op)), {op.axis()}));
+}
+
+Results expand(const Node& op) {
+  const double smoothing = op.number("label_smoothing");
+  if (!(smoothing >= 0 && smoothing <= 1))
+    fail("label_smoothing must be from 0 to 1, but is {}.", smoothing);
+  return {is_integer(op.input(1).dtype()) ? against_labels(op, smoothing)
+                                          : against_probabilities(op, smoothing)};
+}
+
+Samples samples(Sampler& make) {
+  Samples all = label_loss_samples(make);
+  const Tensor logits = make.floats({4, 3});
+  const Tensor weights = make.floats({3}, 0.5, 2);
+  const Tensor probabilities = make.floats({4, 3}, 0.1, 0.6);
+  all.push_back({{logits, Sampler::list({2, 9, 0, 1}), weights},
+                 {{"label_smoothing", 0.1}, {"ignore_index", 9}}});
+  all.push_back({{logits, probabilities}, {{"axis", 0}, {"reduction", "none"}}});
+  all.push_back({{logits, probabilities, weights}, {{"label_smoothing", 0.2}}});
+  all.push_back({{logits, probabilities}, {{"label_smoothing", 2}}, "from 0 to 1"});
+  all.push_back({{logits, probabilities}, {{"ignore_index", 0}}, "needs integer labels"});
+  all.push_back({{logits, make.floats({4})}, {}, "or integer labels of shape [4]"});
+  return all;
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "softmax_cross_entropy",
+      .summary = "The cross-entropy of softmax(logits) against integer labels or probabilities.",
+      .inputs = {{"logits"}, {"labels", Role::any}, {"weights", Role::value, Arity::optional}},
+      .domain = Domain::floating,
+      .attrs = class_schema({loss_reduction_attr(), {"label_smoothing", AttrType::number, 0.0}}),
+      .expand = expand,
+      .samples = samples,
+  };
+}
+
+}  // namespace ops::softmax_cross_entropy_op
+}  // namespace pullback
