@@ -1,6 +1,7 @@
 // One block of a matrix product. b is packed into panels one tile wide, which stream from the L2
 // cache; a strip of a, one tile high, meets every panel in turn while it is in the L1 cache.
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "kernels/gemm.hpp"
@@ -179,6 +180,37 @@ HWY_NOINLINE void pack_panels(const GemmBlock<T>& block, T* HWY_RESTRICT panels)
   }
 }
 
+/// Strips of a that are packed together, so that most of each cache line is used at once.
+template <class T>
+constexpr int64_t packed_strips = 32 / sizeof(T);
+constexpr int64_t packed_strip_size = tile_rows * gemm_block_depth;
+
+template <std::size_t Count>
+constexpr std::array<int64_t, Count> multiples_of(int64_t step) {
+  std::array<int64_t, Count> result{};
+  for (std::size_t i = 1; i < Count; ++i) result[i] = result[i - 1] + step;
+  return result;
+}
+
+constexpr auto packed_rows = multiples_of<tile_rows>(1);
+constexpr auto packed_columns = multiples_of<gemm_block_depth>(tile_rows);
+
+/// Packs whole strips from `a`, whose rows are adjacent. In place, each step along the depth of
+/// such a strip would take another cache line.
+template <class T>
+HWY_NOINLINE void pack_strips(MatrixBlock<const T> a, int64_t depth, int64_t count,
+                              T* HWY_RESTRICT strips) {
+  for (int64_t k = 0; k < depth; ++k) {
+    const T* const source = a.data + a.rows[0] + a.columns[k];
+    const T* const ahead = a.data + a.rows[0] + a.columns[std::min(k + 8, depth - 1)];
+    for (int64_t i = 0; i < count; ++i) {
+      hwy::Prefetch(ahead + i * tile_rows);
+      std::memcpy(strips + i * packed_strip_size + k * tile_rows, source + i * tile_rows,
+                  tile_rows * sizeof(T));
+    }
+  }
+}
+
 // The register tile.
 
 /// Computes `count` rows of c from `row` on, which are at most `Rows`. `a` starts at that row.
@@ -248,6 +280,8 @@ void multiply_tiles(const GemmBlock<T>& block) {
   alignas(64) T panels[gemm_block_bytes / sizeof(T) + gemm_block_columns];
   pack_panels(block, panels);
   const bool dense = adjacent(block.c.columns, block.columns);
+  const bool may_pack = !block.depthwise && block.columns >= 4 * tile_columns<T>;
+  alignas(64) T strips[packed_strips<T> * packed_strip_size];
   for (int64_t row = 0; row < block.rows;) {
     const int64_t left = block.rows - row;
     // Two short strips take less time than a full one and a nearly empty one.
@@ -255,6 +289,19 @@ void multiply_tiles(const GemmBlock<T>& block) {
         left <= short_tile_rows || (left > tile_rows && left <= 2 * int64_t{short_tile_rows});
     const int64_t count = std::min<int64_t>(left, is_short ? short_tile_rows : tile_rows);
     const MatrixBlock<const T> a{block.a.data, block.a.rows + row, block.a.columns};
+    // The last rows are left to the short strips.
+    const int64_t whole_strips = std::min(packed_strips<T>, (left - short_tile_rows) / tile_rows);
+    if (may_pack && whole_strips > 0 && adjacent(a.rows, tile_rows) &&
+        adjacent(a.rows, whole_strips * tile_rows)) {
+      pack_strips(a, block.depth, whole_strips, strips);
+      for (int64_t i = 0; i < whole_strips; ++i, row += tile_rows) {
+        const MatrixBlock<const T> strip{strips + i * packed_strip_size, packed_rows.data(),
+                                         packed_columns.data()};
+        multiply_strip<tile_rows, false>(block, strip, panels, row, tile_rows, dense);
+        finish_rows(block, row, row + tile_rows, dense);
+      }
+      continue;
+    }
     if (block.depthwise) {
       multiply_strip<tile_rows, true>(block, a, panels, row, count, dense);
     } else if (is_short) {
