@@ -7,6 +7,7 @@
 #include "pullback/interpreter.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/activation.hpp"
+#include "pullback/ops/conv.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/loss.hpp"
 #include "pullback/ops/math.hpp"

@@ -1,0 +1,54 @@
+#include "ops/support/op.hpp"
+#include "ops/support/pooling.hpp"
+
+namespace pullback {
+
+namespace ops::max_pool_backward_op {
+namespace {
+
+Types infer(const Inference& op) {
+  require_shape(op.input(0), "dy", pooled_shape(op, split_spatial(op, 1)));
+  return {like(op.input(1))};
+}
+
+// The op spreads dy to the winners, so its transpose collects from them.
+Gradients vjp(const Backward& op) {
+  return {apply_op("max_pool_select", {op.grad(), op.input(1)}, op.attrs())};
+}
+
+Kernel kernel(Binding& op) {
+  return kernels::max_pool_backward_kernel(op.input().dtype(),
+                                           bound_pool(op, split_spatial(op, 1)));
+}
+
+Samples samples(Sampler& make) {
+  Samples samples = {
+      {{make.floats({1, 2, 3}), make.floats({1, 2, 4})},
+       {{"kernel", 2}},
+       "must have shape [1, 2, 2]"},
+  };
+  for (const PoolExample& example : pool_examples()) {
+    samples.push_back({{make.floats(example.y), make.floats(example.x)}, example.attrs});
+  }
+  return samples;
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "max_pool_backward",
+      .summary = "The gradient of max_pool: dy, added up at the first maximum of each window of x.",
+      .inputs = {{"dy"}, {"x"}},
+      .domain = Domain::floating,
+      .attrs = pool_schema(),
+      .infer = infer,
+      .vjp = vjp,
+      .kernel = kernel,
+      .lower = lower_to_channels_last,
+      .samples = samples,
+  };
+}
+
+}  // namespace ops::max_pool_backward_op
+}  // namespace pullback
