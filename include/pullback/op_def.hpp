@@ -55,6 +55,10 @@ struct Traits {
   bool epilogue = false;
   /// The op handles float16 and bfloat16 itself. Others get float32, with casts around them.
   bool halves = false;
+  /// The op draws by its last input, an optional key, and its optional integer attribute `stream`.
+  /// Where they are absent, the node gets the graph's key and a stream of its own. While its flag
+  /// `training` is off, if it has one, it gets no key.
+  bool random = false;
 };
 
 /// A node whose results have no types yet.

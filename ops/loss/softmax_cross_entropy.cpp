@@ -1,3 +1,4 @@
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/classes.hpp"
 #include "ops/support/loss.hpp"
 #include "ops/support/op.hpp"
@@ -51,9 +52,7 @@ Var against_probabilities(const Node& op, double smoothing) {
 }
 
 Results expand(const Node& op) {
-  const double smoothing = op.number("label_smoothing");
-  if (!(smoothing >= 0 && smoothing <= 1))
-    fail("label_smoothing must be from 0 to 1, but is {}.", smoothing);
+  const double smoothing = probability_attr(op, "label_smoothing");
   return {is_integer(op.input(1).dtype()) ? against_labels(op, smoothing)
                                           : against_probabilities(op, smoothing)};
 }

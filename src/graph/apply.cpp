@@ -4,6 +4,7 @@
 #include "core/dispatch.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/random.hpp"
 #include "graph/schema.hpp"
 #include "graph/transaction.hpp"
 
@@ -125,6 +126,7 @@ Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs
                  check_arity(op, inputs);
                  node.attrs = resolve_attrs(op.attrs, attrs);
                  node.inputs = promote_operands(graph, op, inputs);
+                 if (op.traits.random) complete_random_node(graph, node);
                });
   Results results = add_node(Access::data(graph), std::move(node), requested_outputs);
   transaction.commit();

@@ -69,6 +69,8 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   std::vector<std::string> symbols_in_order;
   std::vector<Var> outputs;
   std::uint64_t seed;
+  /// Above the streams of all random nodes, those in bodies too.
+  std::int64_t next_stream = 0;
   std::uint32_t next_serial = 0;
   /// Counts the edits that invalidate plans. Adding variables is not one.
   std::uint64_t revision = 0;

@@ -4,6 +4,7 @@
 #include "core/memory.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/random.hpp"
 #include "graph/schema.hpp"
 #include "graph/symbols.hpp"
 #include "graph/transaction.hpp"
@@ -93,6 +94,7 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
   detail::NodeData& data = graph.nodes.emplace_back(std::move(node));
   const OpDef& op = *data.op;
   if (data.origin.empty()) data.origin = graph.origin;
+  reserve_streams(graph, op, data.attrs);
   const Inference inference = Access::inference(Access::node(graph, id), requested_outputs);
 
   Types types = with_context(

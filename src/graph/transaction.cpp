@@ -10,11 +10,13 @@ Transaction::Transaction(const Graph& graph)
       variables_(graph_.variables.size()),
       nodes_(graph_.nodes.size()),
       symbols_(graph_.symbols_in_order.size()),
-      revision_(graph_.revision) {}
+      revision_(graph_.revision),
+      next_stream_(graph_.next_stream) {}
 
 Transaction::~Transaction() {
   if (committed_) return;
   truncate();
+  graph_.next_stream = next_stream_;
   // Older variables can refer to newer ones only as outputs and as updates.
   const auto is_gone = [&](Var variable) { return variable && is_new(variable); };
   std::erase_if(graph_.outputs, is_gone);

@@ -28,6 +28,7 @@ class Transaction {
   GraphData& graph_;
   std::size_t variables_, nodes_, symbols_;
   std::uint64_t revision_;
+  std::int64_t next_stream_;
   bool committed_ = false;
 };
 

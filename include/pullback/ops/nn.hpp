@@ -50,4 +50,19 @@ struct BatchNormResult {
 BatchNormResult batch_norm_training(Var x, Var scale, Var bias, Var mean, Var variance,
                                     const BatchNormOptions& options = {});
 
+struct DropoutOptions {
+  /// The probability that an element is dropped.
+  double rate = 0.5;
+  /// Along these axes, elements are dropped together: {2, 3} drops whole NCHW channels.
+  Ints shared_axes = {};
+  /// Off, x passes unchanged. `for_training` and `for_inference` set it.
+  bool training = false;
+  /// As for the ops of random.hpp.
+  Var key = {};
+  std::optional<std::int64_t> stream = {};
+};
+
+/// In training, zeroes elements at random and divides the others by 1 - rate.
+Var dropout(Var x, const DropoutOptions& options = {});
+
 }  // namespace pullback
