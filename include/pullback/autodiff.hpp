@@ -23,4 +23,8 @@ inline std::vector<Var> grad(Var y, std::initializer_list<Var> xs, Var seed = {}
 std::vector<Var> vjp(const std::vector<Var>& ys, const std::vector<Var>& xs,
                      const std::vector<Var>& cotangents);
 
+/// Forward mode: for each y, its rate of change as each xs[i] moves along tangents[i].
+std::vector<Var> jvp(const std::vector<Var>& ys, const std::vector<Var>& xs,
+                     const std::vector<Var>& tangents);
+
 }  // namespace pullback

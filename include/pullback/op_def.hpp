@@ -91,9 +91,7 @@ class Backward : public Node {
   bool needs(std::size_t input) const { return input < needs_.size() && needs_[input]; }
   /// Differentiates within any graph, such as a new body: `vjp`, with none for a zero gradient.
   Gradients differentiate(std::span<const Var> ys, std::span<const Var> xs,
-                          std::span<const Var> cotangents) const {
-    return differentiate_(ys, xs, cotangents);
-  }
+                          std::span<const Var> cotangents) const;
   /// The gradients of the op's expansion, for cases that its own rule does not cover.
   Gradients differentiate_expansion() const;
 
@@ -101,7 +99,6 @@ class Backward : public Node {
   friend struct detail::Access;
   std::vector<Var> cotangents_;
   std::vector<bool> needs_;
-  Gradients (*differentiate_)(std::span<const Var>, std::span<const Var>, std::span<const Var>){};
 };
 
 /// A node with known shapes, about to get its kernel. The kernel must not keep it or its variables.

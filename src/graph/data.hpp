@@ -119,12 +119,10 @@ struct Access {
     context.requested_outputs_ = requested_outputs;
     return context;
   }
-  static Backward backward(const Node& node, std::vector<Var> cotangents, std::vector<bool> needs,
-                           decltype(Backward::differentiate_) differentiate) {
+  static Backward backward(const Node& node, std::vector<Var> cotangents, std::vector<bool> needs) {
     auto context = as<Backward>(node);
     context.cotangents_ = std::move(cotangents);
     context.needs_ = std::move(needs);
-    context.differentiate_ = differentiate;
     return context;
   }
   static Rewrite rewrite(const Node& node, std::vector<bool> only_use) {
