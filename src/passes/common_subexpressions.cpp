@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "core/philox.hpp"
+#include "passes/rewrite.hpp"
+
+namespace pullback {
+namespace {
+
+// Every literal makes a constant of its own, so small constants compare by value.
+bool is_small_constant(Var variable) {
+  return variable && variable.kind() == VarKind::constant && variable.value().size() <= 64;
+}
+
+std::size_t operand_hash(Var variable) {
+  if (!is_small_constant(variable)) return std::hash<Var>()(variable);
+  const Tensor& value = variable.value();
+  return stream_of({static_cast<const char*>(value.data()), value.byte_size()});
+}
+
+bool same_operand(Var a, Var b) {
+  return a == b || (is_small_constant(a) && is_small_constant(b) && a.value() == b.value());
+}
+
+std::size_t node_hash(const Node& node) {
+  std::size_t hash = std::hash<const OpDef*>()(&node.op());
+  const auto mix = [&](std::size_t part) { hash = hash * 0x9E3779B97F4A7C15U + part; };
+  for (const Var input : node.inputs()) mix(operand_hash(input));
+  for (const Attr& attr : Access::data(node).attrs) mix(stream_of(to_string(attr)));
+  return hash;
+}
+
+bool same_computation(const Node& a, const Node& b) {
+  return &a.op() == &b.op() && a.outputs().size() == b.outputs().size() &&
+         std::ranges::equal(a.inputs(), b.inputs(), same_operand) &&
+         Access::data(a).attrs == Access::data(b).attrs;
+}
+
+}  // namespace
+
+Rule merge_common_subexpressions() {
+  return
+      [seen = std::make_shared<std::unordered_multimap<std::size_t, Node>>()](const Rewrite& node) {
+        const std::size_t hash = node_hash(node);
+        for (auto [entry, end] = seen->equal_range(hash); entry != end; ++entry) {
+          const Node& earlier = entry->second;
+          if (same_computation(earlier, node))
+            return Results(earlier.outputs().begin(), earlier.outputs().end());
+        }
+        seen->emplace(hash, node);
+        return Results();
+      };
+}
+
+}  // namespace pullback

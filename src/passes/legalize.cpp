@@ -1,0 +1,66 @@
+#include "passes/legalize.hpp"
+
+#include <algorithm>
+
+#include "core/dispatch.hpp"
+#include "graph/build.hpp"
+#include "graph/symbols.hpp"
+#include "kernels/broadcast.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+namespace {
+
+bool is_half_variable(Var variable) { return variable && is_half(variable.dtype()); }
+
+Results widen_halves(const Node& node) {
+  std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
+  for (Var& input : inputs) {
+    if (is_half_variable(input)) input = cast(input, float32);
+  }
+  Results results = ops::reapply(node, inputs);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] = cast(results[i], node.output(i).dtype());
+  return results;
+}
+
+kernels::DenseOperand dense_operand(Var variable) {
+  return {to_ints(variable.shape()), size_of(variable.dtype())};
+}
+
+}  // namespace
+
+bool is_determined(const Node& node) {
+  for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+    const Var input = node.input(i);
+    if (!input) continue;
+    if (!std::ranges::all_of(input.shape(), &Dim::is_constant)) return false;
+    if (input_spec(node.op(), i).role == Role::setting && input.kind() != VarKind::constant)
+      return false;
+  }
+  return std::ranges::all_of(Access::data(node).attrs,
+                             [](const Attr& attr) { return symbols_of(attr).empty(); });
+}
+
+Results legalize(const Node& node) {
+  if (!is_determined(node)) return {};
+  const OpDef& op = node.op();
+  if (!op.traits.halves && std::ranges::any_of(node.inputs(), is_half_variable))
+    return widen_halves(node);
+  if (op.lower) {
+    if (Results lowered = op.lower(node); !lowered.empty()) return lowered;
+  }
+  if (op.kernel || op.loop || op.traits.view) return {};
+  if (!op.expand) fail("it has no kernel, and was not lowered to ops that have.");
+  return op.expand(node);
+}
+
+Kernel bind_kernel(Binding& node) {
+  if (node.op().kernel) return node.op().kernel(node);
+  std::vector<kernels::DenseOperand> inputs;
+  for (const Var input : node.inputs()) inputs.push_back(dense_operand(input));
+  return kernels::broadcast_kernel(node.op().loop(node), inputs, dense_operand(node.output()),
+                                   node.epilogue());
+}
+
+}  // namespace pullback

@@ -1,0 +1,63 @@
+#include "passes/rewrite.hpp"
+
+#include "graph/format.hpp"
+#include "graph/liveness.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+namespace {
+
+// A wrong rule or expansion would otherwise corrupt memory when the plan runs.
+void verify_replacement(const Node& node, const Results& results) {
+  if (results.size() < node.outputs().size()) {
+    fail("its {} results were rewritten to {}.", node.outputs().size(), results.size());
+  }
+  for (std::size_t i = 0; i < node.outputs().size(); ++i) {
+    const Var declared = node.output(i);
+    if (results[i].dtype() != declared.dtype() ||
+        ops::differ(results[i].shape(), declared.shape())) {
+      fail("result {} is inferred as {}, but was rewritten to {}.", i, declared, results[i]);
+    }
+  }
+}
+
+}  // namespace
+
+Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions options,
+              std::span<const Var> also) {
+  std::vector<Var> roots = source.outputs();
+  roots.insert(roots.end(), also.begin(), also.end());
+  for (const Var state : updated_state(source, roots)) roots.push_back(source.update(state));
+  const std::vector<int> source_uses = count_uses(source, roots);
+  // A copy has the uses of all that it stands for.
+  std::unordered_map<Var, int> uses;
+  options.on_copy = [&](Var from, Var to) { uses[to] += source_uses[Access::id(from)]; };
+
+  Graph target = empty_like(source);
+  const Override interceptor(Access::data(target).interceptor, [&](const Node& node) {
+    std::vector<bool> only_use;
+    for (const Var input : node.inputs()) only_use.push_back(uses[input] <= 1);
+    const Rewrite context = Access::rewrite(node, std::move(only_use));
+    return with_context([&] { return node.op().name; },
+                        [&] {
+                          for (const Rule& rule : rules) {
+                            Results results = rule(context);
+                            if (results.empty()) continue;
+                            verify_replacement(node, results);
+                            return results;
+                          }
+                          return Results();
+                        });
+  });
+  GraphCopier(source, target, std::move(options)).copy_model(also);
+  return target;
+}
+
+std::vector<Rule> simplifying_rules() {
+  const auto own_rule = [](const Rewrite& node) {
+    return node.op().simplify ? node.op().simplify(node) : Results();
+  };
+  return {fold_constants, own_rule, merge_common_subexpressions()};
+}
+
+}  // namespace pullback

@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "passes/rewrite.hpp"
+#include "pullback/transform.hpp"
+
+namespace pullback {
+namespace {
+
+// Rules leave behind the nodes that they replaced.
+Graph without_dead_code(const Graph& graph) {
+  Graph live = empty_like(graph);
+  GraphCopier(graph, live).copy_model({});
+  return live;
+}
+
+// Folds with the parameters frozen, then thaws every constant that came from one.
+Graph simplify_with_parameters_folded(const Graph& graph) {
+  Graph frozen = graph.clone();
+  for (const Var variable : frozen.variables()) {
+    if (variable.kind() == VarKind::parameter ||
+        (variable.kind() == VarKind::state && !frozen.update(variable))) {
+      frozen.freeze(variable);
+    }
+  }
+  std::unordered_set<Var> trained;
+  const auto is_trained = [&](Var variable) {
+    if (!variable) return false;
+    const Var original = graph.find(variable.name());
+    return trained.contains(variable) || (original && original.kind() == VarKind::parameter);
+  };
+  std::vector<Rule> rules = simplifying_rules();
+  rules.front() = [&](const Rewrite& node) {
+    Results constants = fold_constants(node);
+    if (node.op().no_gradient.empty() && std::ranges::any_of(node.inputs(), is_trained)) {
+      trained.insert(constants.begin(), constants.end());
+    }
+    return constants;
+  };
+  // Two parameters are not one because their values are equal.
+  rules.back() = [&, merge = rules.back()](const Rewrite& node) {
+    return std::ranges::any_of(node.inputs(), is_trained) ? Results() : merge(node);
+  };
+  Graph folded = rewrite(frozen, rules);
+  for (const Var constant : folded.variables(VarKind::constant)) {
+    const Var original = graph.find(constant.name());
+    const bool was_state = original && original.kind() == VarKind::state;
+    if (was_state || (is_trained(constant) && is_floating(constant.dtype())))
+      folded.unfreeze(constant);
+  }
+  return folded;
+}
+
+}  // namespace
+
+Graph simplify(const Graph& graph, const SimplifyOptions& options) {
+  if (graph.outputs().empty()) {
+    throw Error(
+        "simplify keeps what the graph's outputs need, but it has none. Call set_outputs first.");
+  }
+  return without_dead_code(options.fold_parameters ? simplify_with_parameters_folded(graph)
+                                                   : rewrite(graph, simplifying_rules()));
+}
+
+}  // namespace pullback
