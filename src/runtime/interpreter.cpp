@@ -1,0 +1,79 @@
+#include "pullback/interpreter.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "core/thread_pool.hpp"
+#include "graph/symbols.hpp"
+#include "runtime/plan.hpp"
+
+namespace pullback {
+
+struct Interpreter::Impl {
+  struct CachedPlan {
+    Signature signature;
+    std::vector<Ints> shapes;
+    Plan plan;
+  };
+
+  std::shared_ptr<GraphData> graph;
+  InterpreterOptions options;
+  /// Most recently used first.
+  std::list<CachedPlan> plans;
+};
+
+Interpreter::Interpreter(const Graph& graph, const InterpreterOptions& options)
+    : impl_(std::make_unique<Impl>(Impl{Access::data(graph).shared_from_this(), options, {}})) {
+  if (options.threads == 0) impl_->options.threads = available_threads();
+  reserve_threads(impl_->options.threads);
+}
+
+Interpreter::Interpreter(Interpreter&&) noexcept = default;
+Interpreter& Interpreter::operator=(Interpreter&&) noexcept = default;
+Interpreter::~Interpreter() = default;
+
+Plan Interpreter::prepare(const Signature& signature) {
+  return Plan(std::make_shared<Plan::Impl>(impl_->graph, signature, impl_->options));
+}
+
+Tensor Interpreter::run(Var output, const Feeds& feeds) { return run({output}, feeds).front(); }
+
+std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feeds& feeds,
+                                     const std::vector<Update>& updates) {
+  std::vector<Var> inputs;
+  std::vector<Tensor> values;
+  for (const auto& [input, value] : feeds) {
+    inputs.push_back(input);
+    values.push_back(value);
+  }
+  auto& plans = impl_->plans;
+  const auto known = std::ranges::find_if(plans, [&](const Impl::CachedPlan& each) {
+    return each.signature.outputs == outputs && each.signature.inputs == inputs &&
+           each.signature.updates == updates &&
+           std::ranges::equal(each.shapes, values, {}, {}, &Tensor::shape);
+  });
+  if (known != plans.end()) {
+    plans.splice(plans.begin(), plans, known);
+    return known->plan.run(values);
+  }
+
+  for (const Var input : inputs) require_input(impl_->graph->self, input);
+  const Signature signature{inputs, bind_dims(feeds), outputs, updates};
+  Impl::CachedPlan entry{signature, {}, prepare(signature)};
+  for (const Tensor& value : values) entry.shapes.push_back(value.shape());
+  std::vector<Tensor> results = entry.plan.run(values);
+  plans.push_front(std::move(entry));
+  if (plans.size() > impl_->options.cached_plans) plans.pop_back();
+  return results;
+}
+
+Bindings bind_dims(const Feeds& feeds) {
+  std::vector<ShapeMatch> matches;
+  for (const auto& [input, value] : feeds) {
+    require_feed_dtype(input, value);
+    matches.push_back({input, to_shape(value.shape())});
+  }
+  return match_shapes(matches);
+}
+
+}  // namespace pullback

@@ -1,0 +1,247 @@
+#include "runtime/plan.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/thread_pool.hpp"
+#include "graph/build.hpp"
+#include "graph/copy.hpp"
+#include "graph/format.hpp"
+#include "graph/liveness.hpp"
+#include "graph/symbols.hpp"
+
+namespace pullback {
+namespace {
+
+void check_dims(const GraphData& graph, const Bindings& dims) {
+  for (const auto& [name, size] : dims) {
+    const auto known = graph.symbols.find(name);
+    if (known == graph.symbols.end() || known->second != detail::no_node) {
+      fail("no input has the symbol \"{}\".{}", name, suggest(name, graph.symbols_in_order));
+    }
+    if (size.value() < 0) fail("{} = {} is negative.", name, size);
+  }
+}
+
+Ints bound_shape(Var input, const Bindings& dims) {
+  const Shape shape = substitute(input.shape(), dims);
+  for (const Dim& dim : shape) {
+    if (dim.is_constant()) continue;
+    fail("the input \"{}\" is {}, but {} has no size. Give it one.", input.name(), input,
+         dim.symbols().front());
+  }
+  return to_ints(shape);
+}
+
+// " (with batch = 3)", since an error at planning is about sizes that the graph does not show.
+std::string with_dims(const Bindings& dims) {
+  std::vector<std::string> sizes;
+  for (const auto& [name, size] : dims) sizes.push_back(fmt::format("{} = {}", name, size));
+  return sizes.empty() ? "" : fmt::format(" (with {})", list_in_words(sizes, "and"));
+}
+
+// An attribute may use the symbol of an input whose value nothing reads.
+void require_bound_attr(const Node& node, const Attr& attr, const Bindings& dims) {
+  const GraphData& graph = Access::data(node.graph());
+  for (const std::string& name : symbols_of(attr)) {
+    if (dims.contains(name) || graph.symbols.at(name) != detail::no_node) continue;
+    fail("it needs the size of {}. Feed an input that has it in its shape.", name);
+  }
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) {
+    return reinterpret_cast<std::uintptr_t>(tensor.data());
+  };
+  return std::max(start(a), start(b)) <
+         std::min(start(a) + a.byte_size(), start(b) + b.byte_size());
+}
+
+bool has_type(const Tensor& tensor, const Segment::Output& type) {
+  return tensor.dtype() == type.dtype && tensor.shape() == type.shape;
+}
+
+}  // namespace
+
+void require_input(const Graph& graph, Var variable) {
+  require_member(graph, variable);
+  if (variable.kind() != VarKind::input) {
+    fail("cannot feed the {} \"{}\". Only inputs are fed.", variable.kind(), variable.name());
+  }
+}
+
+void require_feed_dtype(Var input, const Tensor& value) {
+  if (value.dtype() != input.dtype()) {
+    fail("the input \"{}\" is {}, but it is fed {}{}. Cast the tensor to {}.", input.name(), input,
+         value.dtype(), value.shape(), input.dtype());
+  }
+}
+
+Plan::Impl::Impl(std::shared_ptr<GraphData> source, Signature wanted,
+                 const InterpreterOptions& settings)
+    : graph(std::move(source)), signature(std::move(wanted)), options(settings) {
+  check_dims(*graph, signature.dims);
+  std::unordered_set<Var> fed;
+  for (const Var input : signature.inputs) {
+    require_input(graph->self, input);
+    if (!fed.insert(input).second) fail("the input \"{}\" is fed twice.", input.name());
+    input_shapes_.push_back(bound_shape(input, signature.dims));
+  }
+  for (const Var output : signature.outputs) require_member(graph->self, output);
+  build();
+}
+
+std::vector<Update> Plan::Impl::all_updates() const {
+  std::vector<Update> updates = signature.updates;
+  std::vector<Var> roots = signature.outputs;
+  std::unordered_set<Var> targets;
+  for (const auto& [target, next] : updates) {
+    require_member(graph->self, target);
+    require_valid_update(target, next);
+    if (!targets.insert(target).second) fail("\"{}\" is updated twice.", target.name());
+    roots.push_back(next);
+  }
+  for (const Var state : updated_state(graph->self, roots)) {
+    if (!targets.contains(state)) updates.push_back({state, graph->self.update(state)});
+  }
+  std::erase_if(updates, [](const Update& update) { return update.target == update.next; });
+  return updates;
+}
+
+void Plan::Impl::build() {
+  std::vector<Update> updates = all_updates();
+  std::vector<Var> roots = signature.outputs;
+  std::unordered_set<Var> targets;
+  for (const auto& [target, next] : updates) {
+    roots.push_back(next);
+    targets.insert(target);
+  }
+
+  // A copy with concrete shapes, in which parameters and state are inputs too.
+  Graph model;
+  std::vector<Stored> stored;
+  std::vector<bool> invariant(signature.inputs.size());
+  const auto stored_as_input = [&](Var leaf) {
+    if (leaf.kind() == VarKind::constant) return Var();
+    if (leaf.kind() == VarKind::input)
+      fail("the input \"{}\" ({}) is needed, but not fed.", leaf.name(), leaf);
+    stored.push_back({Access::data(leaf).storage, targets.contains(leaf)});
+    invariant.push_back(!stored.back().is_updated);
+    return model.input(leaf.name(), leaf.dtype(), leaf.shape());
+  };
+  const auto checked_attr = [&](const Node& node, const Attr& attr) {
+    require_bound_attr(node, attr, signature.dims);
+    return attr;
+  };
+  GraphCopier copier(graph->self, model,
+                     {.bindings = signature.dims, .leaf = stored_as_input, .attr = checked_attr});
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    const Var input = signature.inputs[i];
+    copier.map(input, model.input(input.name(), input.dtype(), to_shape(input_shapes_[i])));
+  }
+  try {
+    model.set_outputs(copier.copy(roots));
+    program = std::make_unique<Program>(model, invariant, options);
+  } catch (const Error& error) {
+    fail("{}{}", error.what(), with_dims(signature.dims));
+  }
+  stored_ = std::move(stored);
+  updates_ = std::move(updates);
+  input_pointers_.resize(invariant.size());
+  output_pointers_.resize(roots.size());
+  revision_ = graph->revision;
+}
+
+void Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
+  if (inputs.size() != input_shapes_.size()) {
+    fail("the plan takes {} inputs, but {} were given.", input_shapes_.size(), inputs.size());
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    require_feed_dtype(signature.inputs[i], inputs[i]);
+    if (inputs[i].shape() != input_shapes_[i]) {
+      fail(
+          "the plan is for shape {} in \"{}\", but it is fed shape {}. Prepare another plan for "
+          "it.",
+          input_shapes_[i], signature.inputs[i].name(), inputs[i].shape());
+    }
+    input_pointers_[i] = inputs[i].data();
+  }
+  for (std::size_t i = 0; i < stored_.size(); ++i) {
+    input_pointers_[inputs.size() + i] = stored_[i].storage->value.data();
+  }
+}
+
+void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> inputs,
+                              std::span<Tensor> outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    Tensor& output = outputs[i];
+    const Segment::Output& type = last.outputs()[i];
+    const auto shares_memory = [&](const Tensor& other) {
+      return output.is_borrowed() && overlap(output, other);
+    };
+    const auto is_in_use = [&](const Tensor& other) {
+      return &other == &output || shares_memory(other);
+    };
+    if (std::ranges::any_of(inputs, is_in_use) ||
+        std::ranges::any_of(outputs.first(i), shares_memory)) {
+      fail("the memory for the output \"{}\" is also an input or another output.",
+           signature.outputs[i].name());
+    }
+    if (!has_type(output, type)) {
+      if (output.is_borrowed()) {
+        fail("the output \"{}\" is {}{}, but the memory for it is {}{}.",
+             signature.outputs[i].name(), type.dtype, type.shape, output.dtype(), output.shape());
+      }
+      output = Tensor(type.dtype, type.shape);
+    }
+    output_pointers_[i] = output.mutable_data();
+  }
+  for (std::size_t i = 0; i < updates_.size(); ++i) {
+    detail::Storage& storage = *Access::data(updates_[i].target).storage;
+    const Segment::Output& type = last.outputs()[outputs.size() + i];
+    if (!has_type(storage.value, type)) {
+      fail("cannot store {}{} in \"{}\", which is {}.", type.dtype, type.shape,
+           updates_[i].target.name(), updates_[i].target);
+    }
+    if (!has_type(storage.spare, type)) storage.spare = Tensor(type.dtype, type.shape);
+    output_pointers_[outputs.size() + i] = storage.spare.mutable_data();
+  }
+}
+
+void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  if (outputs.size() != signature.outputs.size()) {
+    fail("the plan has {} outputs, but room for {} was given.", signature.outputs.size(),
+         outputs.size());
+  }
+  if (revision_ != graph->revision) build();
+  take_inputs(inputs);
+  // Versions only grow, so their sum changes whenever one does.
+  std::uint64_t weights = 0;
+  for (const Stored& each : stored_) weights += each.is_updated ? 0 : each.storage->version;
+
+  const ThreadLimit limit(options.threads);
+  const Program::Ending ending = program->start(input_pointers_.data(), weights);
+  take_outputs(ending.segment, inputs, outputs);
+  ending.segment.run(ending.inputs, output_pointers_.data(), weights);
+  for (const Update& update : updates_) {
+    detail::Storage& storage = *Access::data(update.target).storage;
+    std::swap(storage.value, storage.spare);
+    ++storage.version;
+  }
+}
+
+void Plan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  impl_->run(inputs, outputs);
+}
+
+std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) {
+  std::vector<Tensor> outputs(impl_->signature.outputs.size());
+  impl_->run(inputs, outputs);
+  return outputs;
+}
+
+std::size_t Plan::arena_bytes() const { return impl_->program->arena_bytes(); }
+
+std::string Plan::describe() const { return impl_->program->describe(); }
+
+}  // namespace pullback

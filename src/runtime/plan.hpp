@@ -1,0 +1,46 @@
+// A program together with the user's graph: feeds, stored values and updates.
+#pragma once
+
+#include "graph/data.hpp"
+#include "runtime/program.hpp"
+
+namespace pullback {
+
+struct Plan::Impl {
+  Impl(std::shared_ptr<GraphData> source, Signature wanted, const InterpreterOptions& settings);
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
+  std::shared_ptr<GraphData> graph;
+  Signature signature;
+  InterpreterOptions options;
+  std::unique_ptr<Program> program;
+
+ private:
+  struct Stored {
+    std::shared_ptr<detail::Storage> storage;
+    bool is_updated;
+  };
+
+  void build();
+  std::vector<Update> all_updates() const;
+  void take_inputs(std::span<const Tensor> inputs);
+  void take_outputs(const Segment& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
+  std::uint64_t revision_ = 0;
+  std::vector<Ints> input_shapes_;
+  /// The program's inputs are the feeds, then these.
+  std::vector<Stored> stored_;
+  /// Its outputs are the signature's, then the next values of these.
+  std::vector<Update> updates_;
+  std::vector<const void*> input_pointers_;
+  std::vector<void*> output_pointers_;
+};
+
+/// Throws unless `variable` is an input of the graph.
+void require_input(const Graph& graph, Var variable);
+
+/// Throws unless the value has the input's dtype.
+void require_feed_dtype(Var input, const Tensor& value);
+
+}  // namespace pullback

@@ -1,0 +1,162 @@
+#include "runtime/program.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/build.hpp"
+#include "graph/format.hpp"
+#include "graph/liveness.hpp"
+#include "passes/legalize.hpp"
+#include "passes/rewrite.hpp"
+
+namespace pullback {
+namespace {
+
+// Simplifies first, while ops such as an NCHW convolution are whole, and again as they come apart.
+Graph lowered(const Graph& model, bool optimize) {
+  const CopyOptions unnamed{.keep_names = false};
+  if (!optimize) return rewrite(model, {legalize}, unnamed);
+  std::vector<Rule> rules = simplifying_rules();
+  rules.insert(rules.end() - 1, legalize);
+  return rewrite(rewrite(model, simplifying_rules(), unnamed), rules, unnamed);
+}
+
+}  // namespace
+
+Program::Program(const Graph& model, std::vector<bool> invariant_inputs,
+                 const InterpreterOptions& options)
+    : options_(options),
+      invariant_inputs_(std::move(invariant_inputs)),
+      graph_(lowered(model, options.optimize)) {
+  find_frontier();
+  head_.emplace(*graph_, frontier_, invariant_inputs_, options_);
+  if (setting_count_ == 0) {
+    frontier_.clear();
+    graph_.reset();
+    return;
+  }
+  continuation_inputs_.resize(invariant_inputs_.size());
+  for (const auto& [dtype, shape] : head_->outputs()) {
+    frontier_pointers_.push_back(frontier_values_.emplace_back(dtype, shape).mutable_data());
+    if (frontier_pointers_.size() > setting_count_)
+      continuation_inputs_.push_back(frontier_pointers_.back());
+  }
+}
+
+void Program::find_frontier() {
+  const std::vector<bool> live = live_variables(*graph_, graph_->outputs());
+  std::unordered_set<Var> late;
+  std::vector<Var> settings, values;
+  const auto is_late = [&](Var variable) { return late.contains(variable); };
+  Node first_late;
+  for (const Node& node : graph_->nodes()) {
+    if (!live[Access::id(node.output())]) continue;
+    const bool has_fresh_symbols = !Access::data(node).symbols.empty();
+    if (is_determined(node) && !has_fresh_symbols && std::ranges::none_of(node.inputs(), is_late))
+      continue;
+    if (!first_late) first_late = node;
+    late.insert(node.outputs().begin(), node.outputs().end());
+    for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+      const Var input = node.input(i);
+      if (!input || is_late(input) || input.kind() == VarKind::constant) continue;
+      (input_spec(node.op(), i).role == Role::setting ? settings : values).push_back(input);
+    }
+  }
+  if (!first_late) {
+    frontier_ = graph_->outputs();
+    return;
+  }
+  if (settings.empty()) {
+    fail("{}: {}: its shape {} depends on a symbol that no input or setting binds.",
+         label(first_late), first_late.op().name, first_late.output());
+  }
+  std::unordered_set<Var> listed;
+  for (const Var setting : settings) {
+    if (listed.insert(setting).second) frontier_.push_back(setting);
+  }
+  setting_count_ = frontier_.size();
+  values.insert(values.end(), graph_->outputs().begin(), graph_->outputs().end());
+  for (const Var value : values) {
+    if (value.producer() && !is_late(value) && listed.insert(value).second)
+      frontier_.push_back(value);
+  }
+}
+
+Program::Continuation Program::plan_continuation() const {
+  Continuation next;
+  Graph rest = empty_like(*graph_);
+  {
+    GraphCopier copier(*graph_, rest, {.keep_names = false});
+    copier.copy(graph_->inputs());
+    for (std::size_t i = 0; i < frontier_.size(); ++i) {
+      const Var value = frontier_[i];
+      if (i < setting_count_) {
+        // The head writes to the frontier's memory in each run, so the setting needs its own.
+        const Tensor& now = frontier_values_[i];
+        next.settings.push_back(Tensor::borrow(now.dtype(), now.shape(), now.data()).owned());
+        copier.map(value, rest.constant(next.settings.back()));
+      } else {
+        copier.map(value, add_variable(Access::data(rest),
+                                       {.kind = VarKind::input, .type = value.type()}, "input"));
+      }
+    }
+    rest.set_outputs(copier.copy(graph_->outputs()));
+  }
+  std::vector<bool> invariant = invariant_inputs_;
+  invariant.resize(continuation_inputs_.size());
+  next.program = std::make_unique<Program>(rest, std::move(invariant), options_);
+  return next;
+}
+
+Program& Program::continuation() {
+  const auto known = std::ranges::find_if(continuations_, [&](const Continuation& each) {
+    return std::equal(each.settings.begin(), each.settings.end(), frontier_values_.begin());
+  });
+  if (known != continuations_.end()) {
+    continuations_.splice(continuations_.begin(), continuations_, known);
+  } else {
+    continuations_.push_front(plan_continuation());
+    if (continuations_.size() > std::max<std::size_t>(options_.cached_plans, 1))
+      continuations_.pop_back();
+  }
+  return *continuations_.front().program;
+}
+
+Program::Ending Program::start(const void* const* inputs, std::uint64_t weights) {
+  Program* program = this;
+  for (; program->setting_count_ > 0; program = &program->continuation()) {
+    program->head_->run(inputs, program->frontier_pointers_.data(), weights);
+    std::copy_n(inputs, program->invariant_inputs_.size(), program->continuation_inputs_.begin());
+    inputs = program->continuation_inputs_.data();
+  }
+  return {*program->head_, inputs};
+}
+
+std::size_t Program::arena_bytes() const {
+  std::size_t bytes = head_->arena_bytes();
+  for (const Tensor& value : frontier_values_) bytes += value.byte_size();
+  for (const Continuation& each : continuations_) bytes += each.program->arena_bytes();
+  return bytes;
+}
+
+std::string Program::describe() const {
+  if (setting_count_ == 0) return head_->describe();
+  return head_->describe() + "the rest is planned once a shape is known\n" +
+         (continuations_.empty() ? "" : continuations_.front().program->describe());
+}
+
+Kernel compile_body(const Graph& body, const InterpreterOptions& options) {
+  std::vector<Ints> shapes;
+  for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
+  const auto program =
+      std::make_shared<Program>(body, std::vector<bool>(body.inputs().size()), options);
+  return [program, shapes](const Buffers& buffers) {
+    const Program::Ending ending = program->start(buffers.inputs, 0);
+    if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {
+      fail("the shapes of the body's results have changed.");
+    }
+    ending.segment.run(ending.inputs, buffers.outputs, 0);
+  };
+}
+
+}  // namespace pullback

@@ -1,0 +1,59 @@
+// A graph with concrete input shapes, lowered and planned. Where a shape depends on a value, the
+// program stops, and continues with one that is planned for that value.
+#pragma once
+
+#include <list>
+
+#include "runtime/segment.hpp"
+
+namespace pullback {
+
+class Program {
+ public:
+  /// The segment that computes the outputs, whose shapes it knows, and the inputs to run it on.
+  struct Ending {
+    Segment& segment;
+    const void* const* inputs;
+  };
+
+  /// All leaves of `model` are inputs or constants. `options.threads` is not 0.
+  Program(const Graph& model, std::vector<bool> invariant_inputs,
+          const InterpreterOptions& options);
+
+  /// Runs all segments but the last.
+  Ending start(const void* const* inputs, std::uint64_t weights);
+
+  std::size_t arena_bytes() const;
+  std::string describe() const;
+
+ private:
+  struct Continuation {
+    std::vector<Tensor> settings;
+    std::unique_ptr<Program> program;
+  };
+
+  void find_frontier();
+  Program& continuation();
+  Continuation plan_continuation() const;
+
+  InterpreterOptions options_;
+  std::vector<bool> invariant_inputs_;
+  std::optional<Segment> head_;
+
+  // The rest is for a program that stops.
+  std::optional<Graph> graph_;
+  /// What the head computes for the rest: the settings that stopped it, then other values.
+  std::vector<Var> frontier_;
+  std::size_t setting_count_ = 0;
+  std::vector<Tensor> frontier_values_;
+  std::vector<void*> frontier_pointers_;
+  /// The program's own inputs, then the frontier's other values.
+  std::vector<const void*> continuation_inputs_;
+  /// Most recently used first.
+  std::list<Continuation> continuations_;
+};
+
+/// The kernel that runs a body.
+Kernel compile_body(const Graph& body, const InterpreterOptions& options);
+
+}  // namespace pullback

@@ -1,0 +1,46 @@
+// Short ways to make tensors, run variables and compare the results.
+#pragma once
+
+#include <vector>
+
+#include "pullback/interpreter.hpp"
+#include "support/catch.hpp"
+
+namespace pullback::testing {
+
+using Numbers = std::vector<double>;
+
+/// A tensor of any dtype from doubles.
+Tensor tensor(const Ints& shape, const Numbers& values, DType dtype = float32);
+
+/// Runs a variable of any graph, with poisoned memory. It checks that the optimised and the plain
+/// plan agree.
+Tensor run(Var output, const Feeds& feeds = {});
+
+/// The elements that `run` gives.
+Numbers numbers(Var output, const Feeds& feeds = {});
+
+/// Nothing if the two have one dtype and shape and each element is within tolerance * (1 +
+/// |expected|), NaN matching NaN and infinity matching itself. Otherwise the first difference.
+std::string difference(const Tensor& actual, const Tensor& expected, double tolerance);
+
+/// Checks the shape and the elements.
+void check_close(const Tensor& actual, const Ints& shape, const Numbers& expected,
+                 double tolerance = 1e-6);
+
+}  // namespace pullback::testing
+
+template <>
+struct Catch::StringMaker<pullback::Tensor> {
+  static std::string convert(const pullback::Tensor& tensor) { return to_string(tensor); }
+};
+template <>
+struct Catch::StringMaker<pullback::Dim> {
+  static std::string convert(const pullback::Dim& dim) { return to_string(dim); }
+};
+template <>
+struct Catch::StringMaker<pullback::Var> {
+  static std::string convert(const pullback::Var& variable) {
+    return variable ? variable.name() : "none";
+  }
+};
