@@ -1,0 +1,118 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "core/memory.hpp"
+
+namespace pullback::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_to(std::string_view action, int code = errno) {
+  fail("cannot {} the file: {}.", action, std::generic_category().message(code));
+}
+
+FileBytes map_contents(const Descriptor& file, std::size_t size) {
+  void* memory = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  if (memory == MAP_FAILED) fail_to("map");
+  return {{static_cast<const char*>(memory), size},
+          std::shared_ptr<void>(memory, [size](void* start) { ::munmap(start, size); })};
+}
+
+FileBytes read_contents(const Descriptor& file, std::size_t size) {
+  const std::shared_ptr<std::byte> memory = allocate_aligned(size);
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t count = ::read(file.number(), memory.get() + done, size - done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail_to("read");
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+  return {{reinterpret_cast<const char*>(memory.get()), done}, memory};
+}
+
+// In the target's directory, since only a rename within one file system is atomic.
+fs::path temporary_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".pullback-{:08x}{:08x}.tmp", random(), random());
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+FileBytes read_file(const fs::path& path) {
+  constexpr std::size_t smallest_mapped = 1 << 20;
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status = {};
+  if (file.number() < 0 || ::fstat(file.number(), &status) != 0) fail_to("open");
+  if (S_ISDIR(status.st_mode)) fail_to("read", EISDIR);
+  if (!S_ISREG(status.st_mode)) fail("this is a pipe or a device, not a regular file.");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) fail("the file is empty.");
+  return size >= smallest_mapped ? map_contents(file, size) : read_contents(file, size);
+}
+
+fs::path writable_target(const fs::path& path) {
+  std::error_code error;
+  fs::path target = fs::absolute(path, error);
+  if (!error) target = fs::weakly_canonical(target, error);
+  if (error) fail_to("write", error.value());
+  if (!fs::is_directory(target.parent_path(), error)) {
+    fail("the directory {} does not exist.", target.parent_path().string());
+  }
+  if (::access(target.parent_path().c_str(), W_OK) != 0) fail_to("write");
+  if (fs::exists(target, error)) {
+    if (!fs::is_regular_file(target, error)) fail("this exists and is not a regular file.");
+    if (::access(target.c_str(), W_OK) != 0) fail_to("replace");
+  }
+  return target;
+}
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : target_(writable_target(path)),
+      temporary_(temporary_beside(target_)),
+      file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  if (file_.number() < 0) fail_to("create");
+  // A private file stays private. A file system without permissions may refuse, which is harmless.
+  struct stat old = {};
+  if (::stat(target_.c_str(), &old) == 0) ::fchmod(file_.number(), old.st_mode & 0777);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.number(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_to("write");
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void AtomicFile::flush() {
+  if (::fsync(file_.number()) != 0) fail_to("write");
+}
+
+void AtomicFile::commit() {
+  flush();
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to("replace");
+  temporary_.clear();
+  // Makes the rename outlast a power cut. The save has happened, so a failure here is not its own.
+  const Descriptor directory(::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
+  if (directory.number() >= 0) ::fsync(directory.number());
+}
+
+}  // namespace pullback::io

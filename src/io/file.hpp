@@ -1,0 +1,74 @@
+// Reading a whole file, and replacing one atomically. Messages leave the path to the caller.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "core/fail.hpp"
+
+namespace pullback::io {
+
+/// Runs `body`, and puts the path before the message of any Error that it throws.
+template <class Body>
+decltype(auto) with_path(const std::filesystem::path& path, const Body& body) {
+  return with_context([&] { return path.string(); }, body);
+}
+
+/// Bytes, and what keeps them alive.
+struct FileBytes {
+  std::string_view bytes;
+  /// The mapping of a large file or a buffer, which tensors may share.
+  std::shared_ptr<const void> owner;
+};
+
+/// The contents of a regular file: read if it is small, else mapped into memory.
+FileBytes read_file(const std::filesystem::path& path);
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// The file that a save to `path` replaces, with links followed. Throws if it cannot be written.
+std::filesystem::path writable_target(const std::filesystem::path& path);
+
+/// A temporary file that takes its target's place on `commit`, and is removed otherwise.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);
+  /// Waits until the disk has it all. Files that belong together are all flushed before any commit.
+  void flush();
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  Descriptor file_;
+};
+
+/// Replaces a file with what `fill` writes to an AtomicFile. Errors name the path.
+template <class Fill>
+void write_file(const std::filesystem::path& path, const Fill& fill) {
+  with_path(path, [&] {
+    AtomicFile file(path);
+    fill(file);
+    file.commit();
+  });
+}
+
+}  // namespace pullback::io

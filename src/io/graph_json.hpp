@@ -1,0 +1,27 @@
+// The graph file: its JSON, apart from where that and the weights are kept.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/json.hpp"
+#include "pullback/io.hpp"
+
+namespace pullback::io {
+
+inline constexpr std::int64_t graph_file_version = 1;
+
+/// Reading and writing recurse into bodies, and no further than this.
+inline constexpr int deepest_body = 32;
+
+/// Checks a document's format, version and keys, and gives the weights file that it names.
+std::optional<std::string> read_preamble(const Json& document);
+
+/// The graph of a document that `read_preamble` accepts. `weights` may be null.
+Graph read_graph(const Json& document, const NamedTensors* weights, const LoadOptions& options);
+
+/// The document's text. Stored values go to `weights`, or inline if that is null. `weights_file` is
+/// the name to record for them, if any.
+std::string write_graph(const Graph& graph, NamedTensors* weights, std::string_view weights_file);
+
+}  // namespace pullback::io

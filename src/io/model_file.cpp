@@ -1,0 +1,132 @@
+// The public calls for models, and the spellings that they choose among.
+#include <algorithm>
+#include <array>
+
+#include "io/file.hpp"
+#include "io/graph_json.hpp"
+#include "io/safetensors.hpp"
+#include "pullback/io.hpp"
+
+namespace pullback {
+namespace io {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The key under which a .safetensors model has its graph in the metadata.
+constexpr std::string_view graph_key = "pullback";
+
+// Bytes without an owner are copied, so the tensors outlive any change to the file.
+Safetensors copy_safetensors(const fs::path& path) {
+  const FileBytes file = read_file(path);
+  return read_safetensors({.bytes = file.bytes});
+}
+
+// A model from elsewhere must not be able to name any file of the machine.
+fs::path weights_path(const fs::path& model, const fs::path& weights) {
+  if (weights.is_absolute() || std::find(weights.begin(), weights.end(), "..") != weights.end()) {
+    fail("the weights file {} must be named relative to the model's directory, and lie inside it.",
+         weights.string());
+  }
+  return model.parent_path() / weights;
+}
+
+Graph read_self_contained(std::string_view text, const NamedTensors* weights,
+                          const LoadOptions& options) {
+  const Json document = parse_json(text);
+  if (const auto file = read_preamble(document)) {
+    fail("the graph names the weights file {}, which only a .json file can do.", quote(*file));
+  }
+  return read_graph(document, weights, options);
+}
+
+Graph load_json_model(const fs::path& path, const LoadOptions& options) {
+  const Json document = parse_json(read_file(path).bytes);
+  const std::optional<std::string> name = read_preamble(document);
+  if (!name) return read_graph(document, nullptr, options);
+  const fs::path file = weights_path(path, *name);
+  const Safetensors weights = with_path(file, [&] { return copy_safetensors(file); });
+  return read_graph(document, &weights.tensors, options);
+}
+
+void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
+  if (options.weights.empty()) {
+    AtomicFile model(path);
+    model.write(to_json(graph));
+    return model.commit();
+  }
+  if (!same_word(options.weights.extension().string(), ".safetensors")) {
+    fail("the weights file {} must end in .safetensors.", options.weights.string());
+  }
+  NamedTensors tensors;
+  AtomicFile model(path);
+  model.write(write_graph(graph, &tensors, options.weights.generic_string()));
+  // The model is on the disk before the weights are replaced, so that only its rename is left.
+  model.flush();
+  write_file(weights_path(path, options.weights),
+             [&](AtomicFile& file) { write_safetensors(tensors, {}, file); });
+  model.commit();
+}
+
+Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
+  const Safetensors file = copy_safetensors(path);
+  const auto text = file.metadata.find(graph_key);
+  if (text == file.metadata.end()) {
+    fail(R"(the file holds tensors but no graph. Name it as "weights" in a .json model.)");
+  }
+  return read_self_contained(text->second, &file.tensors, options);
+}
+
+void save_safetensors_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
+  if (!options.weights.empty()) fail("only a .json model can have a separate weights file.");
+  NamedTensors tensors;
+  const Metadata metadata = {{std::string(graph_key), write_graph(graph, &tensors, "")}};
+  AtomicFile file(path);
+  write_safetensors(tensors, metadata, file);
+  file.commit();
+}
+
+struct Spelling {
+  std::string_view extension;
+  Graph (*load)(const fs::path&, const LoadOptions&);
+  void (*save)(const Graph&, const fs::path&, const SaveOptions&);
+};
+
+constexpr std::array spellings = {
+    Spelling{".json", load_json_model, save_json_model},
+    Spelling{".safetensors", load_safetensors_model, save_safetensors_model}};
+
+const Spelling& spelling_of(const fs::path& path) {
+  std::vector<std::string> known;
+  for (const Spelling& spelling : spellings) {
+    if (same_word(path.extension().string(), spelling.extension)) return spelling;
+    known.emplace_back(spelling.extension);
+  }
+  fail("the name of a model must end in {}.", list_in_words(known));
+}
+
+}  // namespace
+}  // namespace io
+
+Graph load_model(const std::filesystem::path& path, const LoadOptions& options) {
+  return io::with_path(path, [&] { return io::spelling_of(path).load(path, options); });
+}
+
+void save_model(const Graph& graph, const std::filesystem::path& path, const SaveOptions& options) {
+  io::with_path(path, [&] { io::spelling_of(path).save(graph, path, options); });
+}
+
+void check_model_path(const std::filesystem::path& path) {
+  io::with_path(path, [&] {
+    io::spelling_of(path);
+    io::writable_target(path);
+  });
+}
+
+Graph from_json(std::string_view text, const LoadOptions& options) {
+  return io::read_self_contained(text, nullptr, options);
+}
+
+std::string to_json(const Graph& graph) { return io::write_graph(graph, nullptr, ""); }
+
+}  // namespace pullback
