@@ -18,24 +18,11 @@ Types infer(const Inference& op) {
         "{} does not broadcast to {}. Counting from the last axis, its extents must be equal or 1.",
         x, shape);
   }
-  Type type = reshaped_type(x, shape);
-  const Dim count = element_count(shape);
-  const std::optional<Shape>& known = x.type().contents;
-  if (known && known->size() == 1 && count.is_constant() && count.value() >= 0 &&
-      count.value() <= 64) {
-    type.contents = Shape(count.value(), known->front());
-  }
-  return {type};
+  return {broadcast_type(x, shape)};
 }
 
 Kernel kernel(Binding& op) {
-  Ints shape = op.input_shape();
-  shape.insert(shape.begin(), op.output_shape().size() - shape.size(), 1);
-  kernels::View source = kernels::dense_view(shape);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) source.strides[axis] = 0;
-  }
-  return view_copy_kernel(op, source);
+  return view_copy_kernel(op, broadcast_view(op.input_shape(), op.output().rank()));
 }
 
 Results simplify(const Rewrite& op) {

@@ -77,4 +77,9 @@ Results sink_permute_along_channels(const Node& op, std::size_t tensors) {
   return sink(op, tensors, *perm, {{"layout", last ? Layout::NHWC : Layout::NCHW}});
 }
 
+Results sink_permute_along_axes(const Node& op, const Ints& axes) {
+  const std::optional<Ints> perm = permutation_of(op.input());
+  return perm ? sink(op, 1, *perm, {{"axes", permuted(*perm, axes)}}) : Results();
+}
+
 }  // namespace pullback::ops

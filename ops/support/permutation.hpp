@@ -30,4 +30,7 @@ Results sink_permute(const Node& op);
 Results sink_permute_along_axis(const Node& op, std::size_t tensors);
 Results sink_permute_along_channels(const Node& op, std::size_t tensors);
 
+/// The same for an op that works on these axes of its first input, and has an attribute `axes`.
+Results sink_permute_along_axes(const Node& op, const Ints& axes);
+
 }  // namespace pullback::ops

@@ -5,14 +5,34 @@
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
+namespace {
+
+Var setting_input(const Node& op, std::string_view name) {
+  const auto& specs = op.op().inputs;
+  return op.input(
+      static_cast<std::size_t>(std::ranges::find(specs, name, &InputSpec::name) - specs.begin()));
+}
+
+// None if the attribute is given instead.
+Var required_setting_input(const Node& op, std::string_view name) {
+  const Var input = setting_input(op, name);
+  if (bool(input) == op.has(name)) {
+    fail("give {} either as an attribute or as an input{}.", name, input ? ", not both" : "");
+  }
+  return input;
+}
+
+// The shape of a broadcast that nothing reads, so that only its symbols remain.
+Shape extents_of(Var list) { return expand(full(list.graph(), boolean, {}, 0), list).shape(); }
+
+}  // namespace
+
+bool has_setting(const Node& op, std::string_view name) {
+  return op.has(name) || setting_input(op, name);
+}
 
 std::optional<Shape> setting_dims(const Node& op, std::string_view name) {
-  const auto& specs = op.op().inputs;
-  const Var list = op.input(
-      static_cast<std::size_t>(std::ranges::find(specs, name, &InputSpec::name) - specs.begin()));
-  if (bool(list) == op.has(name)) {
-    fail("give {} either as an attribute or as an input{}.", name, list ? ", not both" : "");
-  }
+  const Var list = required_setting_input(op, name);
   if (!list) {
     const auto* integers = std::get_if<Ints>(&op.attr(name).value());
     return integers != nullptr ? to_shape(*integers) : op.dims(name);
@@ -28,6 +48,41 @@ std::optional<Ints> setting_ints(const Node& op, std::string_view name) {
   const std::optional<Shape> dims = setting_dims(op, name);
   if (!dims || !std::ranges::all_of(*dims, &Dim::is_constant)) return {};
   return to_ints(*dims);
+}
+
+std::int64_t setting_length(const Node& op, std::string_view name) {
+  const std::optional<Shape> dims = setting_dims(op, name);
+  return dims ? std::ssize(*dims) : setting_input(op, name).dim(0).value();
+}
+
+Shape setting_extents(const Node& op, std::string_view name) {
+  const std::optional<Shape> dims = setting_dims(op, name);
+  if (!dims) return extents_of(setting_input(op, name));
+  for (const Dim& dim : *dims) {
+    if (is_less(dim, 0) == Truth::yes) fail("{} is {}, but must not be negative.", name, *dims);
+  }
+  return *dims;
+}
+
+Dim setting_extent(const Node& op, std::string_view name) {
+  const Var input = required_setting_input(op, name);
+  if (input && (!is_integer(input.dtype()) || differ(element_count(input.shape()), 1))) {
+    fail("{} must be one integer, not {}.", name, input);
+  }
+  Dim extent = input ? as_extent(input) : op.dim(name);
+  if (is_less(extent, 0) == Truth::yes) fail("{} is {}, but must not be negative.", name, extent);
+  return extent;
+}
+
+Dim as_extent(Var count) {
+  const std::optional<Shape>& known = count.type().contents;
+  return known ? known->front() : extents_of(reshape(count, {1})).front();
+}
+
+std::optional<Ints> setting_axes(const Node& op, std::int64_t count) {
+  const std::optional<Ints> axes =
+      has_setting(op, "axes") ? setting_ints(op, "axes") : all_axes(count);
+  return axes ? std::optional(normalize_axes(*axes, op.input())) : std::nullopt;
 }
 
 Results inline_settings(const Node& op) {
