@@ -10,6 +10,7 @@
 #include "pullback/ops/conv.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
+#include "pullback/ops/logic.hpp"
 #include "pullback/ops/loss.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/nn.hpp"

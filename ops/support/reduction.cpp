@@ -1,6 +1,7 @@
 #include "ops/support/reduction.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
@@ -41,10 +42,32 @@ Results simplify_reduction(const Rewrite& op) {
                   op.output().shape())};
 }
 
+// A list of extents that is reduced to one, such as a shape to its size, stays known.
+std::optional<Shape> reduced_contents(const Type& x, kernels::Reduction kind) {
+  using kernels::Reduction;
+  if (!x.contents || (x.dtype != int64 && x.dtype != boolean)) return {};
+  if (x.contents->empty())
+    return kind == Reduction::sum || kind == Reduction::prod ? Shape{kind == Reduction::sum ? 0 : 1}
+                                                             : std::optional<Shape>();
+  const auto combine = [kind](const Dim& a, const Dim& b) {
+    if (kind == Reduction::sum || kind == Reduction::prod)
+      return kind == Reduction::sum ? a + b : a * b;
+    return kind == Reduction::max ? max(a, b) : min(a, b);
+  };
+  try {
+    return Shape{
+        std::accumulate(x.contents->begin() + 1, x.contents->end(), x.contents->front(), combine)};
+  } catch (const Error&) {
+    return {};  // Dims refuse overflow; the kernel wraps.
+  }
+}
+
 }  // namespace
 
-std::vector<AttrSpec> reduction_schema() {
-  return {{"axes", AttrType::integers, Attr()}, {"keepdims", AttrType::flag, false}};
+std::vector<AttrSpec> reduction_schema(std::vector<AttrSpec> own) {
+  own.insert(own.end(),
+             {{"axes", AttrType::integers, Attr()}, {"keepdims", AttrType::flag, false}});
+  return own;
 }
 
 Attrs reduction_attrs(const ReduceOptions& options) {
@@ -92,11 +115,11 @@ Gradients share_among_extremes(const Backward& op) {
 OpDef reduction(OpDef op, kernels::Reduction kind) {
   op.inputs = {{"x"}};
   op.attrs = reduction_schema();
-  if (!op.infer) {
-    op.infer = [](const Inference& node) -> Types {
-      return {{node.input().dtype(), reduced_shape(node, node.flag("keepdims"))}};
-    };
-  }
+  op.infer = [kind](const Inference& node) -> Types {
+    Type type = {node.input().dtype(), reduced_shape(node, node.flag("keepdims"))};
+    if (element_count(type.shape) == 1) type.contents = reduced_contents(node.input().type(), kind);
+    return {type};
+  };
   op.kernel = [kind](Binding& node) {
     const Shape& shape = node.input().shape();
     const auto [begin, end] = last_reduced_run(node);
@@ -123,6 +146,14 @@ Samples reduction_samples(Sampler& make, double low, double high) {
       {{x({2, 3})}, {{"axes", 2}}, "axis 2 is out of range"},
       {{x({2, 3})}, {{"axes", Ints{1, -1}}}, "twice"},
   };
+}
+
+Samples truth_samples(Sampler& make) {
+  Samples samples = reduction_samples(make);
+  samples.push_back({{make.bools({5, 2})}, {{"axes", 1}}});
+  samples.push_back({{make.integers({2, 5}, 0, 1)}, {{"axes", 0}}});
+  samples.push_back({{make.bools({3, 0})}, {{"axes", 1}}});
+  return samples;
 }
 
 }  // namespace pullback::ops

@@ -7,8 +7,9 @@
 
 namespace pullback::ops {
 
-/// The attributes `axes` (all if absent) and `keepdims`, and their values from the options.
-std::vector<AttrSpec> reduction_schema();
+/// An op's own attributes, then `axes` (all if absent) and `keepdims`; and those two from the
+/// options.
+std::vector<AttrSpec> reduction_schema(std::vector<AttrSpec> own = {});
 Attrs reduction_attrs(const ReduceOptions& options);
 
 /// A node's axes, normalised and sorted, and its options again.
@@ -32,5 +33,7 @@ OpDef reduction(OpDef op, kernels::Reduction kind);
 
 /// Operands in [low, high): all, some and no axes, scalar, empty, and bad axes.
 Samples reduction_samples(Sampler& make, double low = -2, double high = 2);
+/// The same, and operands with zeros in them.
+Samples truth_samples(Sampler& make);
 
 }  // namespace pullback::ops

@@ -1,0 +1,28 @@
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var logical_xor(const Operand& a, const Operand& b) { return apply_op("logical_xor", {a, b}); }
+
+namespace ops::logical_xor_op {
+namespace {
+
+Results expand(const Node& op) { return {op.input(0) ^ op.input(1)}; }
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "logical_xor",
+      .summary = "Whether exactly one holds.",
+      .inputs = {{"a"}, {"b"}},
+      .domain = Domain::logical,
+      .no_gradient = "its result is bool",
+      .expand = expand,
+      .samples = bool_samples,
+  };
+}
+
+}  // namespace ops::logical_xor_op
+}  // namespace pullback

@@ -1,0 +1,46 @@
+#include <utility>
+
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var right_shift(const Operand& x, const Operand& count) {
+  return apply_op("right_shift", {x, count});
+}
+
+namespace ops::right_shift_op {
+namespace {
+
+Loop loop(const Node& op) {
+  return integer_loop(op, []<class T>(T x, T count) {
+    if (wrapping(count) < 8 * sizeof(T)) return static_cast<T>(x >> count);
+    return static_cast<T>(std::cmp_less(x, 0) ? -1 : 0);
+  });
+}
+
+std::optional<Dim> contents(const Shape& x) {
+  if (!x[1].is_constant() || x[1].value() < 0 || x[1].value() > 62) return {};
+  return x[0] / (std::int64_t{1} << x[1].value());
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise(
+      {
+          .name = "right_shift",
+          .summary = "x >> count, keeping the sign. A count that is negative or beyond the width "
+                     "shifts every bit out.",
+          .inputs = {{"x"}, {"count"}},
+          .domain = Domain::integer,
+          .no_gradient = "its operands are integers",
+          .loop = loop,
+          .samples = integer_samples,
+      },
+      contents);
+}
+
+}  // namespace ops::right_shift_op
+}  // namespace pullback

@@ -1,0 +1,38 @@
+#include <cmath>
+
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var acos(Var x) { return apply_op("acos", {x}); }
+
+namespace ops::acos_op {
+namespace {
+
+Gradients vjp(const Backward& op) {
+  const Var x = op.input();
+  return {-op.grad() / sqrt((1 - x) * (1 + x))};
+}
+
+Loop loop(const Node& op) {
+  return floating_loop(op, [](auto x) { return std::acos(x); });
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise({
+      .name = "acos",
+      .summary = "The inverse cosine.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .vjp = vjp,
+      .loop = loop,
+      .samples = [](Sampler& make) { return unary_samples(make, -0.8, 0.8); },
+  });
+}
+
+}  // namespace ops::acos_op
+}  // namespace pullback

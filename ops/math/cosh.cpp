@@ -1,0 +1,35 @@
+#include <cmath>
+
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var cosh(Var x) { return apply_op("cosh", {x}); }
+
+namespace ops::cosh_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {op.grad() * sinh(op.input())}; }
+
+Loop loop(const Node& op) {
+  return floating_loop(op, [](auto x) { return std::cosh(x); });
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise({
+      .name = "cosh",
+      .summary = "The hyperbolic cosine.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .vjp = vjp,
+      .loop = loop,
+      .samples = [](Sampler& make) { return unary_samples(make); },
+  });
+}
+
+}  // namespace ops::cosh_op
+}  // namespace pullback

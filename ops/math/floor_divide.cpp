@@ -1,0 +1,36 @@
+#include "ops/support/division.hpp"
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var floor_divide(const Operand& a, const Operand& b) { return apply_op("floor_divide", {a, b}); }
+
+namespace ops::floor_divide_op {
+namespace {
+
+Loop loop(const Node& op) {
+  return numeric_loop(op, [](auto a, auto b) { return floored_division(a, b).quotient; });
+}
+
+std::optional<Dim> contents(const Shape& x) { return x[0] / x[1]; }
+
+}  // namespace
+
+OpDef define() {
+  return elementwise(
+      {
+          .name = "floor_divide",
+          .summary = "a / b, rounded down. An integer divided by 0 gives 0.",
+          .inputs = {{"a"}, {"b"}},
+          .domain = Domain::numeric,
+          .no_gradient = "it is piecewise constant",
+          .loop = loop,
+          .samples = division_samples,
+      },
+      contents);
+}
+
+}  // namespace ops::floor_divide_op
+}  // namespace pullback

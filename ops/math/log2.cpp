@@ -1,0 +1,36 @@
+#include <cmath>
+#include <numbers>
+
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var log2(Var x) { return apply_op("log2", {x}); }
+
+namespace ops::log2_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {op.grad() * std::numbers::log2e / op.input()}; }
+
+Loop loop(const Node& op) {
+  return floating_loop(op, [](auto x) { return std::log2(x); });
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise({
+      .name = "log2",
+      .summary = "The logarithm to base 2.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .vjp = vjp,
+      .loop = loop,
+      .samples = [](Sampler& make) { return unary_samples(make, 0.2, 4); },
+  });
+}
+
+}  // namespace ops::log2_op
+}  // namespace pullback

@@ -1,0 +1,40 @@
+#include "ops/support/division.hpp"
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var mod(const Operand& a, const Operand& b) { return apply_op("mod", {a, b}); }
+
+namespace ops::mod_op {
+namespace {
+
+Gradients vjp(const Backward& op) {
+  return {op.grad(), -(op.grad() * floor_divide(op.input(0), op.input(1)))};
+}
+
+Loop loop(const Node& op) {
+  return numeric_loop(op, [](auto a, auto b) { return floored_division(a, b).remainder; });
+}
+
+std::optional<Dim> contents(const Shape& x) { return x[0] % x[1]; }
+
+}  // namespace
+
+OpDef define() {
+  return elementwise(
+      {
+          .name = "mod",
+          .summary = "The remainder of floor_divide, with the sign of b.",
+          .inputs = {{"a"}, {"b"}},
+          .domain = Domain::numeric,
+          .vjp = vjp,
+          .loop = loop,
+          .samples = division_samples,
+      },
+      contents);
+}
+
+}  // namespace ops::mod_op
+}  // namespace pullback

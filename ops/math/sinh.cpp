@@ -1,0 +1,35 @@
+#include <cmath>
+
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var sinh(Var x) { return apply_op("sinh", {x}); }
+
+namespace ops::sinh_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {op.grad() * cosh(op.input())}; }
+
+Loop loop(const Node& op) {
+  return floating_loop(op, [](auto x) { return std::sinh(x); });
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise({
+      .name = "sinh",
+      .summary = "The hyperbolic sine.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .vjp = vjp,
+      .loop = loop,
+      .samples = [](Sampler& make) { return unary_samples(make); },
+  });
+}
+
+}  // namespace ops::sinh_op
+}  // namespace pullback

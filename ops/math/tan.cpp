@@ -1,0 +1,35 @@
+#include <cmath>
+
+#include "ops/support/elementwise.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/scalar_loops.hpp"
+
+namespace pullback {
+
+Var tan(Var x) { return apply_op("tan", {x}); }
+
+namespace ops::tan_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {op.grad() * (1 + square(op.output()))}; }
+
+Loop loop(const Node& op) {
+  return floating_loop(op, [](auto x) { return std::tan(x); });
+}
+
+}  // namespace
+
+OpDef define() {
+  return elementwise({
+      .name = "tan",
+      .summary = "The tangent.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .vjp = vjp,
+      .loop = loop,
+      .samples = [](Sampler& make) { return unary_samples(make, -1.2, 1.2); },
+  });
+}
+
+}  // namespace ops::tan_op
+}  // namespace pullback

@@ -1,0 +1,46 @@
+#include "ops/support/op.hpp"
+#include "ops/support/reduction.hpp"
+
+namespace pullback {
+
+Var clip_by_norm(Var x, double max_norm, const Axes& axes) {
+  return apply_op("clip_by_norm", {x}, {{"max_norm", max_norm}, {"axes", axes.list}});
+}
+
+namespace ops::clip_by_norm_op {
+namespace {
+
+Results expand(const Node& op) {
+  const Var x = op.input();
+  const double limit = op.number("max_norm");
+  if (!(limit > 0)) fail("max_norm is {}, but must be above 0.", limit);
+  const Var length = norm(x, {.axes = reduced_axes(op), .keepdims = true});
+  return {x / clip(length / limit, 1, Var())};
+}
+
+Samples samples(Sampler& make) {
+  return {
+      {{make.floats({3, 5})}, {{"max_norm", 1}}},
+      {{make.floats({5, 3})}, {{"max_norm", 2}, {"axes", -1}}},
+      {{make.floats({})}, {{"max_norm", 5}}},
+      {{make.floats({0, 2})}, {{"max_norm", 1}}},
+      {{make.floats({2})}, {{"max_norm", 0}}, "must be above 0"},
+  };
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "clip_by_norm",
+      .summary = "x, scaled down where its Euclidean norm over the axes exceeds max_norm.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .attrs = {{"max_norm", AttrType::number}, {"axes", AttrType::integers, Attr()}},
+      .expand = expand,
+      .samples = samples,
+  };
+}
+
+}  // namespace ops::clip_by_norm_op
+}  // namespace pullback

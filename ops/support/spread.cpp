@@ -1,0 +1,41 @@
+#include "ops/support/spread.hpp"
+
+#include "ops/support/op.hpp"
+#include "ops/support/reduction.hpp"
+
+namespace pullback::ops {
+
+std::vector<AttrSpec> variance_schema() {
+  return reduction_schema({{"correction", AttrType::number, 0}});
+}
+
+Attrs variance_attrs(const VarianceOptions& options) {
+  return {{"axes", options.axes.list},
+          {"keepdims", options.keepdims},
+          {"correction", options.correction}};
+}
+
+Var root(Var x, double p) {
+  const Var is_zero = equal(x, 0);
+  const Var positive = where(is_zero, 1, x);
+  return where(is_zero, 0, p == 2 ? sqrt(positive) : pow(positive, 1 / p));
+}
+
+Samples variance_samples(Sampler& make) {
+  Samples samples = reduction_samples(make);
+  samples.push_back({{make.floats({3, 5})}, {{"axes", 1}, {"correction", 1}}});
+  return samples;
+}
+
+Samples distance_samples(Sampler& make) {
+  return {
+      {{make.floats({3, 5}), make.floats({3, 5})}},
+      {{make.floats({5}), make.floats({3, 5})}, {{"axes", 1}, {"keepdims", true}}},
+      {{make.floats({}), make.floats({})}},
+      {{make.floats({0, 2}), make.floats({2})}, {{"axes", -1}}},
+      {{make.integers({2, 5}, 0, 2), make.integers({5}, 0, 2)}, {{"axes", 0}}},
+      {{make.floats({2}), make.floats({3})}, {}, "do not broadcast"},
+  };
+}
+
+}  // namespace pullback::ops
