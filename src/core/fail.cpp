@@ -31,7 +31,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
-  throw Error(fmt::vformat(format, arguments));
+  // Messages quote names from files, in which a zero byte would end the message and an escape
+  // sequence would act on the terminal.
+  std::string message;
+  for (const char c : fmt::vformat(format, arguments)) {
+    const auto byte = static_cast<unsigned char>(c);
+    message += byte < 0x20 || byte == 0x7f ? fmt::format("\\u{:04x}", byte) : std::string(1, c);
+  }
+  throw Error(message);
 }
 
 std::string list_in_words(std::span<const std::string> items, std::string_view conjunction) {

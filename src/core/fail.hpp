@@ -13,7 +13,7 @@ namespace pullback {
 
 [[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
 
-/// Throws an Error.
+/// Throws an Error of one line: control characters are spelled out.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... arguments) {
   throw_formatted(format, fmt::make_format_args(arguments...));

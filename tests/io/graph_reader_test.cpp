@@ -231,3 +231,9 @@ TEST_CASE("the manual's example loads, and keeps its shapes when it is saved") {
   CHECK(loaded["scale"].value() == Tensor::from<float>({2}, {1, 1}));
   CHECK(to_json(loaded) == to_json(graph));
 }
+
+TEST_CASE("control characters in a name stay plain text in a message") {
+  CHECK_THROWS_WITH(
+      with_nodes(probe_node("x", R"(a\u0000\u001b[2J\n)") + "," + probe_node("b", "y")),
+      mentions(R"(Use a\u0000\u001b[2J\u000a, x or y.)"));
+}
