@@ -5,6 +5,7 @@
 #include "pullback/gradcheck.hpp"
 #include "pullback/graph.hpp"
 #include "pullback/interpreter.hpp"
+#include "pullback/io.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/conv.hpp"
