@@ -18,4 +18,5 @@
 #include "pullback/ops/random.hpp"
 #include "pullback/ops/reduce.hpp"
 #include "pullback/ops/shape.hpp"
+#include "pullback/train.hpp"
 #include "pullback/transform.hpp"

@@ -1,0 +1,88 @@
+// Data sets, and the conversion of data to an input's dtype.
+#include "train/dataset.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/dispatch.hpp"
+#include "core/format.hpp"
+#include "kernels/vector_loops.hpp"
+
+namespace pullback {
+namespace {
+
+// Whether conversion needs no look at the values.
+bool always_converts(DType from, DType to) {
+  if (from == to || from == boolean) return true;
+  if (is_floating(from)) return is_floating(to);
+  return size_of(to) > size_of(from) && (is_unsigned(from) || !is_unsigned(to));
+}
+
+// With 64 bits of significand or more, long double holds every value of every dtype.
+void read_exactly(DType dtype, const void* source, std::span<long double> numbers) {
+  dispatch(dtype, [&]<class T>() {
+    const T* values = static_cast<const T*>(source);
+    for (long double& number : numbers) {
+      number = convert<std::conditional_t<is_half(dtype_of<T>), float, T>>(*values++);
+    }
+  });
+}
+
+}  // namespace
+
+std::string describe(const Dataset::Column& column) {
+  if (column.source.empty()) return fmt::format("\"{}\"", column.name);
+  return fmt::format("{} (\"{}\")", column.source, column.name);
+}
+
+void require_convertible(const Tensor& values, DType dtype) {
+  if (always_converts(values.dtype(), dtype)) return;
+  constexpr std::int64_t block = 256;
+  std::array<std::uint64_t, block> converted{};
+  std::array<long double, block> before{}, after{};
+  const Loop loop = kernels::cast_loop(values.dtype(), dtype);
+  for (std::int64_t first = 0; first < values.size(); first += block) {
+    const std::int64_t count = std::min(block, values.size() - first);
+    const void* source =
+        static_cast<const std::byte*>(values.data()) + first * size_of(values.dtype());
+    loop(&source, converted.data(), count);
+    read_exactly(values.dtype(), source, std::span(before).first(count));
+    read_exactly(dtype, converted.data(), std::span(after).first(count));
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (before[i] == after[i]) continue;
+      const std::int64_t row_size = values.rank() == 0 ? 1 : values.size() / values.shape()[0];
+      fail("cannot convert {}{} to {}, which does not hold the value {:.{}g} in row {}.",
+           values.dtype(), values.shape(), dtype, before[i], is_floating(values.dtype()) ? 7 : 20,
+           (first + i) / row_size);
+    }
+  }
+}
+
+Tensor convert_data(const Tensor& values, DType dtype) {
+  require_convertible(values, dtype);
+  return values.cast(dtype);
+}
+
+Dataset::Dataset(const std::vector<Column>& columns)
+    : columns_(std::make_shared<const std::vector<Column>>(columns)) {
+  if (columns.empty()) fail("a data set needs at least one tensor.");
+  for (const Column& column : columns) {
+    const Ints& shape = column.values.shape();
+    if (shape.empty() || shape[0] == 0) {
+      fail("{} is {}{}, which has no rows. The first axis of data counts the examples.",
+           describe(column), column.values.dtype(), shape);
+    }
+    if (shape[0] != size()) {
+      fail("the data is of unequal length: {} has {} rows, but {} has {}.", describe(column),
+           shape[0], describe(columns.front()), size());
+    }
+    const Column& first = *std::ranges::find(columns, column.name, &Column::name);
+    if (&first != &column) {
+      fail("{} and {} are for the same input.", describe(first), describe(column));
+    }
+  }
+}
+
+std::int64_t Dataset::size() const { return columns_->front().values.shape()[0]; }
+
+}  // namespace pullback
