@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(pullback VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A C++20 autodiff graph engine for the CPU")
 
+option(PULLBACK_BUILD_COMMAND "Build the pullback command" ${PROJECT_IS_TOP_LEVEL})
 option(PULLBACK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PULLBACK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PULLBACK_WARNINGS_AS_ERRORS "Fail the build on a warning in the source" OFF)
@@ -23,6 +24,13 @@ target_link_libraries(pullback PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann
 include(cmake/ops.cmake)
 include(cmake/simd.cmake)
 
+# The tests run the command and the examples.
+if(PULLBACK_BUILD_COMMAND OR PULLBACK_BUILD_TESTS)
+  include(cmake/command.cmake)
+endif()
+if(PULLBACK_BUILD_EXAMPLES OR PULLBACK_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
 if(PULLBACK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

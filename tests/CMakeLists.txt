@@ -21,3 +21,7 @@ foreach(suite IN LISTS suites)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite} COMMAND test_${suite})
 endforeach()
+
+add_dependencies(test_cli pullback_command example_maxout_cnn)
+target_compile_definitions(test_cli PRIVATE PULLBACK_COMMAND="$<TARGET_FILE:pullback_command>"
+                                            PULLBACK_CNN_EXAMPLE="$<TARGET_FILE:example_maxout_cnn>")

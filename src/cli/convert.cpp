@@ -1,0 +1,46 @@
+// pullback convert: a model in another spelling.
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "cli/errors.hpp"
+#include "pullback/io.hpp"
+#include "pullback/transform.hpp"
+
+namespace pullback::cli {
+namespace {
+
+struct ConvertCommand {
+  ModelArgument model;
+  std::string output;
+  std::string weights;
+  bool optimize = false;
+
+  void declare(CLI::App& app) {
+    model.declare(app);
+    app.add_option("MODEL2", output, "The new file; its extension picks the spelling")
+        ->type_name("FILE")
+        ->required();
+    app.add_flag("--optimize", optimize,
+                 "Simplify for inference, folding batch norms into the weights");
+    app.add_option("--weights", weights,
+                   "For a .json model: keep the stored values in this safetensors file beside it")
+        ->type_name("FILE");
+  }
+
+  void execute() const {
+    check_model_path(output);
+    Graph graph = model.load();
+    if (optimize) {
+      model.outputs(graph);
+      graph = about(model.path, [&] { return simplify(graph, {.fold_parameters = true}); });
+    }
+    save_model(graph, output, {.weights = weights});
+  }
+};
+
+}  // namespace
+
+void add_convert(CLI::App& program) {
+  add_command<ConvertCommand>(program, "convert", "Save the model in another format");
+}
+
+}  // namespace pullback::cli

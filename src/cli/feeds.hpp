@@ -1,0 +1,38 @@
+// From files named on the command line to the inputs of a model.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "pullback/interpreter.hpp"
+#include "pullback/train.hpp"
+
+namespace pullback::cli {
+
+using Columns = std::vector<Dataset::Column>;
+
+/// Reads each NAME=FILE (npy or IDX) and each FILE (safetensors), for inputs of these names. Other
+/// tensors in a safetensors file are left out, with a note.
+Columns read_columns(const std::vector<std::string>& arguments,
+                     const std::vector<std::string>& input_names);
+
+std::vector<std::string> names_of(const std::vector<Var>& variables);
+
+/// -i and --dim.
+struct FeedArguments {
+  std::vector<std::string> files;
+  DimArguments dims;
+
+  void declare(CLI::App& app);
+  /// The files' tensors in their inputs' dtypes, checked against each other and against --dim.
+  Feeds read(const std::vector<Var>& inputs) const;
+  /// One feed per input, in their order, with random values where there is no file. A symbol that
+  /// nothing binds gets `default_size`, with a note.
+  Feeds read_or_draw(const std::vector<Var>& inputs, std::int64_t default_size,
+                     std::uint64_t seed) const;
+};
+
+}  // namespace pullback::cli

@@ -1,0 +1,49 @@
+// Arguments that train, eval and bench share.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "cli/feeds.hpp"
+#include "pullback/train.hpp"
+
+namespace pullback::cli {
+
+/// --loss.
+struct LossArgument {
+  std::string name;
+
+  void declare(CLI::App& app);
+  /// Without the option: the variable `loss`, or else a first output that is a scalar, or else the
+  /// standard loss that suits the `target` among the data.
+  Loss choose(const ModelArgument& model, const Graph& graph, const Columns& data = {}) const;
+};
+
+/// --optimizer and its settings.
+struct OptimizerArguments {
+  std::string name = "adam";
+  double learning_rate = 0.001;
+  std::optional<double> momentum;
+  bool nesterov = false;
+  double weight_decay = 0;
+
+  void declare(CLI::App& app);
+  Optimizer choose() const;
+};
+
+/// --data and --batch.
+struct DataArguments {
+  std::vector<std::string> files;
+  std::int64_t batch_size = 0;
+
+  void declare(CLI::App& app);
+};
+
+/// Reads data for the graph's inputs and for `target`.
+Columns read_data(const std::vector<std::string>& files, const Graph& graph);
+
+}  // namespace pullback::cli
