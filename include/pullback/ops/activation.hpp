@@ -1,4 +1,5 @@
-// Activation functions. Each is accurate for arguments of any size. `relu` is in nn.hpp.
+// Activation functions. None overflows on the way to its result or its gradient, and NaN stays NaN.
+// `relu` and `maxout` are in nn.hpp.
 #pragma once
 
 #include "pullback/graph.hpp"
@@ -7,10 +8,96 @@ namespace pullback {
 
 /// 1 / (1 + exp(-x)).
 Var sigmoid(Var x);
+/// log(sigmoid(x)).
+Var log_sigmoid(Var x);
+/// log(1 + exp(beta * x)) / beta.
+Var softplus(Var x, double beta = 1);
+/// x / (1 + |x|).
+Var softsign(Var x);
+
+/// x where it is positive, else negative_slope * x.
+Var leaky_relu(Var x, double negative_slope = 0.01);
+
+struct PreluOptions {
+  Layout layout = Layout::NCHW;
+};
+
+/// `leaky_relu` with a variable slope: a vector with one value per channel, or a tensor of any
+/// other rank that broadcasts to x.
+Var prelu(Var x, Var slope, const PreluOptions& options = {});
+
+/// x where it exceeds the threshold, else 0.
+Var thresholded_relu(Var x, double threshold = 1);
+
+/// x where it is positive, else alpha * (exp(x) - 1).
+Var elu(Var x, double alpha = 1);
+/// x where it is positive, else alpha * (exp(x / alpha) - 1).
+Var celu(Var x, double alpha = 1);
+
+struct SeluOptions {
+  /// The defaults keep a mean of 0 and a variance of 1.
+  double alpha = 1.6732632423543772;
+  double gamma = 1.0507009873554805;
+};
+
+/// gamma * elu(x, alpha).
+Var selu(Var x, const SeluOptions& options = {});
+
+enum class GeluApproximation : std::uint8_t { none, tanh };
+
+struct GeluOptions {
+  GeluApproximation approximate = GeluApproximation::none;
+};
+
+/// x times the standard normal distribution function of x.
+Var gelu(Var x, const GeluOptions& options = {});
+/// x * sigmoid(x), also called swish.
+Var silu(Var x);
+/// x * tanh(softplus(x)).
+Var mish(Var x);
+
+struct HardTanhOptions {
+  double low = -1;
+  double high = 1;
+};
+
+/// x, limited to [low, high]. Unlike that of `clip`, its derivative at the limits is 0.
+Var hard_tanh(Var x, const HardTanhOptions& options = {});
+/// `hard_tanh` from 0 to 6.
+Var relu6(Var x);
+
+struct HardSigmoidOptions {
+  /// As in PyTorch. ONNX and SameDiff have 0.2.
+  double alpha = 1.0 / 6;
+  double beta = 0.5;
+};
+
+/// alpha * x + beta, limited to [0, 1].
+Var hard_sigmoid(Var x, const HardSigmoidOptions& options = {});
+/// x * hard_sigmoid(x).
+Var hard_swish(Var x);
+
+struct ShrinkOptions {
+  double threshold = 0.5;
+  /// 0 is hard shrinkage.
+  double bias = 0;
+};
+
+/// 0 where |x| <= threshold. Elsewhere x, moved towards 0 by the bias.
+Var shrink(Var x, const ShrinkOptions& options = {});
+/// `shrink` whose bias is its threshold, which makes it continuous.
+Var soft_shrink(Var x, double threshold = 0.5);
+/// x - tanh(x).
+Var tanh_shrink(Var x);
+
+/// The first half of the axis times the sigmoid of the second.
+Var glu(Var x, std::int64_t axis = -1);
 
 /// exp(x), scaled to sum to 1 along the axis.
 Var softmax(Var x, std::int64_t axis = -1);
 /// log(softmax(x)).
 Var log_softmax(Var x, std::int64_t axis = -1);
+/// 1 at the first maximum along the axis, and 0 elsewhere. NaN counts as the maximum.
+Var hardmax(Var x, std::int64_t axis = -1);
 
 }  // namespace pullback

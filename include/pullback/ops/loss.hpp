@@ -16,6 +16,75 @@ struct LossOptions {
 /// (prediction - target)^2.
 Var mse_loss(Var prediction, Var target, const LossOptions& options = {});
 
+/// |prediction - target|.
+Var l1_loss(Var prediction, Var target, const LossOptions& options = {});
+/// max(0, 1 - prediction) where the target is positive, else max(0, 1 + prediction). So the targets
+/// may be -1 and 1, or 0 and 1.
+Var hinge_loss(Var prediction, Var target, const LossOptions& options = {});
+
+struct HuberLossOptions {
+  LossReduction reduction = LossReduction::mean;
+  double delta = 1;
+};
+
+/// error^2 / 2 up to |error| = delta, and delta * (|error| - delta / 2) beyond.
+Var huber_loss(Var prediction, Var target, const HuberLossOptions& options = {});
+
+struct PoissonLossOptions {
+  LossReduction reduction = LossReduction::mean;
+  /// The prediction is the logarithm of the rate.
+  bool log_input = true;
+  /// Adds Stirling's approximation of log(target!).
+  bool full = false;
+  /// Added to a rate before its logarithm is taken.
+  double epsilon = 1e-8;
+};
+
+/// rate - target * log(rate).
+Var poisson_loss(Var prediction, Var target, const PoissonLossOptions& options = {});
+
+struct CosineLossOptions {
+  LossReduction reduction = LossReduction::mean;
+  std::int64_t axis = -1;
+  double epsilon = 1e-8;
+};
+
+/// 1 - cosine_similarity(prediction, target).
+Var cosine_loss(Var prediction, Var target, const CosineLossOptions& options = {});
+
+struct KlDivLossOptions {
+  /// The mean is over all elements. For the mean over rows, divide the sum by their number.
+  LossReduction reduction = LossReduction::mean;
+  /// The target is given as logarithms too.
+  bool log_target = false;
+};
+
+/// target * (log(target) - log_prediction), and 0 where the target is 0.
+Var kl_div_loss(Var log_prediction, Var target, const KlDivLossOptions& options = {});
+
+struct LogLossOptions {
+  LossReduction reduction = LossReduction::mean;
+  /// Added to a probability before its logarithm is taken.
+  double epsilon = 1e-7;
+};
+
+/// -target * log(p) - (1 - target) * log(1 - p). Given logits, `sigmoid_cross_entropy` is more
+/// accurate.
+Var log_loss(Var probabilities, Var target, const LogLossOptions& options = {});
+
+struct SigmoidCrossEntropyOptions {
+  /// The mean divides by the number of elements, whatever their weights.
+  LossReduction reduction = LossReduction::mean;
+  /// Factors of the whole loss, and of its positive term. They broadcast to the logits.
+  Var weights = {};
+  Var positive_weights = {};
+  /// Moves the targets this share of the way to 1/2.
+  double label_smoothing = 0;
+};
+
+/// The binary cross-entropy of sigmoid(logits) against targets from 0 to 1.
+Var sigmoid_cross_entropy(Var logits, Var target, const SigmoidCrossEntropyOptions& options = {});
+
 struct NllLossOptions {
   /// The mean divides by the total weight of the labels that count.
   LossReduction reduction = LossReduction::mean;
