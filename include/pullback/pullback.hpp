@@ -8,6 +8,7 @@
 #include "pullback/io.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/activation.hpp"
+#include "pullback/ops/attention.hpp"
 #include "pullback/ops/conv.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"

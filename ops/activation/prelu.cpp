@@ -18,7 +18,7 @@ Results expand(const Node& op) {
     if (differ(slope.dim(0), 1)) require_channel_vectors(op, 1);
     slope = per_channel(op, slope);
   }
-  if (!may_broadcast_to(slope.shape(), x.shape())) fail("slope is {}, which does not broadcast to {}.", op.input(1), x);
+  require_broadcasts_to(slope, "slope", x.shape());
   return {x * where(0 < x, 1, slope)};
 }
 

@@ -16,11 +16,8 @@ namespace {
 // x times the weights at that input, if they are given.
 Var weighted(const Node& op, std::size_t input, Var x) {
   const Var weights = op.input(input);
-  if (!weights) return x;
-  if (!may_broadcast_to(weights.shape(), op.input().shape())) {
-    fail("{} is {}, which does not broadcast to the logits, {}.", op.op().inputs[input].name, weights, op.input());
-  }
-  return x * weights;
+  require_broadcasts_to(weights, op.op().inputs[input].name, op.input().shape());
+  return weights ? x * weights : x;
 }
 
 Var unreduced(const Node& op, Var logits, Var target) {
@@ -37,7 +34,7 @@ Samples samples(Sampler& make) {
   const Tensor target = make.floats({3, 5}, 0, 1);
   all.push_back({{logits, target, make.floats({3, 1}, 0, 2), make.floats({5}, 0, 2)}, {{"label_smoothing", 0.1}}});
   all.push_back({{logits, make.bools({3, 5}), std::nullopt, make.floats({}, 1, 2)}});
-  all.push_back({{logits, target, make.floats({3})}, {}, "does not broadcast to the logits"});
+  all.push_back({{logits, target, make.floats({3})}, {}, "does not broadcast to [3, 5]"});
   return all;
 }
 

@@ -1,4 +1,4 @@
-// Activations, normalisations and layers of neural networks.
+// Normalisations and layers of neural networks. More activations are in activation.hpp.
 #pragma once
 
 #include "pullback/graph.hpp"
@@ -49,6 +49,60 @@ struct BatchNormResult {
 /// The training form, which normalises by the batch's own mean and biased variance.
 BatchNormResult batch_norm_training(Var x, Var scale, Var bias, Var mean, Var variance,
                                     const BatchNormOptions& options = {});
+
+struct LayerNormOptions {
+  /// The statistics are over this axis and all after it.
+  std::int64_t axis = -1;
+  double epsilon = 1e-5;
+};
+
+/// scale * (x - mean) / sqrt(variance + epsilon) + bias. Here and in the norms below, scale and bias
+/// may be none. They broadcast to x.
+Var layer_norm(Var x, Var scale = {}, Var bias = {}, const LayerNormOptions& options = {});
+/// scale * x / sqrt(mean(x * x) + epsilon) + bias.
+Var rms_norm(Var x, Var scale = {}, Var bias = {}, const LayerNormOptions& options = {});
+
+struct GroupNormOptions {
+  /// A divisor of the number of channels.
+  std::int64_t groups = 1;
+  Layout layout = Layout::NCHW;
+  double epsilon = 1e-5;
+};
+
+/// Normalises each group of adjacent channels of each example. Scale and bias are per channel.
+Var group_norm(Var x, Var scale, Var bias, const GroupNormOptions& options);
+
+struct InstanceNormOptions {
+  Layout layout = Layout::NCHW;
+  double epsilon = 1e-5;
+};
+
+/// `group_norm` with a group for each channel.
+Var instance_norm(Var x, Var scale = {}, Var bias = {}, const InstanceNormOptions& options = {});
+
+struct LocalResponseNormOptions {
+  /// The channels in a window. An even one reaches further up than down, as in ONNX.
+  std::int64_t size = 5;
+  double alpha = 1e-4;
+  double beta = 0.75;
+  double bias = 1;
+  Layout layout = Layout::NCHW;
+};
+
+/// x / (bias + alpha / size * the sum of x * x over a window of channels)^beta.
+Var local_response_norm(Var x, const LocalResponseNormOptions& options = {});
+
+/// x weight' + bias, from x [..., inputs], weight [outputs, inputs] and bias [outputs] or none.
+Var linear(Var x, Var weight, Var bias = {});
+
+struct EmbeddingOptions {
+  /// This row gets no gradient.
+  std::optional<std::int64_t> padding_index = {};
+};
+
+/// The row of table [rows, features] for each index. As in `gather`, negative ones count from the
+/// end.
+Var embedding(Var table, Var indices, const EmbeddingOptions& options = {});
 
 struct DropoutOptions {
   /// The probability that an element is dropped.

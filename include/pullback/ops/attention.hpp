@@ -1,0 +1,61 @@
+// Attention, and the encoding of positions for it.
+#pragma once
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+struct AttentionOptions {
+  /// Broadcasts to the scores, [..., heads, queries, keys]. If bool, true lets a query see a key;
+  /// else it is added to the scores, and -infinity hides a key. A query that sees none gives zeros.
+  Var mask = {};
+  /// Query i sees only the keys up to i + causal_offset, besides what the mask allows. With cached
+  /// keys, the offset is their number.
+  bool is_causal = false;
+  Dim causal_offset = 0;
+  /// The factor of the scores; by default 1 / sqrt(features).
+  std::optional<double> scale = {};
+  /// Limits the scaled scores, to softcap * tanh(score / softcap).
+  std::optional<double> softcap = {};
+  /// The `rate` and `training` of a dropout on the attention weights.
+  double dropout = 0;
+  bool training = false;
+};
+
+/// softmax(scale * query key') value, from [..., heads, queries, features], [..., shared heads,
+/// keys, features] and [..., shared heads, keys, value features]. Adjacent heads share one of key
+/// and value if those have fewer. The axes before the heads broadcast; matrices have neither.
+Var scaled_dot_product_attention(Var query, Var key, Var value, const AttentionOptions& options = {});
+
+/// The operands of a `linear` layer. The bias may be none.
+struct Projection {
+  Var weight;
+  Var bias = {};
+};
+
+struct MultiHeadAttentionWeights {
+  Projection query, key, value, output;
+};
+
+struct MultiHeadAttentionOptions {
+  std::int64_t heads = 1;
+  /// The heads of key and value: a divisor of `heads`, and by default the same.
+  std::optional<std::int64_t> shared_heads = {};
+  AttentionOptions attention = {};
+};
+
+/// Projects sequences [..., length, features], cuts the features into heads, lets each attend, joins
+/// them and projects the result.
+Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
+                         const MultiHeadAttentionOptions& options = {});
+
+struct RotaryEmbeddingOptions {
+  /// Pair i is features 2i and 2i + 1, instead of i and i + pairs.
+  bool interleaved = false;
+};
+
+/// Rotates pairs of features of x [..., features] by angles whose cosines and sines are
+/// [..., pairs] and broadcast to x's other axes. Features beyond the pairs pass unchanged.
+Var rotary_embedding(Var x, Var cos, Var sin, const RotaryEmbeddingOptions& options = {});
+
+}  // namespace pullback

@@ -1,0 +1,62 @@
+#include "ops/support/normalization.hpp"
+
+#include "ops/support/bounded_attr.hpp"
+#include "ops/support/channels.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/permutation.hpp"
+#include "pullback/ops/nn.hpp"
+
+namespace pullback::ops {
+
+OpDef example_normalization(OpDef op) {
+  op.inputs = {{"x"}, {"scale", Role::value, Arity::optional}, {"bias", Role::value, Arity::optional}};
+  op.domain = Domain::floating;
+  op.attrs.push_back({"epsilon", AttrType::number, 1e-5});
+  return op;
+}
+
+// Each row is a channel of a batch of one, so batch norm's kernels serve both directions.
+Var standardized_rows(const Node& op, Var x, const Dim& rows, const Dim& length) {
+  const Var ones = full(op.graph(), x.dtype(), {rows}, 1);
+  const Var zeros = zeros_like(ones);
+  const BatchNormResult result = batch_norm_training(reshape(x, {1, rows, length}), ones, zeros, zeros, ones,
+                                                     {.epsilon = non_negative_attr(op, "epsilon")});
+  return reshape(result.y, x.shape());
+}
+
+Var scaled_and_shifted(const Node& op, Var y) {
+  require_broadcasts_to(op.input(1), "scale", y.shape());
+  require_broadcasts_to(op.input(2), "bias", y.shape());
+  if (op.input(1)) y = y * op.input(1);
+  return op.input(2) ? y + op.input(2) : y;
+}
+
+Samples trailing_axes_samples(Sampler& make) {
+  return {
+      {{make.floats({3, 7}), make.floats({7}), make.floats({7})}},
+      {{make.floats({2, 3, 3}), make.floats({3, 3})}, {{"axis", 1}, {"epsilon", 0.1}}},
+      {{make.floats({5}), std::nullopt, make.floats({})}},
+      {{make.floats({0, 3}), make.floats({3})}},
+      {{make.floats({3, 0})}},
+      {{make.floats({})}, {}, "has no axes"},
+      {{make.floats({2, 3}), make.floats({2})}, {}, "does not broadcast to [2, 3]"},
+      {{make.floats({3})}, {{"epsilon", -1}}, "must not be negative"},
+  };
+}
+
+Var normalized_groups(const Node& op, const Dim& groups, const Dim& size) {
+  require_channel_vectors(op, 1);
+  const Var x = op.input();
+  const auto layout = op.choice<Layout>("layout");
+  const Ints to_layout = layout == Layout::NHWC ? to_channels_last(x.rank()) : all_axes(x.rank());
+  const Var planes = permute(x, inverse(to_layout));
+  const Dim length = size * element_count(subshape(planes.shape(), 2, x.rank()));
+  const Var y = permute(standardized_rows(op, planes, x.dim(0) * groups, length), to_layout);
+  if (!op.input(1) && !op.input(2)) return y;
+  const auto given_or = [&](std::size_t input, double value) {
+    return op.input(input) ? op.input(input) : full(op.graph(), x.dtype(), {planes.dim(1)}, value);
+  };
+  return affine_channel(y, given_or(1, 1), given_or(2, 0), {layout});
+}
+
+}  // namespace pullback::ops
