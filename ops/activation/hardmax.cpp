@@ -1,5 +1,5 @@
 #include "ops/support/op.hpp"
-#include "ops/support/positions.hpp"
+#include "pullback/ops/indexing.hpp"
 #include "ops/support/softmax.hpp"
 #include "pullback/ops/activation.hpp"
 
@@ -13,8 +13,7 @@ namespace {
 Results expand(const Node& op) {
   const Var x = op.input();
   if (x.dim(op.axis()) == 0) return {x};
-  const Var winner = argmax(x, {.axis = op.axis(), .keepdims = true});
-  return {cast(equal(positions_along(x, op.axis()), winner), x.dtype())};
+  return {one_hot(argmax(x, {.axis = op.axis()}), x.dim(op.axis()), {.axis = op.axis(), .dtype = x.dtype()})};
 }
 
 }  // namespace

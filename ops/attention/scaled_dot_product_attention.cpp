@@ -4,7 +4,7 @@
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/draws.hpp"
 #include "ops/support/op.hpp"
-#include "ops/support/positions.hpp"
+#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/nn.hpp"
@@ -64,8 +64,9 @@ Var scores_of(const Node& op) {
 Var visibility(const Node& op, Var given, Var scores) {
   const Var allowed = !given || given.dtype() == boolean ? given : not_equal(given, hidden);
   if (!op.flag("is_causal")) return allowed;
-  const Var latest = positions_along(scores, scores.rank() - 2) + from_dim(op.graph(), op.dim("causal_offset"));
-  const Var earlier = positions_along(scores, scores.rank() - 1) <= latest;
+  Graph& graph = op.graph();
+  const Var latest = range(graph, scores.dim(-2)) + from_dim(graph, op.dim("causal_offset"));
+  const Var earlier = range(graph, scores.dim(-1)) <= unsqueeze(latest, -1);
   return allowed ? logical_and(allowed, earlier) : earlier;
 }
 

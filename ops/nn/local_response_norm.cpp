@@ -1,0 +1,53 @@
+#include "ops/support/bounded_attr.hpp"
+#include "ops/support/channels.hpp"
+#include "ops/support/op.hpp"
+#include "ops/support/permutation.hpp"
+#include "pullback/ops/nn.hpp"
+
+namespace pullback {
+
+Var local_response_norm(Var x, const LocalResponseNormOptions& options) {
+  return apply_op("local_response_norm", {x}, {{"size", options.size}, {"alpha", options.alpha}, {"beta", options.beta}, {"bias", options.bias}, {"layout", options.layout}});
+}
+
+namespace ops::local_response_norm_op {
+namespace {
+
+Results expand(const Node& op) {
+  // A half type could not hold the squares.
+  const Var x = cast(op.input(), promote(op.input().dtype(), float32));
+  const std::int64_t axis = channel_axis(op);
+  const std::int64_t size = count_attr(op, "size");
+  const Var squares = pad(square(x), {(size - 1) / 2, size / 2}, {.axes = axis});
+  Var total = narrow(squares, axis, 0, x.dim(axis));
+  for (std::int64_t i = 1; i < size; ++i) total = total + narrow(squares, axis, i, x.dim(axis));
+  const Var base = total * (op.number("alpha") / static_cast<double>(size)) + op.number("bias");
+  return {cast(x * pow(base, -op.number("beta")), op.input().dtype())};
+}
+
+Samples samples(Sampler& make) {
+  return {
+      {{make.floats({2, 6, 2})}, {{"alpha", 0.5}}},
+      {{make.floats({2, 2, 5})}, {{"size", 2}, {"alpha", 1}, {"beta", 0.5}, {"bias", 2}, {"layout", "NHWC"}}},
+      {{make.floats({0, 3})}},
+      {{make.floats({2, 3})}, {{"size", 0}}, "at least 1"},
+  };
+}
+
+}  // namespace
+
+OpDef define() {
+return {
+.name = "local_response_norm",
+.summary = "Damps each element by the squares of its neighbouring channels.",
+.inputs = {{"x"}},
+.domain = Domain::floating,
+.attrs = {{"size", AttrType::integer, 5}, {"alpha", AttrType::number, 1e-4}, {"beta", AttrType::number, 0.75}, {"bias", AttrType::number, 1.0}, layout_attr()},
+.expand = expand,
+.simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
+.samples = samples,
+};
+}
+
+}  // namespace ops::local_response_norm_op
+}  // namespace pullback
