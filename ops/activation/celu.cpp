@@ -9,22 +9,27 @@ namespace ops::celu_op {
 namespace {
 
 Var formula(const Node& op, Var x) {
-const double alpha = op.number("alpha");
-if (alpha == 0) fail("alpha must not be 0. The limit there is relu.");
-return exponential_unit(x, alpha, 1 / alpha);
+  const double alpha = op.number("alpha");
+  if (alpha == 0) fail("alpha must not be 0. The limit there is relu.");
+  return exponential_unit(x, alpha, 1 / alpha);
 }
 
-Samples samples(Sampler& make) { return {{{make.floats({9})}, {{"alpha", 0.3}}},{{make.floats({2})}, {{"alpha", 0}}, "must not be 0"}}; }
+Samples samples(Sampler& make) {
+  return {{{make.floats({9})}, {{"alpha", 0.3}}},
+          {{make.floats({2})}, {{"alpha", 0}}, "must not be 0"}};
+}
 
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "celu",
-.summary = "x where it is positive, else alpha * (exp(x / alpha) - 1).",
-.attrs = {{"alpha", AttrType::number, 1.0}},
-.samples = samples,
-}, formula);
+  return activation(
+      {
+          .name = "celu",
+          .summary = "x where it is positive, else alpha * (exp(x / alpha) - 1).",
+          .attrs = {{"alpha", AttrType::number, 1.0}},
+          .samples = samples,
+      },
+      formula);
 }
 
 }  // namespace ops::celu_op

@@ -5,14 +5,18 @@
 
 namespace pullback {
 
-Var gelu(Var x, const GeluOptions& options) { return apply_op("gelu", {x}, {{"approximate", options.approximate}}); }
+Var gelu(Var x, const GeluOptions& options) {
+  return apply_op("gelu", {x}, {{"approximate", options.approximate}});
+}
 
 namespace ops::gelu_op {
 namespace {
 
 constexpr double density_at_zero = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 
-bool is_exact(const Node& op) { return op.choice<GeluApproximation>("approximate") == GeluApproximation::none; }
+bool is_exact(const Node& op) {
+  return op.choice<GeluApproximation>("approximate") == GeluApproximation::none;
+}
 
 Var normal_cdf(Var x) { return erf(x * (1 / std::numbers::sqrt2)) * 0.5 + 0.5; }
 
@@ -25,7 +29,7 @@ Var approximate_cdf(Var x) {
 }
 
 Var formula(const Node& op, Var x) {
-return x * (is_exact(op) ? normal_cdf(x) : approximate_cdf(x));
+  return x * (is_exact(op) ? normal_cdf(x) : approximate_cdf(x));
 }
 
 Gradients vjp(const Backward& op) {
@@ -34,18 +38,23 @@ Gradients vjp(const Backward& op) {
   return {op.grad() * (normal_cdf(x) + x * exp(square(x) * -0.5) * density_at_zero)};
 }
 
-Samples samples(Sampler& make) { return {{{make.floats({9})}, {{"approximate", "tanh"}}},{{make.floats({2})}, {{"approximate", "sigmoid"}}, "none or tanh"}}; }
+Samples samples(Sampler& make) {
+  return {{{make.floats({9})}, {{"approximate", "tanh"}}},
+          {{make.floats({2})}, {{"approximate", "sigmoid"}}, "none or tanh"}};
+}
 
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "gelu",
-.summary = "x times the standard normal distribution function of x.",
-.attrs = {{"approximate", AttrType::text, "none", {"none", "tanh"}}},
-.vjp = vjp,
-.samples = samples,
-}, formula);
+  return activation(
+      {
+          .name = "gelu",
+          .summary = "x times the standard normal distribution function of x.",
+          .attrs = {{"approximate", AttrType::text, "none", {"none", "tanh"}}},
+          .vjp = vjp,
+          .samples = samples,
+      },
+      formula);
 }
 
 }  // namespace ops::gelu_op

@@ -11,7 +11,9 @@ namespace {
 Results expand(const Node& op) {
   const Var x = op.input();
   const Dim extent = x.dim(op.axis());
-  if (differ(extent % 2, 0)) fail("axis {} of {} has the odd extent {}, which has no halves.", op.integer("axis"), x, extent);
+  if (differ(extent % 2, 0))
+    fail("axis {} of {} has the odd extent {}, which has no halves.", op.integer("axis"), x,
+         extent);
   const Results halves = split(x, {.sizes = {extent / 2, extent / 2}, .axis = op.axis()});
   return {halves[0] * sigmoid(halves[1])};
 }
@@ -28,15 +30,15 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return {
-.name = "glu",
-.summary = "The first half of the axis times the sigmoid of the second.",
-.inputs = {{"x"}},
-.domain = Domain::floating,
-.attrs = {{"axis", AttrType::integer, -1}},
-.expand = expand,
-.samples = samples,
-};
+  return {
+      .name = "glu",
+      .summary = "The first half of the axis times the sigmoid of the second.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .attrs = {{"axis", AttrType::integer, -1}},
+      .expand = expand,
+      .samples = samples,
+  };
 }
 
 }  // namespace ops::glu_op

@@ -1,7 +1,7 @@
 #include "ops/support/op.hpp"
-#include "pullback/ops/indexing.hpp"
 #include "ops/support/softmax.hpp"
 #include "pullback/ops/activation.hpp"
+#include "pullback/ops/indexing.hpp"
 
 namespace pullback {
 
@@ -13,18 +13,19 @@ namespace {
 Results expand(const Node& op) {
   const Var x = op.input();
   if (x.dim(op.axis()) == 0) return {x};
-  return {one_hot(argmax(x, {.axis = op.axis()}), x.dim(op.axis()), {.axis = op.axis(), .dtype = x.dtype()})};
+  return {one_hot(argmax(x, {.axis = op.axis()}), x.dim(op.axis()),
+                  {.axis = op.axis(), .dtype = x.dtype()})};
 }
 
 }  // namespace
 
 OpDef define() {
-return softmax_like({
-.name = "hardmax",
-.summary = "1 at the first maximum along the axis, and 0 elsewhere.",
-.no_gradient = "it is piecewise constant",
-.expand = expand,
-});
+  return softmax_like({
+      .name = "hardmax",
+      .summary = "1 at the first maximum along the axis, and 0 elsewhere.",
+      .no_gradient = "it is piecewise constant",
+      .expand = expand,
+  });
 }
 
 }  // namespace ops::hardmax_op

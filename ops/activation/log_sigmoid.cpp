@@ -8,17 +8,17 @@ Var log_sigmoid(Var x) { return apply_op("log_sigmoid", {x}); }
 namespace ops::log_sigmoid_op {
 namespace {
 
-Var formula(const Node& /*op*/, Var x) {
-return -softplus(-x);
-}
+Var formula(const Node& /*op*/, Var x) { return -softplus(-x); }
 
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "log_sigmoid",
-.summary = "The logarithm of sigmoid(x).",
-}, formula);
+  return activation(
+      {
+          .name = "log_sigmoid",
+          .summary = "The logarithm of sigmoid(x).",
+      },
+      formula);
 }
 
 }  // namespace ops::log_sigmoid_op

@@ -8,17 +8,17 @@ Var mish(Var x) { return apply_op("mish", {x}); }
 namespace ops::mish_op {
 namespace {
 
-Var formula(const Node& /*op*/, Var x) {
-return x * tanh(softplus(x));
-}
+Var formula(const Node& /*op*/, Var x) { return x * tanh(softplus(x)); }
 
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "mish",
-.summary = "x * tanh(softplus(x)).",
-}, formula);
+  return activation(
+      {
+          .name = "mish",
+          .summary = "x * tanh(softplus(x)).",
+      },
+      formula);
 }
 
 }  // namespace ops::mish_op

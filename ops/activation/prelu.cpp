@@ -38,15 +38,15 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return {
-.name = "prelu",
-.summary = "x where it is positive, else slope * x. A vector has one slope per channel.",
-.inputs = {{"x"}, {"slope"}},
-.domain = Domain::floating,
-.attrs = {layout_attr()},
-.expand = expand,
-.samples = samples,
-};
+  return {
+      .name = "prelu",
+      .summary = "x where it is positive, else slope * x. A vector has one slope per channel.",
+      .inputs = {{"x"}, {"slope"}},
+      .domain = Domain::floating,
+      .attrs = {layout_attr()},
+      .expand = expand,
+      .samples = samples,
+  };
 }
 
 }  // namespace ops::prelu_op

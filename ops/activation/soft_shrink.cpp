@@ -4,14 +4,16 @@
 
 namespace pullback {
 
-Var soft_shrink(Var x, double threshold) { return apply_op("soft_shrink", {x}, {{"threshold", threshold}}); }
+Var soft_shrink(Var x, double threshold) {
+  return apply_op("soft_shrink", {x}, {{"threshold", threshold}});
+}
 
 namespace ops::soft_shrink_op {
 namespace {
 
 Var formula(const Node& op, Var x) {
-const double threshold = non_negative_attr(op, "threshold");
-return shrink(x, {.threshold = threshold, .bias = threshold});
+  const double threshold = non_negative_attr(op, "threshold");
+  return shrink(x, {.threshold = threshold, .bias = threshold});
 }
 
 Samples samples(Sampler& make) { return {{{make.floats({9})}, {{"threshold", 1}}}}; }
@@ -19,12 +21,14 @@ Samples samples(Sampler& make) { return {{{make.floats({9})}, {{"threshold", 1}}
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "soft_shrink",
-.summary = "x, moved towards 0 by the threshold but not past it.",
-.attrs = {{"threshold", AttrType::number, 0.5}},
-.samples = samples,
-}, formula);
+  return activation(
+      {
+          .name = "soft_shrink",
+          .summary = "x, moved towards 0 by the threshold but not past it.",
+          .attrs = {{"threshold", AttrType::number, 0.5}},
+          .samples = samples,
+      },
+      formula);
 }
 
 }  // namespace ops::soft_shrink_op

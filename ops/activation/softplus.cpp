@@ -11,25 +11,30 @@ namespace ops::softplus_op {
 namespace {
 
 Var formula(const Node& op, Var x) {
-const double beta = positive_attr(op, "beta");
-return relu(x) + log1p(exp(abs(x) * -beta)) / beta;
+  const double beta = positive_attr(op, "beta");
+  return relu(x) + log1p(exp(abs(x) * -beta)) / beta;
 }
 
 // The formula has two kinks at 0, which cancel.
 Gradients vjp(const Backward& op) { return {op.grad() * sigmoid(op.input() * op.number("beta"))}; }
 
-Samples samples(Sampler& make) { return {{{make.floats({9})}, {{"beta", 2.5}}},{{make.floats({2})}, {{"beta", 0}}, "must be positive"}}; }
+Samples samples(Sampler& make) {
+  return {{{make.floats({9})}, {{"beta", 2.5}}},
+          {{make.floats({2})}, {{"beta", 0}}, "must be positive"}};
+}
 
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "softplus",
-.summary = "log(1 + exp(beta * x)) / beta.",
-.attrs = {{"beta", AttrType::number, 1.0}},
-.vjp = vjp,
-.samples = samples,
-}, formula);
+  return activation(
+      {
+          .name = "softplus",
+          .summary = "log(1 + exp(beta * x)) / beta.",
+          .attrs = {{"beta", AttrType::number, 1.0}},
+          .vjp = vjp,
+          .samples = samples,
+      },
+      formula);
 }
 
 }  // namespace ops::softplus_op

@@ -8,17 +8,17 @@ Var tanh_shrink(Var x) { return apply_op("tanh_shrink", {x}); }
 namespace ops::tanh_shrink_op {
 namespace {
 
-Var formula(const Node& /*op*/, Var x) {
-return x - tanh(x);
-}
+Var formula(const Node& /*op*/, Var x) { return x - tanh(x); }
 
 }  // namespace
 
 OpDef define() {
-return activation({
-.name = "tanh_shrink",
-.summary = "x - tanh(x).",
-}, formula);
+  return activation(
+      {
+          .name = "tanh_shrink",
+          .summary = "x - tanh(x).",
+      },
+      formula);
 }
 
 }  // namespace ops::tanh_shrink_op

@@ -8,23 +8,36 @@
 
 namespace pullback {
 
-Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights, const MultiHeadAttentionOptions& options) {
+Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
+                         const MultiHeadAttentionOptions& options) {
   Attrs attrs = ops::attention_attrs(options.attention);
   attrs.insert(attrs.end(), {{"heads", options.heads}, {"shared_heads", options.shared_heads}});
-  return apply_op("multi_head_attention",
-     {query, key, value, weights.query.weight, weights.key.weight, weights.value.weight, weights.output.weight,
-      weights.query.bias, weights.key.bias, weights.value.bias, weights.output.bias, options.attention.mask}, attrs);
+  return apply_op(
+      "multi_head_attention",
+      {query, key, value, weights.query.weight, weights.key.weight, weights.value.weight,
+       weights.output.weight, weights.query.bias, weights.key.bias, weights.value.bias,
+       weights.output.bias, options.attention.mask},
+      attrs);
 }
 
 namespace ops::multi_head_attention_op {
 namespace {
 
 // There is a weight and a bias for each of the first four, in their order.
-enum Input : std::uint8_t { query, key, value, output, first_weight = 3, first_bias = 7, mask = 11 };
+enum Input : std::uint8_t {
+  query,
+  key,
+  value,
+  output,
+  first_weight = 3,
+  first_bias = 7,
+  mask = 11
+};
 
 Var project(const Node& op, Input which, Var x) {
-  return with_context([&] { return op.op().inputs[first_weight + which].name; },
-     [&] { return linear(x, op.input(first_weight + which), op.input(first_bias + which)); });
+  return with_context(
+      [&] { return op.op().inputs[first_weight + which].name; },
+      [&] { return linear(x, op.input(first_weight + which), op.input(first_bias + which)); });
 }
 
 // Between [..., length, heads, features] and [..., heads, length, features].
@@ -38,7 +51,8 @@ Var project_to_heads(const Node& op, Input which, std::int64_t heads) {
   require_min_rank(op.input(which), op.op().inputs[which].name, 2);
   const Var x = project(op, which, op.input(which));
   if (differ(x.dim(-1) % heads, 0)) {
-    fail("{} makes {} features, which {} heads cannot share evenly.", op.op().inputs[first_weight + which].name, x.dim(-1), heads);
+    fail("{} makes {} features, which {} heads cannot share evenly.",
+         op.op().inputs[first_weight + which].name, x.dim(-1), heads);
   }
   Shape shape = with_extent(x.shape(), x.rank() - 1, heads);
   shape.push_back(x.dim(-1) / heads);
@@ -50,8 +64,11 @@ Results expand(const Node& op) {
   const std::int64_t shared = op.has("shared_heads") ? count_attr(op, "shared_heads") : heads;
   Attrs attrs = op.attrs();
   std::erase_if(attrs, [](const auto& attr) { return attr.first.ends_with("heads"); });
-  const Var attended = swap_heads_and_length(apply_op("scaled_dot_product_attention",
-      {project_to_heads(op, query, heads), project_to_heads(op, key, shared), project_to_heads(op, value, shared), op.input(mask), key_of(op)}, attrs));
+  const Var attended = swap_heads_and_length(
+      apply_op("scaled_dot_product_attention",
+               {project_to_heads(op, query, heads), project_to_heads(op, key, shared),
+                project_to_heads(op, value, shared), op.input(mask), key_of(op)},
+               attrs));
   Shape joined = subshape(attended.shape(), 0, attended.rank() - 1);
   joined.back() = heads * attended.dim(-1);
   return {project(op, output, reshape(attended, joined))};
@@ -64,27 +81,53 @@ Samples samples(Sampler& make) {
     return made;
   };
   return {
-      sample({{2, 2, 3}, {2, 3, 2}, {2, 3, 1}, {4, 3}, {4, 2}, {2, 1}, {3, 2}, {4}, {4}, {2}, {3}, {2, 3}}, {{"heads", 2}}),
-      sample({{3, 2}, {3, 2}, {3, 2}, {4, 2}, {2, 2}, {1, 2}, {2, 2}},
-             {{"heads", 2}, {"shared_heads", 1}, {"is_causal", true}, {"dropout", 0.2}, {"training", true}}),
+      sample({{2, 2, 3},
+              {2, 3, 2},
+              {2, 3, 1},
+              {4, 3},
+              {4, 2},
+              {2, 1},
+              {3, 2},
+              {4},
+              {4},
+              {2},
+              {3},
+              {2, 3}},
+             {{"heads", 2}}),
+      sample({{3, 2}, {3, 2}, {3, 2}, {4, 2}, {2, 2}, {1, 2}, {2, 2}}, {{"heads", 2},
+                                                                        {"shared_heads", 1},
+                                                                        {"is_causal", true},
+                                                                        {"dropout", 0.2},
+                                                                        {"training", true}}),
       sample({{0, 2}, {3, 2}, {3, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}}, {{"heads", 1}}),
-      sample({{3, 2}, {3, 2}, {3, 2}, {3, 2}, {3, 2}, {3, 2}, {2, 3}}, {{"heads", 2}}, "cannot share evenly"),
-      sample({{3, 2}, {3, 2}, {3, 2}, {2, 2}, {2, 3}, {2, 2}, {2, 2}}, {{"heads", 2}}, "key_weight"),
+      sample({{3, 2}, {3, 2}, {3, 2}, {3, 2}, {3, 2}, {3, 2}, {2, 3}}, {{"heads", 2}},
+             "cannot share evenly"),
+      sample({{3, 2}, {3, 2}, {3, 2}, {2, 2}, {2, 3}, {2, 2}, {2, 2}}, {{"heads", 2}},
+             "key_weight"),
   };
 }
 
 }  // namespace
 
 OpDef define() {
-return attention({
-.name = "multi_head_attention",
-.summary = "Attention in several heads, with the projections before and after it.",
-.inputs = {{"query"}, {"key"}, {"value"}, {"query_weight"}, {"key_weight"}, {"value_weight"}, {"output_weight"},
- {"query_bias", Role::value, Arity::optional}, {"key_bias", Role::value, Arity::optional}, {"value_bias", Role::value, Arity::optional}, {"output_bias", Role::value, Arity::optional}},
-.attrs = {{"heads", AttrType::integer}, {"shared_heads", AttrType::integer, Attr()}},
-.expand = expand,
-.samples = samples,
-});
+  return attention({
+      .name = "multi_head_attention",
+      .summary = "Attention in several heads, with the projections before and after it.",
+      .inputs = {{"query"},
+                 {"key"},
+                 {"value"},
+                 {"query_weight"},
+                 {"key_weight"},
+                 {"value_weight"},
+                 {"output_weight"},
+                 {"query_bias", Role::value, Arity::optional},
+                 {"key_bias", Role::value, Arity::optional},
+                 {"value_bias", Role::value, Arity::optional},
+                 {"output_bias", Role::value, Arity::optional}},
+      .attrs = {{"heads", AttrType::integer}, {"shared_heads", AttrType::integer, Attr()}},
+      .expand = expand,
+      .samples = samples,
+  });
 }
 
 }  // namespace ops::multi_head_attention_op

@@ -17,7 +17,8 @@ Shape pair_shape(const Node& op) {
   require_min_rank(cosines, "cos", 1);
   require_shape(op.input(2), "sin", cosines.shape());
   if (is_less(x.dim(-1), 2 * cosines.dim(-1)) == Truth::yes) {
-    fail("cos is {}, but x {} has only {} pairs of features. Give one angle per pair.", cosines, x, x.dim(-1) / 2);
+    fail("cos is {}, but x {} has only {} pairs of features. Give one angle per pair.", cosines, x,
+         x.dim(-1) / 2);
   }
   Shape shape = with_extent(x.shape(), x.rank() - 1, cosines.dim(-1));
   require_broadcasts_to(cosines, "cos", shape);
@@ -35,7 +36,10 @@ Results expand(const Node& op) {
   const Results pair = unstack(reshape(front, shape), within_pair);
   const Var cosines = op.input(1);
   const Var sines = op.input(2);
-  const Var turned = reshape(stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, within_pair), front.shape());
+  const Var turned =
+      reshape(stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines},
+                    within_pair),
+              front.shape());
   if (turning == x.dim(-1)) return {turned};
   return {concat({turned, narrow(x, -1, turning, x.dim(-1) - turning)}, -1)};
 }
@@ -53,15 +57,15 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return {
-.name = "rotary_embedding",
-.summary = "Rotates pairs of features by angles that are given as cosines and sines.",
-.inputs = {{"x"}, {"cos"}, {"sin"}},
-.domain = Domain::floating,
-.attrs = {{"interleaved", AttrType::flag, false}},
-.expand = expand,
-.samples = samples,
-};
+  return {
+      .name = "rotary_embedding",
+      .summary = "Rotates pairs of features by angles that are given as cosines and sines.",
+      .inputs = {{"x"}, {"cos"}, {"sin"}},
+      .domain = Domain::floating,
+      .attrs = {{"interleaved", AttrType::flag, false}},
+      .expand = expand,
+      .samples = samples,
+  };
 }
 
 }  // namespace ops::rotary_embedding_op

@@ -4,15 +4,16 @@
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/draws.hpp"
 #include "ops/support/op.hpp"
-#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/activation.hpp"
+#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
 
 Var scaled_dot_product_attention(Var query, Var key, Var value, const AttentionOptions& options) {
-  return apply_op("scaled_dot_product_attention", {query, key, value, options.mask}, ops::attention_attrs(options));
+  return apply_op("scaled_dot_product_attention", {query, key, value, options.mask},
+                  ops::attention_attrs(options));
 }
 
 namespace ops::scaled_dot_product_attention_op {
@@ -29,12 +30,14 @@ void check_operands(Var q, Var k, Var v) {
   if (k.rank() != q.rank() || v.rank() != q.rank()) {
     fail("query {}, key {} and value {} must have one rank.", q, k, v);
   }
-  if (differ(q.dim(-1), k.dim(-1))) fail("query {} and key {} must have as many features, on the last axis.", q, k);
+  if (differ(q.dim(-1), k.dim(-1)))
+    fail("query {} and key {} must have as many features, on the last axis.", q, k);
   if (differ(k.dim(-2), v.dim(-2)) || differ(heads_of(k), heads_of(v))) {
     fail("key {} and value {} must have as many heads and positions.", k, v);
   }
   if (heads_of(q) != heads_of(k) && (heads_of(k) == 0 || differ(heads_of(q) % heads_of(k), 0))) {
-    fail("query {} has {} heads, which the {} of key {} do not divide.", q, heads_of(q), heads_of(k), k);
+    fail("query {} has {} heads, which the {} of key {} do not divide.", q, heads_of(q),
+         heads_of(k), k);
   }
 }
 
@@ -51,7 +54,9 @@ Var by_shared_heads(Var a, Var b, const MatmulOptions& options) {
 
 Var scores_of(const Node& op) {
   const Var q = op.input(query);
-  const Var scaled = op.has("scale") ? q * op.number("scale") : q * rsqrt(from_dim(op.graph(), max(q.dim(-1), 1), q.dtype()));
+  const Var scaled = op.has("scale")
+                         ? q * op.number("scale")
+                         : q * rsqrt(from_dim(op.graph(), max(q.dim(-1), 1), q.dtype()));
   Var scores = by_shared_heads(scaled, op.input(key), {.transpose_b = true});
   if (op.has("softcap")) {
     const double cap = positive_attr(op, "softcap");
@@ -76,7 +81,10 @@ Var mask_of(const Node& op, Var scores) {
   if (!given) return {};
   require_broadcasts_to(given, "mask", scores.shape());
   if (is_integer(given.dtype())) {
-    fail("mask is {}. Cast it to bool to select keys, or to a floating-point dtype to add it to the scores.", given);
+    fail(
+        "mask is {}. Cast it to bool to select keys, or to a floating-point dtype to add it to the "
+        "scores.",
+        given);
   }
   const Var typed = given.dtype() == boolean ? given : cast(given, scores.dtype());
   return typed.rank() == 0 ? reshape(typed, {1}) : typed;
@@ -91,9 +99,13 @@ Results expand(const Node& op) {
   if (const Var visible = visibility(op, given, scores)) {
     // A query that sees nothing gets even weights in place of 0 / 0, and its result is cleared.
     sees_any = any(visible, {.axes = -1, .keepdims = true});
-    scores = where(visible, scores, where(sees_any, hidden, full(op.graph(), scores.dtype(), {}, 0)));
+    scores =
+        where(visible, scores, where(sees_any, hidden, full(op.graph(), scores.dtype(), {}, 0)));
   }
-  const Var weights = dropout(softmax(scores), {.rate = probability_attr(op, "dropout"), .training = op.flag("training"), .key = key_of(op), .stream = op.integer("stream")});
+  const Var weights = dropout(softmax(scores), {.rate = probability_attr(op, "dropout"),
+                                                .training = op.flag("training"),
+                                                .key = key_of(op),
+                                                .stream = op.integer("stream")});
   const Var result = by_shared_heads(weights, op.input(value), {});
   return {sees_any ? where(sees_any, result, 0) : result};
 }
@@ -123,13 +135,13 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return attention({
-.name = "scaled_dot_product_attention",
-.summary = "softmax(scale * query key') value, with masks and shared heads.",
-.inputs = {{"query"}, {"key"}, {"value"}},
-.expand = expand,
-.samples = samples,
-});
+  return attention({
+      .name = "scaled_dot_product_attention",
+      .summary = "softmax(scale * query key') value, with masks and shared heads.",
+      .inputs = {{"query"}, {"key"}, {"value"}},
+      .expand = expand,
+      .samples = samples,
+  });
 }
 
 }  // namespace ops::scaled_dot_product_attention_op

@@ -18,11 +18,14 @@ Var unreduced(const Node& /*op*/, Var prediction, Var target) {
 }  // namespace
 
 OpDef define() {
-return pairwise_loss({
-.name = "hinge_loss",
-.summary = "max(0, 1 - prediction) where the target is positive, else max(0, 1 + prediction).",
-.samples = [](Sampler& make) { return pairwise_loss_samples(make); },
-}, unreduced);
+  return pairwise_loss(
+      {
+          .name = "hinge_loss",
+          .summary =
+              "max(0, 1 - prediction) where the target is positive, else max(0, 1 + prediction).",
+          .samples = [](Sampler& make) { return pairwise_loss_samples(make); },
+      },
+      unreduced);
 }
 
 }  // namespace ops::hinge_loss_op

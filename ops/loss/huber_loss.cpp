@@ -5,7 +5,8 @@
 namespace pullback {
 
 Var huber_loss(Var prediction, Var target, const HuberLossOptions& options) {
-  return apply_op("huber_loss", {prediction, target}, {{"reduction", options.reduction}, {"delta", options.delta}});
+  return apply_op("huber_loss", {prediction, target},
+                  {{"reduction", options.reduction}, {"delta", options.delta}});
 }
 
 namespace ops::huber_loss_op {
@@ -29,12 +30,14 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return pairwise_loss({
-.name = "huber_loss",
-.summary = "Half the squared error up to delta, and linear beyond.",
-.attrs = {{"delta", AttrType::number, 1.0}},
-.samples = samples,
-}, unreduced);
+  return pairwise_loss(
+      {
+          .name = "huber_loss",
+          .summary = "Half the squared error up to delta, and linear beyond.",
+          .attrs = {{"delta", AttrType::number, 1.0}},
+          .samples = samples,
+      },
+      unreduced);
 }
 
 }  // namespace ops::huber_loss_op

@@ -6,7 +6,8 @@
 namespace pullback {
 
 Var kl_div_loss(Var log_prediction, Var target, const KlDivLossOptions& options) {
-  return apply_op("kl_div_loss", {log_prediction, target}, {{"reduction", options.reduction}, {"log_target", options.log_target}});
+  return apply_op("kl_div_loss", {log_prediction, target},
+                  {{"reduction", options.reduction}, {"log_target", options.log_target}});
 }
 
 namespace ops::kl_div_loss_op {
@@ -29,13 +30,16 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return pairwise_loss({
-.name = "kl_div_loss",
-.summary = "target * (log(target) - log_prediction), whose sum is the Kullback-Leibler divergence.",
-.inputs = {{"log_prediction"}, {"target"}},
-.attrs = {{"log_target", AttrType::flag, false}},
-.samples = samples,
-}, unreduced);
+  return pairwise_loss(
+      {
+          .name = "kl_div_loss",
+          .summary = "target * (log(target) - log_prediction), whose sum is the Kullback-Leibler "
+                     "divergence.",
+          .inputs = {{"log_prediction"}, {"target"}},
+          .attrs = {{"log_target", AttrType::flag, false}},
+          .samples = samples,
+      },
+      unreduced);
 }
 
 }  // namespace ops::kl_div_loss_op

@@ -15,11 +15,13 @@ Var unreduced(const Node& /*op*/, Var prediction, Var target) { return abs(predi
 }  // namespace
 
 OpDef define() {
-return pairwise_loss({
-.name = "l1_loss",
-.summary = "The absolute error.",
-.samples = [](Sampler& make) { return pairwise_loss_samples(make); },
-}, unreduced);
+  return pairwise_loss(
+      {
+          .name = "l1_loss",
+          .summary = "The absolute error.",
+          .samples = [](Sampler& make) { return pairwise_loss_samples(make); },
+      },
+      unreduced);
 }
 
 }  // namespace ops::l1_loss_op

@@ -5,7 +5,8 @@
 namespace pullback {
 
 Var log_loss(Var probabilities, Var target, const LogLossOptions& options) {
-  return apply_op("log_loss", {probabilities, target}, {{"reduction", options.reduction}, {"epsilon", options.epsilon}});
+  return apply_op("log_loss", {probabilities, target},
+                  {{"reduction", options.reduction}, {"epsilon", options.epsilon}});
 }
 
 namespace ops::log_loss_op {
@@ -25,13 +26,15 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return pairwise_loss({
-.name = "log_loss",
-.summary = "The binary cross-entropy of probabilities.",
-.inputs = {{"probabilities"}, {"target"}},
-.attrs = {{"epsilon", AttrType::number, 1e-7}},
-.samples = samples,
-}, unreduced);
+  return pairwise_loss(
+      {
+          .name = "log_loss",
+          .summary = "The binary cross-entropy of probabilities.",
+          .inputs = {{"probabilities"}, {"target"}},
+          .attrs = {{"epsilon", AttrType::number, 1e-7}},
+          .samples = samples,
+      },
+      unreduced);
 }
 
 }  // namespace ops::log_loss_op

@@ -7,7 +7,11 @@
 namespace pullback {
 
 Var poisson_loss(Var prediction, Var target, const PoissonLossOptions& options) {
-  return apply_op("poisson_loss", {prediction, target}, {{"reduction", options.reduction}, {"log_input", options.log_input}, {"full", options.full}, {"epsilon", options.epsilon}});
+  return apply_op("poisson_loss", {prediction, target},
+                  {{"reduction", options.reduction},
+                   {"log_input", options.log_input},
+                   {"full", options.full},
+                   {"epsilon", options.epsilon}});
 }
 
 namespace ops::poisson_loss_op {
@@ -36,12 +40,16 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return pairwise_loss({
-.name = "poisson_loss",
-.summary = "The negative log-likelihood of counts under predicted Poisson rates.",
-.attrs = {{"log_input", AttrType::flag, true}, {"full", AttrType::flag, false}, {"epsilon", AttrType::number, 1e-8}},
-.samples = samples,
-}, unreduced);
+  return pairwise_loss(
+      {
+          .name = "poisson_loss",
+          .summary = "The negative log-likelihood of counts under predicted Poisson rates.",
+          .attrs = {{"log_input", AttrType::flag, true},
+                    {"full", AttrType::flag, false},
+                    {"epsilon", AttrType::number, 1e-8}},
+          .samples = samples,
+      },
+      unreduced);
 }
 
 }  // namespace ops::poisson_loss_op

@@ -14,7 +14,8 @@ namespace {
 Results expand(const Node& op) {
   const Var table = op.input();
   const Var indices = op.input(1);
-  if (table.rank() != 2) fail("table is {}, but must be a matrix with a row for each index.", table);
+  if (table.rank() != 2)
+    fail("table is {}, but must be a matrix with a row for each index.", table);
   const Var rows = gather(table, indices);
   if (!op.has("padding_index")) return {rows};
   const Dim count = table.dim(0);
@@ -41,14 +42,14 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return {
-.name = "embedding",
-.summary = "The row of the table for each index.",
-.inputs = {{"table"}, {"indices", Role::index}},
-.attrs = {{"padding_index", AttrType::integer, Attr()}},
-.expand = expand,
-.samples = samples,
-};
+  return {
+      .name = "embedding",
+      .summary = "The row of the table for each index.",
+      .inputs = {{"table"}, {"indices", Role::index}},
+      .attrs = {{"padding_index", AttrType::integer, Attr()}},
+      .expand = expand,
+      .samples = samples,
+  };
 }
 
 }  // namespace ops::embedding_op

@@ -7,7 +7,9 @@
 namespace pullback {
 
 Var group_norm(Var x, Var scale, Var bias, const GroupNormOptions& options) {
-  return apply_op("group_norm", {x, scale, bias}, {{"groups", options.groups}, {"layout", options.layout}, {"epsilon", options.epsilon}});
+  return apply_op(
+      "group_norm", {x, scale, bias},
+      {{"groups", options.groups}, {"layout", options.layout}, {"epsilon", options.epsilon}});
 }
 
 namespace ops::group_norm_op {
@@ -17,7 +19,8 @@ Results expand(const Node& op) {
   const std::int64_t groups = count_attr(op, "groups");
   const Dim channels = op.input().dim(channel_axis(op));
   if (differ(channels % groups, 0)) {
-    fail("{} has {} channels in layout {}, which groups = {} does not divide.", op.input(), channels, op.text("layout"), groups);
+    fail("{} has {} channels in layout {}, which groups = {} does not divide.", op.input(),
+         channels, op.text("layout"), groups);
   }
   return {normalized_groups(op, groups, channels / groups)};
 }
@@ -36,13 +39,14 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return example_normalization({
-.name = "group_norm",
-.summary = "Standardises each group of channels of each example, then scales and shifts per channel.",
-.attrs = {{"groups", AttrType::integer}, layout_attr()},
-.expand = expand,
-.samples = samples,
-});
+  return example_normalization({
+      .name = "group_norm",
+      .summary = "Standardises each group of channels of each example, then scales and shifts per "
+                 "channel.",
+      .attrs = {{"groups", AttrType::integer}, layout_attr()},
+      .expand = expand,
+      .samples = samples,
+  });
 }
 
 }  // namespace ops::group_norm_op

@@ -6,7 +6,8 @@
 namespace pullback {
 
 Var instance_norm(Var x, Var scale, Var bias, const InstanceNormOptions& options) {
-  return apply_op("instance_norm", {x, scale, bias}, {{"layout", options.layout}, {"epsilon", options.epsilon}});
+  return apply_op("instance_norm", {x, scale, bias},
+                  {{"layout", options.layout}, {"epsilon", options.epsilon}});
 }
 
 namespace ops::instance_norm_op {
@@ -30,13 +31,13 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return example_normalization({
-.name = "instance_norm",
-.summary = "Standardises each channel of each example, then scales and shifts it.",
-.attrs = {layout_attr()},
-.expand = expand,
-.samples = samples,
-});
+  return example_normalization({
+      .name = "instance_norm",
+      .summary = "Standardises each channel of each example, then scales and shifts it.",
+      .attrs = {layout_attr()},
+      .expand = expand,
+      .samples = samples,
+  });
 }
 
 }  // namespace ops::instance_norm_op

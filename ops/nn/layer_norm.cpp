@@ -5,7 +5,8 @@
 namespace pullback {
 
 Var layer_norm(Var x, Var scale, Var bias, const LayerNormOptions& options) {
-  return apply_op("layer_norm", {x, scale, bias}, {{"axis", options.axis}, {"epsilon", options.epsilon}});
+  return apply_op("layer_norm", {x, scale, bias},
+                  {{"axis", options.axis}, {"epsilon", options.epsilon}});
 }
 
 namespace ops::layer_norm_op {
@@ -21,13 +22,13 @@ Results expand(const Node& op) {
 }  // namespace
 
 OpDef define() {
-return example_normalization({
-.name = "layer_norm",
-.summary = "Standardises x over the axes from `axis` on, then scales and shifts it.",
-.attrs = {{"axis", AttrType::integer, -1}},
-.expand = expand,
-.samples = trailing_axes_samples,
-});
+  return example_normalization({
+      .name = "layer_norm",
+      .summary = "Standardises x over the axes from `axis` on, then scales and shifts it.",
+      .attrs = {{"axis", AttrType::integer, -1}},
+      .expand = expand,
+      .samples = trailing_axes_samples,
+  });
 }
 
 }  // namespace ops::layer_norm_op

@@ -32,16 +32,16 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return {
-.name = "linear",
-.summary = "A dense layer: x times the transposed weight, plus the bias.",
-.inputs = {{"x"}, {"weight"}, {"bias", Role::value, Arity::optional}},
-.domain = Domain::floating,
-.expand = expand,
-// As a matmul it can absorb the layers after it.
-.simplify = [](const Rewrite& op) { return expand(op); },
-.samples = samples,
-};
+  return {
+      .name = "linear",
+      .summary = "A dense layer: x times the transposed weight, plus the bias.",
+      .inputs = {{"x"}, {"weight"}, {"bias", Role::value, Arity::optional}},
+      .domain = Domain::floating,
+      .expand = expand,
+      // As a matmul it can absorb the layers after it.
+      .simplify = [](const Rewrite& op) { return expand(op); },
+      .samples = samples,
+  };
 }
 
 }  // namespace ops::linear_op

@@ -7,7 +7,12 @@
 namespace pullback {
 
 Var local_response_norm(Var x, const LocalResponseNormOptions& options) {
-  return apply_op("local_response_norm", {x}, {{"size", options.size}, {"alpha", options.alpha}, {"beta", options.beta}, {"bias", options.bias}, {"layout", options.layout}});
+  return apply_op("local_response_norm", {x},
+                  {{"size", options.size},
+                   {"alpha", options.alpha},
+                   {"beta", options.beta},
+                   {"bias", options.bias},
+                   {"layout", options.layout}});
 }
 
 namespace ops::local_response_norm_op {
@@ -28,7 +33,8 @@ Results expand(const Node& op) {
 Samples samples(Sampler& make) {
   return {
       {{make.floats({2, 6, 2})}, {{"alpha", 0.5}}},
-      {{make.floats({2, 2, 5})}, {{"size", 2}, {"alpha", 1}, {"beta", 0.5}, {"bias", 2}, {"layout", "NHWC"}}},
+      {{make.floats({2, 2, 5})},
+       {{"size", 2}, {"alpha", 1}, {"beta", 0.5}, {"bias", 2}, {"layout", "NHWC"}}},
       {{make.floats({0, 3})}},
       {{make.floats({2, 3})}, {{"size", 0}}, "at least 1"},
   };
@@ -37,16 +43,20 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-return {
-.name = "local_response_norm",
-.summary = "Damps each element by the squares of its neighbouring channels.",
-.inputs = {{"x"}},
-.domain = Domain::floating,
-.attrs = {{"size", AttrType::integer, 5}, {"alpha", AttrType::number, 1e-4}, {"beta", AttrType::number, 0.75}, {"bias", AttrType::number, 1.0}, layout_attr()},
-.expand = expand,
-.simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
-.samples = samples,
-};
+  return {
+      .name = "local_response_norm",
+      .summary = "Damps each element by the squares of its neighbouring channels.",
+      .inputs = {{"x"}},
+      .domain = Domain::floating,
+      .attrs = {{"size", AttrType::integer, 5},
+                {"alpha", AttrType::number, 1e-4},
+                {"beta", AttrType::number, 0.75},
+                {"bias", AttrType::number, 1.0},
+                layout_attr()},
+      .expand = expand,
+      .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
+      .samples = samples,
+  };
 }
 
 }  // namespace ops::local_response_norm_op

@@ -6,7 +6,8 @@
 namespace pullback {
 
 Var rms_norm(Var x, Var scale, Var bias, const LayerNormOptions& options) {
-  return apply_op("rms_norm", {x, scale, bias}, {{"axis", options.axis}, {"epsilon", options.epsilon}});
+  return apply_op("rms_norm", {x, scale, bias},
+                  {{"axis", options.axis}, {"epsilon", options.epsilon}});
 }
 
 namespace ops::rms_norm_op {
@@ -25,13 +26,14 @@ Results expand(const Node& op) {
 }  // namespace
 
 OpDef define() {
-return example_normalization({
-.name = "rms_norm",
-.summary = "Divides x by its root mean square over the axes from `axis` on, then scales and shifts it.",
-.attrs = {{"axis", AttrType::integer, -1}},
-.expand = expand,
-.samples = trailing_axes_samples,
-});
+  return example_normalization({
+      .name = "rms_norm",
+      .summary = "Divides x by its root mean square over the axes from `axis` on, then scales and "
+                 "shifts it.",
+      .attrs = {{"axis", AttrType::integer, -1}},
+      .expand = expand,
+      .samples = trailing_axes_samples,
+  });
 }
 
 }  // namespace ops::rms_norm_op

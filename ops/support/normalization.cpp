@@ -9,7 +9,8 @@
 namespace pullback::ops {
 
 OpDef example_normalization(OpDef op) {
-  op.inputs = {{"x"}, {"scale", Role::value, Arity::optional}, {"bias", Role::value, Arity::optional}};
+  op.inputs = {
+      {"x"}, {"scale", Role::value, Arity::optional}, {"bias", Role::value, Arity::optional}};
   op.domain = Domain::floating;
   op.attrs.push_back({"epsilon", AttrType::number, 1e-5});
   return op;
@@ -19,8 +20,9 @@ OpDef example_normalization(OpDef op) {
 Var standardized_rows(const Node& op, Var x, const Dim& rows, const Dim& length) {
   const Var ones = full(op.graph(), x.dtype(), {rows}, 1);
   const Var zeros = zeros_like(ones);
-  const BatchNormResult result = batch_norm_training(reshape(x, {1, rows, length}), ones, zeros, zeros, ones,
-                                                     {.epsilon = non_negative_attr(op, "epsilon")});
+  const BatchNormResult result =
+      batch_norm_training(reshape(x, {1, rows, length}), ones, zeros, zeros, ones,
+                          {.epsilon = non_negative_attr(op, "epsilon")});
   return reshape(result.y, x.shape());
 }
 

@@ -49,7 +49,8 @@ void require_shape(Var x, std::string_view name, const Shape& shape) {
 }
 
 void require_broadcasts_to(Var x, std::string_view name, const Shape& shape) {
-  if (x && !may_broadcast_to(x.shape(), shape)) fail("{} is {}, which does not broadcast to {}.", name, x, shape);
+  if (x && !may_broadcast_to(x.shape(), shape))
+    fail("{} is {}, which does not broadcast to {}.", name, x, shape);
 }
 
 Shape subshape(const Shape& shape, std::int64_t begin, std::int64_t end) {

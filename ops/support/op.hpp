@@ -34,7 +34,8 @@ void require_min_rank(Var x, std::string_view name, std::int64_t rank);
 /// Throws if x, which the op calls `name`, certainly has another shape.
 void require_shape(Var x, std::string_view name, const Shape& shape);
 
-/// Throws if x, which the op calls `name`, is present and certainly does not broadcast to the shape.
+/// Throws if x, which the op calls `name`, is present and certainly does not broadcast to the
+/// shape.
 void require_broadcasts_to(Var x, std::string_view name, const Shape& shape);
 
 /// The extents from `begin` up to `end`.

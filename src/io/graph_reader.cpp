@@ -4,6 +4,7 @@
 
 #include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/random.hpp"
 #include "graph/schema.hpp"
 #include "graph/symbols.hpp"
 #include "io/graph_json.hpp"
@@ -273,6 +274,11 @@ class GraphReader {
             object.find("attrs", [](const Json& value) { return JsonObject(value); })) {
       node.attrs =
           with_context([&] { return node.op->name; }, [&] { return read_attrs(*node.op, *attrs); });
+      // Nodes that come earlier, and name no stream, must not be given this one's.
+      if (node.op->traits.random)
+        reserve_streams(Access::data(graph_), *node.op,
+                        with_context([&] { return node.op->name; },
+                                     [&] { return resolve_attrs(node.op->attrs, node.attrs); }));
     }
     for (const std::string& name : node.outputs) define(name, entry);
     for (const std::string& symbol : node.symbols) {

@@ -25,7 +25,8 @@ struct AttentionOptions {
 /// softmax(scale * query key') value, from [..., heads, queries, features], [..., shared heads,
 /// keys, features] and [..., shared heads, keys, value features]. Adjacent heads share one of key
 /// and value if those have fewer. The axes before the heads broadcast; matrices have neither.
-Var scaled_dot_product_attention(Var query, Var key, Var value, const AttentionOptions& options = {});
+Var scaled_dot_product_attention(Var query, Var key, Var value,
+                                 const AttentionOptions& options = {});
 
 /// The operands of a `linear` layer. The bias may be none.
 struct Projection {
@@ -44,8 +45,8 @@ struct MultiHeadAttentionOptions {
   AttentionOptions attention = {};
 };
 
-/// Projects sequences [..., length, features], cuts the features into heads, lets each attend, joins
-/// them and projects the result.
+/// Projects sequences [..., length, features], cuts the features into heads, lets each attend,
+/// joins them and projects the result.
 Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
                          const MultiHeadAttentionOptions& options = {});
 

@@ -56,8 +56,8 @@ struct LayerNormOptions {
   double epsilon = 1e-5;
 };
 
-/// scale * (x - mean) / sqrt(variance + epsilon) + bias. Here and in the norms below, scale and bias
-/// may be none. They broadcast to x.
+/// scale * (x - mean) / sqrt(variance + epsilon) + bias. Here and in the norms below, scale and
+/// bias may be none. They broadcast to x.
 Var layer_norm(Var x, Var scale = {}, Var bias = {}, const LayerNormOptions& options = {});
 /// scale * x / sqrt(mean(x * x) + epsilon) + bias.
 Var rms_norm(Var x, Var scale = {}, Var bias = {}, const LayerNormOptions& options = {});

@@ -62,8 +62,8 @@ def normal(position, limit=np.inf):
 
 
 def categorical(logits, samples):
-    points = torch.tensor([two_fractions(i)[0] for i in range(len(logits) * samples)])
-    return torch.searchsorted(logits.softmax(-1).cumsum(-1), points.double().view(-1, samples))
+    points = logits.new_tensor([two_fractions(i)[0] for i in range(len(logits) * samples)])
+    return torch.searchsorted(logits.softmax(-1).cumsum(-1), points.view(-1, samples))
 
 
 cases = Cases("draws")
