@@ -87,9 +87,10 @@ void GraphCopier::copy_node(const Node& node) {
 std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
   const std::vector<bool> live =
       live_variables(source_, roots, [&](Var variable) { return bool((*this)[variable]); });
-  // A rewrite may ask for the key before the copy comes to it.
+  // A rewrite may ask for the key before the copy comes to it. Inputs keep their order.
   const Var key = source_.find(random_key_name);
-  if (key && !key.producer() && live[Access::id(key)] && !(*this)[key] && target_.interceptor)
+  if (key && Access::data(key).storage && live[Access::id(key)] && !(*this)[key] &&
+      target_.interceptor)
     record(key, copy_leaf(key));
   for (std::size_t id = 0; id < copies_.size(); ++id) {
     if (!live[id] || copies_[id]) continue;
