@@ -135,7 +135,7 @@ TEST_CASE("logits that are no distribution fail the run") {
   Graph graph;
   const Var logits = graph.input("logits", float32, {2, 2});
   const Var classes = random_categorical(logits);
-  const double bad = GENERATE(inf, -inf, std::nan(""));
+  const double bad = GENERATE(as<double>(), inf, -inf, std::nan(""));
   CHECK_THROWS_WITH(Interpreter(graph).run(classes, {{logits, tensor({2, 2}, {0, 0, -inf, bad})}}),
                     mentions("row 1"));
   CHECK(step_of(graph) == 0);
