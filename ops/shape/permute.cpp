@@ -23,10 +23,18 @@ std::optional<Ints> order(const Node& op) {
   return perm ? std::optional(normalize_axes(*perm, x)) : std::nullopt;
 }
 
+kernels::View permuted_view(Var x, const Ints& perm) {
+  return {0, permuted(kernels::dense_view(to_ints(x.shape())).strides, perm)};
+}
+
 Types infer(const Inference& op) {
   const Var x = op.input();
   const std::optional<Ints> perm = order(op);
-  return {{x.dtype(), perm ? permuted(x.shape(), *perm) : fresh_shape(op, x.rank())}};
+  if (!perm) return {{x.dtype(), fresh_shape(op, x.rank())}};
+  Type type{x.dtype(), permuted(x.shape(), *perm)};
+  if (shaped_contents(x))
+    type.contents = view_contents(x, to_ints(type.shape), permuted_view(x, *perm));
+  return {type};
 }
 
 // The gradient of a permutation is the inverse permutation of the gradient.
@@ -35,10 +43,7 @@ Gradients vjp(const Backward& op) {
   return {permute(op.grad(), invert_permutation(op.input(1)))};
 }
 
-Kernel kernel(Binding& op) {
-  return view_copy_kernel(op,
-                          {0, permuted(kernels::dense_view(op.input_shape()).strides, *order(op))});
-}
+Kernel kernel(Binding& op) { return view_copy_kernel(op, permuted_view(op.input(), *order(op))); }
 
 Results simplify(const Rewrite& op) {
   if (!op.has("perm")) return inline_settings(op);

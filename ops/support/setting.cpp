@@ -22,6 +22,11 @@ Var required_setting_input(const Node& op, std::string_view name) {
   return input;
 }
 
+Dim nonnegative_extent(Dim extent, std::string_view name) {
+  if (is_less(extent, 0) == Truth::yes) fail("{} is {}, but must not be negative.", name, extent);
+  return extent;
+}
+
 // The shape of a broadcast that nothing reads, so that only its symbols remain.
 Shape extents_of(Var list) { return expand(full(list.graph(), boolean, {}, 0), list).shape(); }
 
@@ -69,14 +74,12 @@ Dim setting_extent(const Node& op, std::string_view name) {
   if (input && (!is_integer(input.dtype()) || differ(element_count(input.shape()), 1))) {
     fail("{} must be one integer, not {}.", name, input);
   }
-  Dim extent = input ? as_extent(input) : op.dim(name);
-  if (is_less(extent, 0) == Truth::yes) fail("{} is {}, but must not be negative.", name, extent);
-  return extent;
+  return input ? as_extent(input, name) : nonnegative_extent(op.dim(name), name);
 }
 
-Dim as_extent(Var count) {
+Dim as_extent(Var count, std::string_view name) {
   const std::optional<Shape>& known = count.type().contents;
-  return known ? known->front() : extents_of(reshape(count, {1})).front();
+  return known ? nonnegative_extent(known->front(), name) : extents_of(reshape(count, {1})).front();
 }
 
 std::optional<Ints> setting_axes(const Node& op, std::int64_t count) {

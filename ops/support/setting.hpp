@@ -25,7 +25,7 @@ Shape setting_extents(const Node& op, std::string_view name);
 Dim setting_extent(const Node& op, std::string_view name);
 
 /// For expansions: the value of an integer variable with one element, as an extent.
-Dim as_extent(Var count);
+Dim as_extent(Var count, std::string_view name = "a count");
 
 /// The setting `axes` of the first input, normalised; if it is not given, the `count` leading axes.
 std::optional<Ints> setting_axes(const Node& op, std::int64_t count);

@@ -176,5 +176,7 @@ struct UniqueResult {
 
 /// The distinct items of x. All NaNs are one value, and so are 0 and -0.
 UniqueResult unique(Var x, const UniqueOptions& options = {});
+/// The `inverse` of `unique` along axis 0, whose shape does not depend on the data.
+Var factorize(Var x, bool sorted = true);
 
 }  // namespace pullback

@@ -1,0 +1,67 @@
+#include "ops/support/op.hpp"
+#include "ops/support/setting.hpp"
+#include "pullback/ops/indexing.hpp"
+
+namespace pullback {
+
+Var repeat(Var x, const Dim& repeats, std::int64_t axis) {
+  return apply_op("repeat", {x}, {{"repeats", repeats}, {"axis", axis}});
+}
+
+Var repeat(Var x, Var repeats, std::int64_t axis) {
+  return apply_op("repeat", {x, repeats}, {{"axis", axis}});
+}
+
+namespace ops::repeat_op {
+namespace {
+
+// Each place of the result belongs to the first element whose run ends after it.
+Var repeat_each(Var x, Var repeats, std::int64_t axis) {
+  if (!may_broadcast_to(repeats.shape(), {x.dim(axis)})) {
+    fail("repeats is {}, but needs one count, or one for each element along axis {} of {}.",
+         repeats, axis, x);
+  }
+  const Var counts = broadcast_to(repeats, {x.dim(axis)});
+  // A negative count takes the place of the total, and is refused as an extent.
+  const Var least = min(counts);
+  const Var places = range(x.graph(), as_extent(where(least < 0, least, sum(counts))));
+  return gather(x, searchsorted(cumsum(counts), places, SearchSide::right), axis);
+}
+
+Results expand(const Node& op) {
+  const Var x = op.input();
+  const std::int64_t axis = op.axis();
+  if (op.input(1) && !op.has("repeats")) return {repeat_each(x, op.input(1), axis)};
+  const Dim repeats = setting_extent(op, "repeats");
+  const Var once = unsqueeze(x, axis + 1);
+  return {reshape(broadcast_to(once, with_extent(once.shape(), axis + 1, repeats)),
+                  with_extent(x.shape(), axis, x.dim(axis) * repeats))};
+}
+
+Samples samples(Sampler& make) {
+  return {
+      {{make.floats({2, 3})}, {{"repeats", 2}}},
+      {{make.floats({2, 3}), Sampler::list({2, 0, 3})}, {{"axis", -1}}},
+      {{make.floats({2}), Tensor::scalar(3)}},
+      {{make.floats({2})}, {{"repeats", 0}}},
+      {{make.floats({2}), Sampler::list({3, -1})}, {}, "negative"},
+      {{make.floats({2}), Sampler::list({1, 1, 1})}, {}, "needs one count"},
+  };
+}
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "repeat",
+      .summary = "Each element of x several times in a row along an axis.",
+      .inputs = {{"x"}, {"repeats", Role::index, Arity::optional}},
+      .attrs = {{"repeats", AttrType::dim, Attr()}, {"axis", AttrType::integer, 0}},
+      .traits = {.halves = true},
+      .expand = expand,
+      .samples = samples,
+  };
+}
+
+}  // namespace ops::repeat_op
+}  // namespace pullback
