@@ -50,7 +50,9 @@ class Cases:
             self.floats(*y.shape) if getattr(y, "requires_grad", False) else None for y in outputs
         ]
         if any(seed is not None for seed in seeds):
-            sum((y * seed).sum() for y, seed in zip(outputs, seeds) if seed is not None).backward()
+            sum(
+                (y * seed).sum() for y, seed in zip(outputs, seeds, strict=True) if seed is not None
+            ).backward()
             case["cotangents"] = [encode(seed) for seed in seeds]
             case["gradients"] = [encode(None if x is None else x.grad) for x in inputs]
         self.cases.append(case)
