@@ -86,7 +86,8 @@ Results expand(const Node& op) {
   const Var y = apply_op("centered_affine_channel",
                          {op.input(x), batch[0], multiplier(op, batch[1]), op.input(bias)},
                          {{"layout", op.attr("layout")}});
-  return {y, running[0], running[1]};
+  const DType dtype = op.input(x).dtype();
+  return {cast(y, dtype), cast(running[0], dtype), cast(running[1], dtype)};
 }
 
 Gradients vjp(const Backward& op) {

@@ -13,9 +13,12 @@ Types infer(const Inference& op) {
   return {statistic, statistic};
 }
 
+// An empty batch gives zeros, so that it cannot spread NaN into gradients.
 Results expand(const Node& op) {
-  const Var center = mean(op.input(), over_channel(op));
-  return {center, mean(square(op.input() - per_channel(op, center)), over_channel(op))};
+  const Var x = op.input();
+  const Var count = from_dim(op.graph(), max(channel_size(op), 1), x.dtype());
+  const Var center = sum(x, over_channel(op)) / count;
+  return {center, sum(square(x - per_channel(op, center)), over_channel(op)) / count};
 }
 
 Kernel kernel(Binding& op) {
@@ -35,6 +38,7 @@ OpDef define() {
       .expand = expand,
       .kernel = kernel,
       .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
+      .lower = [](const Node& op) { return channel_size(op) == 0 ? expand(op) : Results(); },
       .samples = [](Sampler& make) { return channel_samples(make, 1, 0); },
   };
 }
