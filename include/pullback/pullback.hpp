@@ -9,6 +9,7 @@
 #include "pullback/op_def.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/attention.hpp"
+#include "pullback/ops/control.hpp"
 #include "pullback/ops/conv.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"

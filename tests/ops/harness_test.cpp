@@ -10,6 +10,7 @@
 #include "pullback/gradcheck.hpp"
 #include "pullback/io.hpp"
 #include "pullback/op_def.hpp"
+#include "pullback/transform.hpp"
 #include "support/run.hpp"
 #include "support/simd_targets.hpp"
 
@@ -27,6 +28,10 @@ bool is_real(Var variable) { return variable && is_floating(variable.dtype()); }
 Sample converted(Sample sample, DType precision, DType dtype) {
   for (std::optional<Tensor>& input : sample.inputs) {
     if (input && input->dtype() == float64) input = input->cast(precision).cast(dtype);
+  }
+  for (auto& [name, value] : sample.attrs) {
+    const auto* body = std::get_if<Subgraph>(&value.value());
+    if (body != nullptr) value = std::make_shared<const Graph>(with_float_dtype(**body, dtype));
   }
   return sample;
 }

@@ -1,0 +1,55 @@
+// Branches and loops. Each function is called once, to build a body; it may use any variable of the
+// graph. The variables that it makes are gone when the op is built, and only the op's results
+// remain.
+#pragma once
+
+#include <functional>
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+using Vars = std::vector<Var>;
+
+/// The results of `then_branch` if the bool `predicate`, which has one element, holds, else those
+/// of `else_branch`. Only that branch runs. The two must agree in dtypes and shapes.
+Vars cond(Var predicate, const std::function<Vars()>& then_branch,
+          const std::function<Vars()>& else_branch);
+
+struct WhileLoopOptions {
+  /// Ends the loop after this many trips at the latest. Only a loop with a bound has a gradient,
+  /// whose memory grows with the bound.
+  std::optional<Dim> max_iterations;
+};
+
+/// Replaces `state` by `body(state)` for as long as `condition(state)` holds, and returns the last
+/// state. Each variable of the state keeps its dtype and shape.
+Vars while_loop(const Vars& state, const std::function<Var(const Vars&)>& condition,
+                const std::function<Vars(const Vars&)>& body, const WhileLoopOptions& options = {});
+
+struct ScanOptions {
+  /// The number of steps, which sequences also give as their first extent.
+  std::optional<Dim> length;
+  /// Walks from the last step to the first. Outputs stay in the order of the sequences.
+  bool reverse = false;
+};
+
+/// What one step of a scan gives, and what the scan gives: the last carry, and each output stacked
+/// along a new first axis.
+struct ScanResult {
+  Vars carry;
+  Vars outputs;
+};
+
+/// Calls `step(carry, slices)` for each position along the first axis of the sequences.
+ScanResult scan(const Vars& carry, const Vars& sequences,
+                const std::function<ScanResult(const Vars& carry, const Vars& slices)>& step,
+                const ScanOptions& options = {});
+
+/// `forward(xs)`, with a gradient of your own: `backward(xs, ys, cotangents of ys)` gives one
+/// gradient for each x, or none for zero.
+Vars custom_gradient(
+    const Vars& xs, const std::function<Vars(const Vars& xs)>& forward,
+    const std::function<Vars(const Vars& xs, const Vars& ys, const Vars& cotangents)>& backward);
+
+}  // namespace pullback

@@ -1,0 +1,55 @@
+// What the ops with bodies share.
+#pragma once
+
+#include "graph/body.hpp"
+#include "pullback/ops/control.hpp"
+
+namespace pullback::ops {
+
+using ScanStep = std::function<ScanResult(const Vars& carry, const Vars& slices)>;
+
+/// `scan` for the engine's own use. Its steps all see the same random key, so that a gradient sees
+/// the draws of the forward pass.
+ScanResult replaying_scan(Graph& graph, const Vars& carry, const Vars& sequences,
+                          const ScanStep& step, const ScanOptions& options);
+
+/// If the traced `results` draw random numbers, appends the graph's key to a loop's `arguments` and
+/// a different key to `next`, so that each trip draws anew. The loop's state then needs the key
+/// too.
+bool carry_random_key(const Tracer& tracer, const Vars& results, Vars& arguments, Vars& next);
+
+Vars joined(std::initializer_list<std::span<const Var>> lists);
+
+/// Stand-ins with the types of these variables.
+Vars arguments_like(Tracer& tracer, std::span<const Var> variables);
+
+Types types_of(std::span<const Var> variables);
+
+/// An integer attribute that counts some of the `available` inputs.
+std::size_t count_attr(const Node& op, std::string_view name, std::size_t available);
+
+/// Throws unless the first results of a body have the types of the loop's state.
+void require_same_state(const Types& results, std::span<const Var> state);
+
+/// The gradients, with zeros for those that are absent.
+Vars or_zeros(Gradients gradients, std::span<const Var> variables);
+
+/// The positions of the inputs from `begin` up to `end` whose gradients are wanted.
+std::vector<std::size_t> needed_inputs(const Backward& op, std::size_t begin, std::size_t end);
+
+/// The items at these positions.
+Vars pick(std::span<const Var> items, const std::vector<std::size_t>& positions);
+
+/// The cotangent of each result.
+Vars cotangents_of(const Backward& op);
+
+/// New variables for the values, so that a derivative for one is partial even if it feeds another.
+Vars independent(std::span<const Var> values);
+
+std::vector<std::size_t> byte_sizes(std::span<const Var> variables);
+
+/// A body for samples, built by `build` from float64 inputs of these shapes.
+Subgraph sample_body(const std::vector<Ints>& shapes,
+                     const std::function<Vars(const Vars&)>& build);
+
+}  // namespace pullback::ops
