@@ -27,4 +27,13 @@ std::vector<Var> vjp(const std::vector<Var>& ys, const std::vector<Var>& xs,
 std::vector<Var> jvp(const std::vector<Var>& ys, const std::vector<Var>& xs,
                      const std::vector<Var>& tangents);
 
+/// The derivative of every element of y by every element of x, with the axes of y and then of x.
+Var jacobian(Var y, Var x);
+
+/// The second derivatives of sum(y), with the axes of x twice.
+Var hessian(Var y, Var x);
+
+/// The Hessian of sum(y) times a vector, given as one part per x, without forming the Hessian.
+std::vector<Var> hvp(Var y, const std::vector<Var>& xs, const std::vector<Var>& vectors);
+
 }  // namespace pullback

@@ -1,4 +1,4 @@
-// Whole-graph transformations. Each returns a new graph; look its variables up by name.
+// Whole-graph transformations. Where one returns a new graph, look its variables up by name.
 #pragma once
 
 #include "pullback/graph.hpp"
@@ -25,5 +25,23 @@ Graph for_inference(const Graph& graph);
 
 /// A copy that stores and computes every floating-point variable in `dtype`.
 Graph with_float_dtype(const Graph& graph, DType dtype);
+
+/// A copy in which whatever read `from` reads `to`, as do the outputs. The shapes after it are
+/// inferred again. `to` may be computed from `from`; if not, `from` is left out.
+Graph replace_uses(const Graph& graph, Var from, Var to);
+
+/// A copy of what lies between any variables, which become its inputs and outputs.
+Graph subgraph(const Graph& graph, const std::vector<Var>& inputs, const std::vector<Var>& outputs);
+
+/// Copies `source` into `target`, with one argument for each of its inputs, and returns its
+/// outputs. Its names, which must be free, go into the target's current scope.
+std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments);
+
+/// Freezes the parameters and floating-point state whose names match a shell pattern, such as
+/// "layer1/*", and returns them. Throws if there are none.
+std::vector<Var> freeze(Graph& graph, std::string_view pattern);
+
+/// Unfreezes the floating-point constants whose names match, other than literals, and returns them.
+std::vector<Var> unfreeze(Graph& graph, std::string_view pattern);
 
 }  // namespace pullback

@@ -106,19 +106,25 @@ std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
   return counterparts;
 }
 
+std::vector<Var> GraphCopier::copy_with_updates(std::span<const Var> roots) {
+  std::vector<Var> all(roots.begin(), roots.end());
+  for (const Var state : updated_state(source_, roots)) all.push_back(source_.update(state));
+  std::vector<Var> counterparts = copy(all);
+  // Frozen state keeps its update too, for when it is unfrozen.
+  for (const Var each : source_.variables()) {
+    const Var next = (*this)[Access::data(each).update];
+    const Var state = (*this)[each];
+    if (next && state && state.kind() == each.kind()) Access::data(state).update = next;
+  }
+  counterparts.resize(roots.size());
+  return counterparts;
+}
+
 void GraphCopier::copy_model(std::span<const Var> also) {
   std::vector<Var> roots = source_.inputs();
   roots.insert(roots.end(), source_.outputs().begin(), source_.outputs().end());
   roots.insert(roots.end(), also.begin(), also.end());
-  const std::vector<Var> state = updated_state(source_, roots);
-  for (const Var each : state) roots.push_back(source_.update(each));
-  copy(roots);
-  // Not only `state`: a frozen state keeps its update for when it is unfrozen.
-  for (const Var each : source_.variables()) {
-    const Var next = (*this)[Access::data(each).update];
-    if (next && (*this)[each]) Access::data((*this)[each]).update = next;
-  }
-
+  copy_with_updates(roots);
   for (const Var output : source_.outputs()) {
     Var copy = (*this)[output];
     if (options_.keep_names && !target_.is_body && copy.name() != output.name()) {

@@ -34,7 +34,10 @@ class GraphCopier {
   /// Copies what `roots` need, in the source's order, and returns their counterparts.
   std::vector<Var> copy(std::span<const Var> roots);
 
-  /// Copies the inputs, the outputs, `also`, and the declared updates of the state that they read.
+  /// The same, with the declared updates of the state that they read.
+  std::vector<Var> copy_with_updates(std::span<const Var> roots);
+
+  /// Copies the inputs, the outputs and `also`, with updates, and makes the outputs the target's.
   void copy_model(std::span<const Var> also);
 
   /// The counterpart of a variable; none for none, or if it has not been copied.

@@ -1,0 +1,125 @@
+// Cutting and joining graphs.
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "graph/build.hpp"
+#include "graph/copy.hpp"
+#include "graph/format.hpp"
+#include "graph/symbols.hpp"
+#include "graph/transaction.hpp"
+#include "pullback/transform.hpp"
+
+namespace pullback {
+namespace {
+
+void require_stand_in(Var original, Var replacement) {
+  if (original.dtype() != replacement.dtype()) {
+    fail("\"{}\" is {}, so \"{}\", which is {}, cannot take its place. Cast it first.",
+         original.name(), original, replacement.name(), replacement);
+  }
+}
+
+// The variables of these kinds whose names match. A pattern that matches nothing is a mistake.
+std::vector<Var> matching(const Graph& graph, std::string_view pattern, bool (*eligible)(Var),
+                          std::string_view what) {
+  std::vector<Var> found;
+  std::vector<std::string> names;
+  for (const Var variable : graph.variables()) {
+    if (!eligible(variable)) continue;
+    names.push_back(variable.name());
+    if (fnmatch(std::string(pattern).c_str(), variable.name().c_str(), 0) == 0)
+      found.push_back(variable);
+  }
+  if (found.empty()) fail("\"{}\" matches no {}.{}", pattern, what, suggest(pattern, names));
+  return found;
+}
+
+}  // namespace
+
+Graph replace_uses(const Graph& graph, Var from, Var to) {
+  require_member(graph, from);
+  require_member(graph, to);
+  require_stand_in(from, to);
+  Graph result = empty_like(graph);
+  GraphCopier copier(graph, result);
+  std::vector<Var> first = graph.inputs();
+  if (from != to) std::erase(first, from);
+  // What `to` needs is copied before the switch, so it may be computed from `from`.
+  first.push_back(to);
+  copier.map(from, copier.copy(first).back());
+  std::vector<Var> rest = graph.variables();
+  std::erase(rest, from);
+  copier.copy_with_updates(rest);
+  result.set_outputs(copier.copy(graph.outputs()));
+  return result;
+}
+
+Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
+               const std::vector<Var>& outputs) {
+  Graph result = empty_like(graph);
+  const auto refuse_input = [](Var leaf) {
+    if (leaf.kind() == VarKind::input)
+      fail("the outputs need \"{}\", which is not among the subgraph's inputs.", leaf.name());
+    return Var();
+  };
+  GraphCopier copier(graph, result, {.leaf = refuse_input});
+  for (const Var input : inputs) {
+    require_member(graph, input);
+    copier.map(input, result.input(input.name(), input.dtype(), input.shape()));
+  }
+  for (const Var output : outputs) require_member(graph, output);
+  result.set_outputs(copier.copy_with_updates(outputs));
+  return result;
+}
+
+std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments) {
+  const std::vector<Var> inputs = source.inputs();
+  if (inputs.size() != arguments.size())
+    fail("the graph to splice has {} inputs, but is given {}.", inputs.size(), arguments.size());
+  if (&Access::data(target) == &Access::data(source))
+    fail("a graph cannot be spliced into itself. Splice a clone.");
+  std::vector<ShapeMatch> matches;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    require_member(target, arguments[i]);
+    require_stand_in(inputs[i], arguments[i]);
+    matches.push_back({inputs[i], arguments[i].shape()});
+  }
+  Transaction transaction(target);
+  // Its random ops keep their own key, which a name scope sets apart from the target's. Streams are
+  // moved past the target's, or two copies with one seed would draw alike.
+  const auto moved_stream = [offset = Access::data(target).next_stream](const Node& node,
+                                                                        const Attr& attr) {
+    const bool is_stream = node.op().traits.random && &attr == &node.attr("stream");
+    return is_stream ? Attr(node.integer("stream") + offset) : attr;
+  };
+  GraphCopier copier(source, target, {.bindings = match_shapes(matches), .attr = moved_stream});
+  for (std::size_t i = 0; i < inputs.size(); ++i) copier.map(inputs[i], arguments[i]);
+  std::vector<Var> outputs = copier.copy_with_updates(source.outputs());
+  transaction.commit();
+  return outputs;
+}
+
+std::vector<Var> freeze(Graph& graph, std::string_view pattern) {
+  const auto can_change = [](Var each) {
+    return (each.kind() == VarKind::parameter || each.kind() == VarKind::state) &&
+           is_floating(each.dtype());
+  };
+  std::vector<Var> found =
+      matching(graph, pattern, can_change, "parameter or floating-point state");
+  for (const Var variable : found) graph.freeze(variable);
+  return found;
+}
+
+std::vector<Var> unfreeze(Graph& graph, std::string_view pattern) {
+  // Once a graph has been saved and loaded, only its generated name tells a literal apart.
+  const auto is_frozen = [](Var each) {
+    const bool is_literal = each.name().substr(each.name().rfind('/') + 1).starts_with("constant_");
+    return each.kind() == VarKind::constant && is_floating(each.dtype()) && !is_literal;
+  };
+  std::vector<Var> found = matching(graph, pattern, is_frozen, "named floating-point constant");
+  for (const Var variable : found) graph.unfreeze(variable);
+  return found;
+}
+
+}  // namespace pullback
