@@ -18,6 +18,7 @@ add_library(pullback::pullback ALIAS pullback)
 pullback_configure_source_target(pullback)
 target_include_directories(pullback PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                     PRIVATE src .)
+target_include_directories(pullback SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(pullback PRIVATE PULLBACK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pullback PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
                                        PkgConfig::OpenBLAS Threads::Threads ZLIB::ZLIB)

@@ -23,7 +23,7 @@ struct SaveOptions {
   std::filesystem::path weights;
 };
 
-/// Reads a .json or .safetensors model. The graph does not depend on the file afterwards.
+/// Reads a .json, .safetensors or .onnx model. The graph does not depend on the file afterwards.
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Writes a model in the spelling that the extension names: .json or .safetensors.
@@ -36,6 +36,9 @@ void check_model_path(const std::filesystem::path& path);
 
 /// The graph that this JSON text describes. It must not name a weights file.
 Graph from_json(std::string_view text, const LoadOptions& options = {});
+
+/// The graph of an ONNX model in memory. It must not have external data.
+Graph from_onnx(std::string_view bytes, const LoadOptions& options = {});
 
 /// The text of a .json model, with its stored values inline.
 std::string to_json(const Graph& graph);

@@ -4,6 +4,7 @@
 
 #include "io/file.hpp"
 #include "io/graph_json.hpp"
+#include "io/onnx/import/importer.hpp"
 #include "io/safetensors.hpp"
 #include "pullback/io.hpp"
 
@@ -86,6 +87,11 @@ void save_safetensors_model(const Graph& graph, const fs::path& path, const Save
   file.commit();
 }
 
+Graph load_onnx_model(const fs::path& path, const LoadOptions& options) {
+  const onnx::ModelProto model = onnx::read_model(read_file(path).bytes, path);
+  return onnx::import_model(model, options);
+}
+
 struct Spelling {
   std::string_view extension;
   Graph (*load)(const fs::path&, const LoadOptions&);
@@ -94,11 +100,13 @@ struct Spelling {
 
 constexpr std::array spellings = {
     Spelling{".json", load_json_model, save_json_model},
-    Spelling{".safetensors", load_safetensors_model, save_safetensors_model}};
+    Spelling{".safetensors", load_safetensors_model, save_safetensors_model},
+    Spelling{".onnx", load_onnx_model, nullptr}};
 
-const Spelling& spelling_of(const fs::path& path) {
+const Spelling& spelling_of(const fs::path& path, bool to_save) {
   std::vector<std::string> known;
   for (const Spelling& spelling : spellings) {
+    if (to_save && spelling.save == nullptr) continue;
     if (same_word(path.extension().string(), spelling.extension)) return spelling;
     known.emplace_back(spelling.extension);
   }
@@ -109,22 +117,26 @@ const Spelling& spelling_of(const fs::path& path) {
 }  // namespace io
 
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options) {
-  return io::with_path(path, [&] { return io::spelling_of(path).load(path, options); });
+  return io::with_path(path, [&] { return io::spelling_of(path, false).load(path, options); });
 }
 
 void save_model(const Graph& graph, const std::filesystem::path& path, const SaveOptions& options) {
-  io::with_path(path, [&] { io::spelling_of(path).save(graph, path, options); });
+  io::with_path(path, [&] { io::spelling_of(path, true).save(graph, path, options); });
 }
 
 void check_model_path(const std::filesystem::path& path) {
   io::with_path(path, [&] {
-    io::spelling_of(path);
+    io::spelling_of(path, true);
     io::writable_target(path);
   });
 }
 
 Graph from_json(std::string_view text, const LoadOptions& options) {
   return io::read_self_contained(text, nullptr, options);
+}
+
+Graph from_onnx(std::string_view bytes, const LoadOptions& options) {
+  return onnx::import_model(onnx::read_model(bytes), options);
 }
 
 std::string to_json(const Graph& graph) { return io::write_graph(graph, nullptr, ""); }

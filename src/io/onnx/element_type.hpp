@@ -1,0 +1,13 @@
+// Between dtypes and the numbers of TensorProto.DataType.
+#pragma once
+
+#include "pullback/dtype.hpp"
+
+namespace pullback::onnx {
+
+/// Throws for a type that has no dtype, such as STRING or INT4.
+DType to_dtype(std::int64_t element_type);
+
+std::int64_t to_element_type(DType dtype);
+
+}  // namespace pullback::onnx

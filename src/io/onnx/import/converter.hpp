@@ -1,0 +1,24 @@
+// The table of ONNX operators. Each topic's rows are in a file of io/onnx/operators/.
+#pragma once
+
+#include "io/onnx/import/call.hpp"
+
+namespace pullback::onnx {
+
+struct Converter {
+  /// The operator's qualified name.
+  std::string_view name;
+  /// Builds the node's outputs. Those that it does not want may be none, or left off the end.
+  Results (*convert)(Call&);
+  /// The oldest opset of its domain for which this is right.
+  std::int64_t since = 7;
+};
+
+using Converters = std::vector<Converter>;
+
+Converters elementwise_converters();
+
+/// Null if there is none.
+const Converter* find_converter(std::string_view name);
+
+}  // namespace pullback::onnx

@@ -1,0 +1,236 @@
+#include "io/onnx/import/scope.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/build.hpp"
+#include "graph/format.hpp"
+#include "io/node_order.hpp"
+#include "io/onnx/element_type.hpp"
+#include "io/onnx/import/converter.hpp"
+#include "ops/support/setting.hpp"
+#include "passes/rewrite.hpp"
+#include "pullback/ops/shape.hpp"
+
+// NOLINTBEGIN(misc-no-recursion): graphs and functions nest, to a bounded depth.
+namespace pullback::onnx {
+namespace {
+
+// Functions that call one another can stand for endlessly, or exponentially, many nodes.
+constexpr int deepest_nesting = 64;
+constexpr std::int64_t most_inlined_nodes = 1'000'000;
+
+// The node's inputs, and what its subgraphs take from outside.
+std::set<std::string> names_read(const NodeProto& node) {
+  std::set<std::string> names(node.inputs.begin(), node.inputs.end());
+  for_each_subgraph(node, [&](const GraphProto& graph) {
+    std::set<std::string> inner;
+    for (const NodeProto& each : graph.nodes) inner.merge(names_read(each));
+    for (const ValueInfo& output : graph.outputs) inner.insert(output.name);
+    for (const ValueInfo& input : graph.inputs) inner.erase(input.name);
+    for (const NamedTensor& stored : graph.initializers) inner.erase(stored.name);
+    for (const NodeProto& each : graph.nodes) {
+      for (const std::string& output : each.outputs) inner.erase(output);
+    }
+    names.merge(inner);
+  });
+  names.erase("");
+  return names;
+}
+
+// The standard asks for sorted nodes, but tools that edit graphs often leave them unsorted.
+std::vector<std::size_t> conversion_order(const std::vector<NodeProto>& nodes) {
+  std::unordered_map<std::string_view, std::size_t> producers;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const std::string& output : nodes[i].outputs) producers.emplace(output, i);
+  }
+  std::vector<std::vector<std::size_t>> needs(nodes.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const std::string& name : names_read(nodes[i])) {
+      if (const auto found = producers.find(name); found != producers.end())
+        needs[i].push_back(found->second);
+    }
+  }
+  return io::node_order(needs, [&](std::size_t i) { return node_label(nodes[i]); });
+}
+
+bool has_only_list_settings(const Node& node) {
+  for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+    const InputSpec& spec = input_spec(node.op(), i);
+    const auto attr = std::ranges::find(node.op().attrs, spec.name, &AttrSpec::name);
+    if (!node.input(i) || attr == node.op().attrs.end()) continue;
+    if (spec.role != Role::setting ||
+        (attr->type != AttrType::dims && attr->type != AttrType::integers))
+      return false;
+  }
+  return true;
+}
+
+// A converter may hand back a variable that an earlier value has named.
+Var with_name(Var result, const std::string& name) {
+  return (Access::data(result).name_is_generated ? result : identity(result)).named(name);
+}
+
+void require_declared_dtype(const ValueInfo& declared, Var value) {
+  if (!declared.is_tensor)
+    fail("it is not a tensor. Sequences, maps and optionals are not supported.");
+  if (declared.element_type != 0 && to_dtype(declared.element_type) != value.dtype()) {
+    fail("it is declared as {}, but is {}.", to_dtype(declared.element_type), value);
+  }
+}
+
+}  // namespace
+
+std::string qualified_name(const std::string& domain, const std::string& name) {
+  return domain.empty() ? name : domain + "." + name;
+}
+
+std::string node_label(const NodeProto& node) {
+  return fmt::format("\"{}\"",
+                     node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
+}
+
+std::string Import::free_name(const std::string& name) const {
+  std::string candidate = name;
+  for (int n = 2; graph.find(candidate) || Access::data(graph).is_reserved(candidate); ++n) {
+    candidate = fmt::format("{}_{}", name, n);
+  }
+  return candidate;
+}
+
+Results fold_imported(const Node& node) {
+  Results folded = fold_constants(Access::rewrite(node, std::vector<bool>(node.inputs().size())));
+  return folded.empty() && has_only_list_settings(node) ? ops::inline_settings(node) : folded;
+}
+
+std::int64_t Scope::opset(const std::string& domain) const {
+  const auto found = opsets_.find(domain);
+  if (found == opsets_.end()) fail("the model imports no opset of the domain \"{}\".", domain);
+  return found->second;
+}
+
+Attributes Scope::attributes(const NodeProto& node) const {
+  Attributes resolved;
+  for (const auto& [name, value] : node.attributes) {
+    const auto* reference = std::get_if<AttributeReference>(&value);
+    if (reference == nullptr || arguments_ == nullptr) {
+      resolved.emplace(name, value);
+    } else if (const auto given = arguments_->find(reference->name); given != arguments_->end()) {
+      resolved.emplace(name, given->second);
+    }
+  }
+  return resolved;
+}
+
+Var Scope::operator[](const std::string& name) const {
+  if (name.empty()) return {};
+  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (const auto found = scope->values_.find(name); found != scope->values_.end())
+      return found->second;
+  }
+  fail("no input, initialiser or node gives the value \"{}\".", name);
+}
+
+void Scope::define(const std::string& name, Var value) {
+  if (!values_.emplace(name, value).second) fail("the value \"{}\" is defined twice.", name);
+}
+
+Results Scope::add_graph(const GraphProto& graph) {
+  for (const auto& [name, value] : graph.initializers) {
+    if (outer_ != nullptr && values_.contains(name)) continue;  // The default of a given input.
+    const std::string own = outer_ == nullptr ? name : import_.free_name(name);
+    define(name, is_floating(value.dtype()) ? import_.graph.parameter(own, value)
+                                            : import_.graph.constant(own, value));
+  }
+  add_nodes(graph.nodes);
+  Results outputs;
+  for (const ValueInfo& output : graph.outputs) {
+    with_context([&] { return fmt::format("output \"{}\"", output.name); },
+                 [&] {
+                   if (!outputs.emplace_back((*this)[output.name])) fail("it has no value.");
+                   require_declared_dtype(output, outputs.back());
+                 });
+  }
+  return outputs;
+}
+
+Results Scope::add_subgraph(const GraphProto& graph, std::span<const Var> arguments) const {
+  if (arguments.size() != graph.inputs.size()) {
+    fail("the graph \"{}\" has {} inputs, but is given {}.", graph.name, graph.inputs.size(),
+         arguments.size());
+  }
+  // Tracing a body turns the interceptor off.
+  const Override folding(Access::data(import_.graph).interceptor, fold_imported);
+  const Override deeper(import_.depth, import_.depth + 1);
+  Scope inner(import_, opsets_);
+  inner.outer_ = this;
+  inner.arguments_ = arguments_;
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    inner.define(graph.inputs[i].name, arguments[i]);
+  return inner.add_graph(graph);
+}
+
+Results Scope::add_function(const FunctionProto& function, const NodeProto& call) const {
+  import_.inlined_nodes += std::ssize(function.nodes) + 1;
+  if (import_.depth > deepest_nesting)
+    fail("functions call one another more than {} deep.", deepest_nesting);
+  if (import_.inlined_nodes > most_inlined_nodes)
+    fail("functions stand for more than {} nodes.", most_inlined_nodes);
+  if (call.inputs.size() > function.inputs.size()) {
+    fail("the function has {} inputs, but is given {}.", function.inputs.size(),
+         call.inputs.size());
+  }
+  for_each_subgraph(
+      call, [](const GraphProto&) { fail("a graph as a function's attribute is not supported."); });
+  Attributes arguments = attributes(call);
+  arguments.insert(function.defaults.begin(), function.defaults.end());
+  Opsets opsets = function.opsets;
+  opsets.insert(opsets_.begin(), opsets_.end());
+
+  const Override deeper(import_.depth, import_.depth + 1);
+  Scope inner(import_, opsets);
+  inner.arguments_ = &arguments;
+  for (std::size_t i = 0; i < function.inputs.size(); ++i) {
+    inner.define(function.inputs[i], i < call.inputs.size() ? (*this)[call.inputs[i]] : Var());
+  }
+  inner.add_nodes(function.nodes);
+  Results outputs;
+  for (const std::string& name : function.outputs) outputs.push_back(inner[name]);
+  return outputs;
+}
+
+Results Scope::convert(const NodeProto& node) const {
+  const std::string name = qualified_name(node.domain, node.op_type);
+  if (const auto function = import_.functions.find(name); function != import_.functions.end()) {
+    return add_function(*function->second, node);
+  }
+  const Converter& converter = *find_converter(name);
+  Call call(*this, node);
+  if (call.opset() < converter.since) {
+    fail("opset {} is too old. Convert the model to opset {} or later.", call.opset(),
+         converter.since);
+  }
+  Results results = converter.convert(call);
+  call.require_all_read();
+  return results;
+}
+
+void Scope::add_nodes(const std::vector<NodeProto>& nodes) {
+  for (const std::size_t index : conversion_order(nodes)) {
+    const NodeProto& node = nodes[index];
+    with_context([&] { return fmt::format("{} {}", node.op_type, node_label(node)); },
+                 [&] {
+                   const Results results = convert(node);
+                   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+                     const std::string& name = node.outputs[i];
+                     if (name.empty()) continue;
+                     if (i >= results.size() || !results[i])
+                       fail("its output {}, \"{}\", is not supported.", i, name);
+                     define(name, import_.depth == 0 ? with_name(results[i], name) : results[i]);
+                   }
+                 });
+  }
+}
+
+}  // namespace pullback::onnx
+// NOLINTEND(misc-no-recursion)

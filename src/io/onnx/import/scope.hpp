@@ -1,0 +1,77 @@
+// Converting the nodes of one ONNX graph or function body.
+#pragma once
+
+#include <unordered_map>
+
+#include "io/onnx/proto.hpp"
+#include "pullback/op_def.hpp"
+
+namespace pullback::onnx {
+
+/// "Relu", or "com.example.Relu" outside the default domain.
+std::string qualified_name(const std::string& domain, const std::string& name);
+
+/// How messages refer to a node: by its name, or else by its first output.
+std::string node_label(const NodeProto& node);
+
+/// Calls `visit` with each graph in the node's attributes.
+template <class Visit>
+void for_each_subgraph(const NodeProto& node, const Visit& visit) {  // NOLINT(misc-no-recursion)
+  for (const auto& [name, value] : node.attributes) {
+    if (const auto* graph = std::get_if<std::shared_ptr<const GraphProto>>(&value)) visit(**graph);
+  }
+}
+
+/// What all scopes of a model share.
+struct Import {
+  Graph graph;
+  /// By qualified name.
+  std::unordered_map<std::string, const FunctionProto*> functions;
+  /// Copies of stored variables, each with the name that it takes if its original is dropped.
+  std::vector<std::pair<std::string, std::string>> heirs;
+  int depth = 0;
+  std::int64_t inlined_nodes = 0;
+
+  /// `name`, with a number after it if it is taken or still to come.
+  std::string free_name(const std::string& name) const;
+};
+
+/// The rule that sees each node as it is built. It folds constants, and turns the settings that are
+/// known, symbols and all, into attributes, which leaves the nodes that computed them dead.
+Results fold_imported(const Node& node);
+
+/// The values that nodes can name.
+class Scope {
+ public:
+  /// The model's own graph. Only here do values give their names to variables.
+  Scope(Import& import, const Opsets& opsets) : import_(import), opsets_(opsets) {}
+
+  Import& import() const { return import_; }
+  /// The version of a domain. Throws if none is imported.
+  std::int64_t opset(const std::string& domain) const;
+  /// The node's attributes, with those that refer to the function's call resolved.
+  Attributes attributes(const NodeProto& node) const;
+
+  /// The value of that name, here or further out. None for an empty name.
+  Var operator[](const std::string& name) const;
+  void define(const std::string& name, Var value);
+
+  /// Adds the initialisers and the nodes, once the inputs are defined, and returns the outputs.
+  Results add_graph(const GraphProto& graph);
+  /// The same for a graph in an attribute, on these arguments.
+  Results add_subgraph(const GraphProto& graph, std::span<const Var> arguments) const;
+
+ private:
+  void add_nodes(const std::vector<NodeProto>& nodes);
+  Results convert(const NodeProto& node) const;
+  Results add_function(const FunctionProto& function, const NodeProto& call) const;
+
+  Import& import_;
+  const Opsets& opsets_;
+  const Scope* outer_ = nullptr;
+  /// Within a function: the attributes of its call.
+  const Attributes* arguments_ = nullptr;
+  std::unordered_map<std::string, Var> values_;
+};
+
+}  // namespace pullback::onnx

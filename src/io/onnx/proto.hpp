@@ -1,0 +1,91 @@
+// An ONNX model as plain structs: the parts of onnx.proto that decide what it computes.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "pullback/tensor.hpp"
+
+namespace pullback::onnx {
+
+struct GraphProto;
+
+/// In a function's body: the value of this attribute of the call.
+struct AttributeReference {
+  std::string name;
+};
+
+/// Monostate stands for the kinds that no operator here takes, such as a list of graphs.
+using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, Tensor,
+                               std::shared_ptr<const GraphProto>, Ints, std::vector<double>,
+                               std::vector<std::string>, AttributeReference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+struct NodeProto {
+  std::string op_type;
+  /// An empty name stands for an optional one that is left out.
+  std::vector<std::string> inputs, outputs;
+  Attributes attributes;
+  std::string name;
+  /// Here and below, the default domain is "", even where the file says "ai.onnx".
+  std::string domain;
+};
+
+/// A number, or a name, which is empty if the file says nothing.
+using Dimension = std::variant<std::string, std::int64_t>;
+
+struct ValueInfo {
+  std::string name;
+  /// A TensorProto.DataType, or 0 if none is declared.
+  std::int64_t element_type = 0;
+  std::optional<std::vector<Dimension>> shape;
+  /// False for sequences, maps, optionals and sparse tensors.
+  bool is_tensor = true;
+};
+
+struct NamedTensor {
+  std::string name;
+  Tensor value;
+};
+
+struct GraphProto {
+  std::string name;
+  std::vector<ValueInfo> inputs, outputs;
+  /// Sparse ones are made dense.
+  std::vector<NamedTensor> initializers;
+  std::vector<NodeProto> nodes;
+};
+
+/// The version of each domain.
+using Opsets = std::map<std::string, std::int64_t, std::less<>>;
+
+struct FunctionProto {
+  std::string name, domain;
+  std::vector<std::string> inputs, outputs;
+  std::vector<NodeProto> nodes;
+  Opsets opsets;
+  Attributes defaults;
+};
+
+struct ModelProto {
+  std::int64_t ir_version = 0;
+  std::string producer, producer_version;
+  Opsets opsets;
+  GraphProto graph;
+  std::vector<FunctionProto> functions;
+};
+
+/// Decodes a model, with copies of its tensors. External data is looked for beside `path`, and is
+/// refused without one. A function's overload becomes part of its name: "name:overload".
+ModelProto read_model(std::string_view bytes, const std::filesystem::path& path = {});
+
+/// Encodes a model, with its tensors inline.
+std::string write_model(const ModelProto& model);
+
+}  // namespace pullback::onnx

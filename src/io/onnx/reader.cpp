@@ -1,0 +1,202 @@
+// From the bytes of a model to its structs.
+#include "io/onnx/message.hpp"
+#include "io/onnx/proto.hpp"
+#include "io/onnx/tensor_reader.hpp"
+
+namespace pullback::onnx {
+namespace {
+
+std::string read_domain(Message& message) {
+  const std::string_view domain = message.bytes();
+  return std::string(domain == "ai.onnx" ? "" : domain);
+}
+
+std::string with_overload(const std::string& name, std::string_view overload) {
+  return overload.empty() ? name : fmt::format("{}:{}", name, overload);
+}
+
+void read_opset(std::string_view bytes, Opsets& opsets) {
+  std::string domain;
+  std::int64_t version = 0;
+  for (Message message(bytes); message.next();) {
+    if (message.is(field::opset::domain)) domain = read_domain(message);
+    if (message.is(field::opset::version)) version = message.integer();
+  }
+  opsets[domain] = std::max(opsets[domain], version);
+}
+
+std::vector<Dimension> read_shape(std::string_view bytes) {
+  std::vector<Dimension> shape;
+  for (Message list(bytes); list.next();) {
+    if (!list.is(field::shape::dim)) continue;
+    Dimension& dimension = shape.emplace_back();
+    for (Message message(list.bytes()); message.next();) {
+      if (message.is(field::dimension::dim_value)) dimension = message.integer();
+      if (message.is(field::dimension::dim_param)) dimension = std::string(message.bytes());
+    }
+  }
+  return shape;
+}
+
+void read_type(std::string_view bytes, ValueInfo& value) {
+  for (Message type(bytes); type.next();) {
+    if (type.is(field::type::denotation)) continue;
+    value.is_tensor = type.is(field::type::tensor_type);
+    if (!value.is_tensor) return;
+    for (Message message(type.bytes()); message.next();) {
+      if (message.is(field::tensor_type::elem_type)) value.element_type = message.integer();
+      if (message.is(field::tensor_type::shape)) value.shape = read_shape(message.bytes());
+    }
+  }
+}
+
+ValueInfo read_value_info(std::string_view bytes) {
+  ValueInfo value;
+  for (Message message(bytes); message.next();) {
+    if (message.is(field::value_info::name)) value.name = message.bytes();
+    if (message.is(field::value_info::type)) read_type(message.bytes(), value);
+  }
+  return value;
+}
+
+// What an attribute holds when its value is left out, as a zero or an empty list may be.
+Attribute empty_attribute(std::int64_t type) {
+  namespace types = field::attribute_type;
+  if (type == types::f) return 0.0;
+  if (type == types::i) return std::int64_t{0};
+  if (type == types::s) return std::string();
+  if (type == types::floats) return std::vector<double>();
+  if (type == types::ints) return Ints();
+  if (type == types::strings) return std::vector<std::string>();
+  return {};
+}
+
+template <class List>
+List& list_in(Attribute& value) {
+  return std::holds_alternative<List>(value) ? std::get<List>(value) : value.emplace<List>();
+}
+
+// NOLINTBEGIN(misc-no-recursion): graphs nest, to a bounded depth.
+class ModelReader {
+ public:
+  explicit ModelReader(const std::filesystem::path& path) : tensors_(path) {}
+
+  ModelProto model(std::string_view bytes) {
+    ModelProto model;
+    bool has_graph = false;
+    for (Message message(bytes); message.next();) {
+      has_graph = has_graph || message.is(field::model::graph);
+      if (message.is(field::model::ir_version)) model.ir_version = message.integer();
+      if (message.is(field::model::producer_name)) model.producer = message.bytes();
+      if (message.is(field::model::producer_version)) model.producer_version = message.bytes();
+      if (message.is(field::model::opset_import)) read_opset(message.bytes(), model.opsets);
+      if (message.is(field::model::graph)) model.graph = graph(message.bytes(), 0);
+      if (message.is(field::model::functions)) model.functions.push_back(function(message.bytes()));
+    }
+    if (!has_graph || model.opsets.empty()) {
+      fail("this is not an ONNX model, or it is cut short: it has no {}.",
+           has_graph ? "opset" : "graph");
+    }
+    return model;
+  }
+
+ private:
+  static constexpr int deepest = 32;
+
+  GraphProto graph(std::string_view bytes, int depth) {
+    if (depth > deepest) fail("graphs are nested more than {} deep.", deepest);
+    GraphProto graph;
+    for (Message message(bytes); message.next();) {
+      if (message.is(field::graph::name)) graph.name = message.bytes();
+      if (message.is(field::graph::node)) graph.nodes.push_back(node(message.bytes(), depth));
+      if (message.is(field::graph::input)) graph.inputs.push_back(read_value_info(message.bytes()));
+      if (message.is(field::graph::output))
+        graph.outputs.push_back(read_value_info(message.bytes()));
+      if (message.is(field::graph::initializer))
+        graph.initializers.push_back(tensors_.dense(message.bytes()));
+      if (message.is(field::graph::sparse_initializer))
+        graph.initializers.push_back(tensors_.sparse(message.bytes()));
+    }
+    return graph;
+  }
+
+  FunctionProto function(std::string_view bytes) {
+    FunctionProto function;
+    std::string_view overload;
+    for (Message message(bytes); message.next();) {
+      if (message.is(field::function::name)) function.name = message.bytes();
+      if (message.is(field::function::domain)) function.domain = read_domain(message);
+      if (message.is(field::function::overload)) overload = message.bytes();
+      if (message.is(field::function::input)) function.inputs.emplace_back(message.bytes());
+      if (message.is(field::function::output)) function.outputs.emplace_back(message.bytes());
+      if (message.is(field::function::node)) function.nodes.push_back(node(message.bytes(), 0));
+      if (message.is(field::function::opset_import)) read_opset(message.bytes(), function.opsets);
+      if (message.is(field::function::attribute_proto))
+        add_attribute(message.bytes(), 0, function.defaults);
+    }
+    function.name = with_overload(function.name, overload);
+    return function;
+  }
+
+  NodeProto node(std::string_view bytes, int depth) {
+    NodeProto node;
+    std::string_view overload;
+    for (Message message(bytes); message.next();) {
+      if (message.is(field::node::op_type)) node.op_type = message.bytes();
+      if (message.is(field::node::name)) node.name = message.bytes();
+      if (message.is(field::node::domain)) node.domain = read_domain(message);
+      if (message.is(field::node::overload)) overload = message.bytes();
+      if (message.is(field::node::input)) node.inputs.emplace_back(message.bytes());
+      if (message.is(field::node::output)) node.outputs.emplace_back(message.bytes());
+      if (message.is(field::node::attribute))
+        add_attribute(message.bytes(), depth, node.attributes);
+    }
+    node.op_type = with_overload(node.op_type, overload);
+    return node;
+  }
+
+  void add_attribute(std::string_view bytes, int depth, Attributes& attributes) {
+    namespace fields = field::attribute;
+    std::string name, reference;
+    std::int64_t type = 0;
+    Attribute value;
+    for (Message message(bytes); message.next();) {
+      if (message.is(fields::name)) name = message.bytes();
+      if (message.is(fields::type)) type = message.integer();
+      if (message.is(fields::ref_attr_name)) reference = message.bytes();
+      if (message.is(fields::i)) value = message.integer();
+      if (message.is(fields::f)) value = static_cast<double>(message.number());
+      if (message.is(fields::s)) value = std::string(message.bytes());
+      if (message.is(fields::t)) value = tensors_.dense(message.bytes()).value;
+      if (message.is(fields::sparse_tensor)) value = tensors_.sparse(message.bytes()).value;
+      if (message.is(fields::g))
+        value = std::make_shared<const GraphProto>(graph(message.bytes(), depth + 1));
+      if (message.is(fields::ints)) message.append_integers(list_in<Ints>(value));
+      if (message.is(fields::floats))
+        message.append_numbers<float>(list_in<std::vector<double>>(value));
+      if (message.is(fields::strings))
+        list_in<std::vector<std::string>>(value).emplace_back(message.bytes());
+    }
+    if (value.index() == 0) value = empty_attribute(type);
+    if (!reference.empty()) value = AttributeReference{reference};
+    if (!attributes.emplace(name, std::move(value)).second)
+      fail("a node has the attribute {} twice.", name);
+  }
+
+  TensorReader tensors_;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+ModelProto read_model(std::string_view bytes, const std::filesystem::path& path) {
+  try {
+    return ModelReader(path).model(bytes);
+  } catch (const protozero::end_of_buffer_exception&) {
+    fail("this is not an ONNX model, or it is cut short.");
+  } catch (const protozero::exception&) {
+    fail("this is not an ONNX model, or it is damaged.");
+  }
+}
+
+}  // namespace pullback::onnx

@@ -1,0 +1,178 @@
+#include "io/onnx/tensor_reader.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "core/format.hpp"
+#include "core/memory.hpp"
+#include "io/onnx/element_type.hpp"
+#include "io/onnx/message.hpp"
+#include "io/raw_tensor.hpp"
+
+namespace pullback::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct TensorFields {
+  std::string name;
+  Ints shape;
+  std::int64_t element_type = 0;
+  std::string_view raw;
+  Ints integers;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  bool is_external = false;
+  std::map<std::string_view, std::string_view> external;
+};
+
+std::pair<std::string_view, std::string_view> read_entry(Message message) {
+  std::pair<std::string_view, std::string_view> entry;
+  while (message.next()) {
+    if (message.is(field::entry::key)) entry.first = message.bytes();
+    if (message.is(field::entry::value)) entry.second = message.bytes();
+  }
+  return entry;
+}
+
+TensorFields read_tensor_fields(Message message) {
+  using namespace field::tensor;
+  TensorFields tensor;
+  while (message.next()) {
+    if (message.is(name)) tensor.name = message.bytes();
+    if (message.is(dims)) message.append_integers(tensor.shape);
+    if (message.is(data_type)) tensor.element_type = message.integer();
+    if (message.is(raw_data)) tensor.raw = message.bytes();
+    if (message.is(float_data)) message.append_numbers<float>(tensor.floats);
+    if (message.is(double_data)) message.append_numbers<double>(tensor.doubles);
+    if (message.is(int32_data) || message.is(int64_data) || message.is(uint64_data))
+      message.append_integers(tensor.integers);
+    if (message.is(data_location)) tensor.is_external = message.integer() != 0;
+    if (message.is(external_data)) tensor.external.insert(read_entry(Message(message.bytes())));
+    if (message.is(segment)) fail("tensors that are stored in segments are not supported.");
+  }
+  return tensor;
+}
+
+// The typed lists as raw bytes. An integer's low bytes are the element, also for the half types.
+std::string listed_bytes(const TensorFields& tensor, DType dtype) {
+  const auto bytes_of = []<class T>(const std::vector<T>& list) {
+    return std::string(reinterpret_cast<const char*>(list.data()), list.size() * sizeof(T));
+  };
+  if (dtype == float32) return bytes_of(tensor.floats);
+  if (dtype == float64) return bytes_of(tensor.doubles);
+  std::string bytes;
+  for (const std::int64_t item : tensor.integers)
+    bytes += io::encode_unsigned(item, size_of(dtype));
+  return bytes;
+}
+
+bool lies_inside(const fs::path& file, const fs::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+// Row-major positions, from positions or from coordinates.
+Ints sparse_positions(const Tensor& indices, std::int64_t count, const Ints& shape,
+                      std::int64_t size) {
+  const Ints extents = indices.rank() == 2 ? shape : Ints{size};
+  if (indices.dtype() != int64 || indices.size() != count * std::ssize(extents)) {
+    fail("{}{} cannot hold the indices of {} values in shape {}.", indices.dtype(), indices.shape(),
+         count, shape);
+  }
+  Ints positions(count);
+  const std::int64_t* index = indices.values<std::int64_t>().data();
+  for (std::int64_t& position : positions) {
+    for (const std::int64_t extent : extents) {
+      if (*index < 0 || *index >= extent)
+        fail("the index {} is out of range for shape {}.", *index, shape);
+      position = position * extent + *index++;
+    }
+  }
+  return positions;
+}
+
+template <class Decode>
+NamedTensor named_tensor(const std::string& name, const Decode& decode) {
+  return {name, with_context([&] { return fmt::format("tensor \"{}\"", name); }, decode)};
+}
+
+}  // namespace
+
+// A model from elsewhere must not be able to name any file of the machine, not even by a link.
+// Download caches link the model and its data into one other folder, so that one counts too.
+fs::path TensorReader::external_file(std::string_view location) const {
+  if (model_.empty())
+    fail("its data is in the file {}. Load the model from its own file.", location);
+  std::error_code ignored;  // A path that cannot be resolved is empty, and so lies in no folder.
+  const fs::path folder = fs::absolute(model_, ignored).parent_path();
+  const fs::path name = fs::path(location).lexically_normal();
+  fs::path file = fs::weakly_canonical(folder / name, ignored);
+  const bool is_inside = lies_inside(file, fs::canonical(folder, ignored)) ||
+                         file.parent_path() == fs::canonical(model_, ignored).parent_path();
+  if (name.empty() || name.is_absolute() || *name.begin() == ".." ||
+      location.find('\0') != location.npos || !is_inside) {
+    fail(
+        "its data is in \"{}\", but external data must be named relative to the model's folder, "
+        "and lie inside it.",
+        location);
+  }
+  return file;
+}
+
+std::string_view TensorReader::external_bytes(const Entries& entries, std::size_t needed) {
+  const auto count = [&](std::string_view key, std::uint64_t value) {
+    const auto entry = entries.find(key);
+    if (entry == entries.end()) return value;
+    const std::string_view text = entry->second;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size())
+      fail("the {} \"{}\" is not a number of bytes.", key, text);
+    return value;
+  };
+  const std::string location(entries.contains("location") ? entries.at("location") : "");
+  const fs::path file = external_file(location);
+  return io::with_path(location, [&] {
+    if (!files_.contains(location)) files_[location] = io::read_file(file);
+    std::string_view rest = files_[location].bytes;
+    io::take_bytes(rest, count("offset", 0), "what comes before the tensor");
+    return io::take_bytes(rest, count("length", needed), "the tensor");
+  });
+}
+
+NamedTensor TensorReader::dense(std::string_view bytes) {
+  const TensorFields tensor = read_tensor_fields(Message(bytes));
+  return named_tensor(tensor.name, [&] {
+    const io::RawLayout layout{to_dtype(tensor.element_type), tensor.shape};
+    if (tensor.is_external) {
+      return io::decode_tensor(
+          layout, {external_bytes(tensor.external, dense_bytes(layout.dtype, layout.shape))});
+    }
+    if (!tensor.raw.empty()) return io::decode_tensor(layout, {tensor.raw});
+    return io::decode_tensor(layout, {listed_bytes(tensor, layout.dtype)});
+  });
+}
+
+NamedTensor TensorReader::sparse(std::string_view bytes) {
+  NamedTensor values;
+  Tensor indices(int64, {0});
+  Ints shape;
+  for (Message message(bytes); message.next();) {
+    if (message.is(field::sparse_tensor::values)) values = dense(message.bytes());
+    if (message.is(field::sparse_tensor::indices)) indices = dense(message.bytes()).value;
+    if (message.is(field::sparse_tensor::dims)) message.append_integers(shape);
+  }
+  return named_tensor(values.name, [&] {
+    Tensor whole(values.value.dtype(), shape);
+    const std::size_t width = size_of(whole.dtype());
+    const char* next = static_cast<const char*>(values.value.data());
+    for (const std::int64_t position :
+         sparse_positions(indices, values.value.size(), shape, whole.size())) {
+      std::memcpy(static_cast<char*>(whole.mutable_data()) + position * width, next, width);
+      next += width;
+    }
+    return whole;
+  });
+}
+
+}  // namespace pullback::onnx

@@ -1,0 +1,174 @@
+// From the structs of a model to its bytes.
+#include <protozero/pbf_writer.hpp>
+
+#include "io/onnx/element_type.hpp"
+#include "io/onnx/fields.hpp"
+#include "io/onnx/proto.hpp"
+#include "io/raw_tensor.hpp"
+
+namespace pullback::onnx {
+namespace {
+
+using protozero::pbf_writer;
+
+// The bytes that `fill` writes. protozero's own nesting would drop a message that is empty, such as
+// the shape of a scalar.
+template <class Fill>
+std::string encode(const Fill& fill) {
+  std::string bytes;
+  pbf_writer message(bytes);
+  fill(message);
+  return bytes;
+}
+
+void add_strings(pbf_writer& message, field::Number number, const std::vector<std::string>& list) {
+  for (const std::string& item : list) message.add_string(number, item);
+}
+
+void add_opsets(pbf_writer& message, field::Number number, const Opsets& opsets) {
+  for (const auto& [domain, version] : opsets) {
+    pbf_writer opset(message, number);
+    opset.add_string(field::opset::domain, domain);
+    opset.add_int64(field::opset::version, version);
+  }
+}
+
+void add_tensor(pbf_writer& message, field::Number number, const std::string& name,
+                const Tensor& value) {
+  pbf_writer tensor(message, number);
+  for (const std::int64_t extent : value.shape()) tensor.add_int64(field::tensor::dims, extent);
+  tensor.add_int64(field::tensor::data_type, to_element_type(value.dtype()));
+  tensor.add_string(field::tensor::name, name);
+  if (value.size() > 0)
+    tensor.add_bytes(field::tensor::raw_data, io::bytes_of(value).data(), value.byte_size());
+}
+
+std::string encode_shape(const std::vector<Dimension>& dimensions) {
+  return encode([&](pbf_writer& shape) {
+    for (const Dimension& each : dimensions) {
+      shape.add_message(field::shape::dim, encode([&](pbf_writer& dimension) {
+                          const auto* name = std::get_if<std::string>(&each);
+                          if (name == nullptr)
+                            return dimension.add_int64(field::dimension::dim_value,
+                                                       std::get<std::int64_t>(each));
+                          if (!name->empty())
+                            dimension.add_string(field::dimension::dim_param, *name);
+                        }));
+    }
+  });
+}
+
+void add_value_infos(pbf_writer& message, field::Number number,
+                     const std::vector<ValueInfo>& values) {
+  for (const ValueInfo& value : values) {
+    pbf_writer info(message, number);
+    info.add_string(field::value_info::name, value.name);
+    if (value.element_type == 0) continue;
+    pbf_writer type(info, field::value_info::type);
+    pbf_writer tensor(type, field::type::tensor_type);
+    tensor.add_int64(field::tensor_type::elem_type, value.element_type);
+    if (value.shape) tensor.add_message(field::tensor_type::shape, encode_shape(*value.shape));
+  }
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as graphs are nested.
+void add_graph(pbf_writer& message, field::Number number, const GraphProto& proto);
+
+// Writes the value, and returns the attribute's type.
+std::int64_t add_attribute_value(pbf_writer& message, const Attribute& value) {
+  namespace fields = field::attribute;
+  namespace types = field::attribute_type;
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    message.add_int64(fields::i, *integer);
+    return types::i;
+  }
+  if (const auto* number = std::get_if<double>(&value)) {
+    message.add_float(fields::f, static_cast<float>(*number));
+    return types::f;
+  }
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    message.add_string(fields::s, *text);
+    return types::s;
+  }
+  if (const auto* tensor = std::get_if<Tensor>(&value)) {
+    add_tensor(message, fields::t, "", *tensor);
+    return types::t;
+  }
+  if (const auto* graph = std::get_if<std::shared_ptr<const GraphProto>>(&value)) {
+    add_graph(message, fields::g, **graph);
+    return types::g;
+  }
+  if (const auto* integers = std::get_if<Ints>(&value)) {
+    for (const std::int64_t item : *integers) message.add_int64(fields::ints, item);
+    return types::ints;
+  }
+  if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
+    for (const double item : *numbers) message.add_float(fields::floats, static_cast<float>(item));
+    return types::floats;
+  }
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
+    add_strings(message, fields::strings, *texts);
+    return types::strings;
+  }
+  if (const auto* reference = std::get_if<AttributeReference>(&value))
+    message.add_string(fields::ref_attr_name, reference->name);
+  return 0;
+}
+
+void add_attributes(pbf_writer& message, field::Number number, const Attributes& attributes) {
+  for (const auto& [name, value] : attributes) {
+    pbf_writer attribute(message, number);
+    attribute.add_string(field::attribute::name, name);
+    const std::int64_t type = add_attribute_value(attribute, value);
+    attribute.add_int64(field::attribute::type, type);
+  }
+}
+
+void add_nodes(pbf_writer& message, field::Number number, const std::vector<NodeProto>& protos) {
+  for (const NodeProto& proto : protos) {
+    pbf_writer node(message, number);
+    add_strings(node, field::node::input, proto.inputs);
+    add_strings(node, field::node::output, proto.outputs);
+    if (!proto.name.empty()) node.add_string(field::node::name, proto.name);
+    node.add_string(field::node::op_type, proto.op_type);
+    add_attributes(node, field::node::attribute, proto.attributes);
+    if (!proto.domain.empty()) node.add_string(field::node::domain, proto.domain);
+  }
+}
+
+void add_graph(pbf_writer& message, field::Number number, const GraphProto& proto) {
+  pbf_writer graph(message, number);
+  add_nodes(graph, field::graph::node, proto.nodes);
+  graph.add_string(field::graph::name, proto.name);
+  for (const auto& [name, value] : proto.initializers)
+    add_tensor(graph, field::graph::initializer, name, value);
+  add_value_infos(graph, field::graph::input, proto.inputs);
+  add_value_infos(graph, field::graph::output, proto.outputs);
+}
+// NOLINTEND(misc-no-recursion)
+
+void add_function(pbf_writer& message, const FunctionProto& proto) {
+  pbf_writer function(message, field::model::functions);
+  function.add_string(field::function::name, proto.name);
+  add_strings(function, field::function::input, proto.inputs);
+  add_strings(function, field::function::output, proto.outputs);
+  add_nodes(function, field::function::node, proto.nodes);
+  add_opsets(function, field::function::opset_import, proto.opsets);
+  function.add_string(field::function::domain, proto.domain);
+  add_attributes(function, field::function::attribute_proto, proto.defaults);
+}
+
+}  // namespace
+
+std::string write_model(const ModelProto& model) {
+  return encode([&](pbf_writer& message) {
+    message.add_int64(field::model::ir_version, model.ir_version);
+    message.add_string(field::model::producer_name, model.producer);
+    message.add_string(field::model::producer_version, model.producer_version);
+    add_graph(message, field::model::graph, model.graph);
+    add_opsets(message, field::model::opset_import, model.opsets);
+    for (const FunctionProto& function : model.functions) add_function(message, function);
+  });
+}
+
+}  // namespace pullback::onnx
