@@ -8,7 +8,7 @@ namespace {
 
 SpatialShape forward_input(const Node& op) {
   const SpatialShape dy = split_spatial(op);
-  return {dy.batch, dy.channels, per_spatial_axis(op.dims("size"), "size", dy.size.size(), 0)};
+  return {dy.batch, dy.channels, size_attr(op)};
 }
 
 Types infer(const Inference& op) {

@@ -8,8 +8,7 @@ namespace {
 
 SpatialShape forward_input(const Node& op) {
   const SpatialShape dy = split_spatial(op, 0);
-  return {dy.batch, split_spatial(op, 1).channels * conv_groups(op),
-          per_spatial_axis(op.dims("size"), "size", dy.size.size(), 0)};
+  return {dy.batch, split_spatial(op, 1).channels * conv_groups(op), size_attr(op)};
 }
 
 Types infer(const Inference& op) {

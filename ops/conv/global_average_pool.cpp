@@ -16,7 +16,9 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::floating,
       .attrs = global_pool_schema(),
-      .expand = [](const Node& op) -> Results { return {mean(op.input(), over_space(op))}; },
+      .expand = [](const Node& op) -> Results {
+        return {mean(op.input(), {spatial_axes(op), op.flag("keepdims")})};
+      },
       .samples = global_pool_samples,
   };
 }

@@ -57,6 +57,15 @@ Var conv_backward_weights_like(const Node& op, Var dy, Var x, const Shape& kerne
                   window_attrs_of(op, {{"groups", op.attr("groups")}, {"kernel", kernel}}));
 }
 
+Attrs depthwise_attrs(const ConvOptions& options) {
+  if (options.groups != 1) {
+    fail(
+        "a depthwise convolution has one group per channel, so leave out groups = {}, or use conv.",
+        options.groups);
+  }
+  return window_attrs(options, {});
+}
+
 std::vector<ConvExample> conv_examples() {
   const Attrs strided = {{"strides", Ints{2, 1}}, {"pads", Ints{1, 0, 0, 2}}};
   const Attrs grouped = {{"groups", 2}, {"dilations", 2}, {"pads", 1}};

@@ -5,6 +5,7 @@
 #include "kernels/conv.hpp"
 #include "ops/support/spatial.hpp"
 #include "ops/support/window.hpp"
+#include "pullback/ops/conv.hpp"
 
 namespace pullback::ops {
 
@@ -24,6 +25,9 @@ kernels::ConvShape bound_conv(const Node& op, const SpatialShape& x, const Spati
 Var conv_like(const Node& op, Var x, Var w);
 Var conv_backward_input_like(const Node& op, Var dy, Var w, const Shape& size);
 Var conv_backward_weights_like(const Node& op, Var dy, Var x, const Shape& kernel);
+
+/// The attributes of a depthwise convolution. Throws if the options name groups.
+Attrs depthwise_attrs(const ConvOptions& options);
 
 /// A forward convolution for samples, with the shapes of all three tensors.
 struct ConvExample {

@@ -66,14 +66,22 @@ Attrs global_pool_attrs(const GlobalPoolOptions& options, Attrs own) {
   return own;
 }
 
-ReduceOptions over_space(const Node& op) { return {spatial_axes(op), op.flag("keepdims")}; }
-
 Samples global_pool_samples(Sampler& make) {
   return {
       {{make.floats({2, 3, 2, 3})}},
       {{make.floats({2, 5, 3})}, {{"layout", "NHWC"}, {"keepdims", false}}},
       {{make.floats({0, 2, 3})}},
       {{make.floats({2, 3})}, {}, "a rank of at least 3"},
+  };
+}
+
+Samples adaptive_pool_samples(Sampler& make) {
+  return {
+      {{make.floats({1, 2, 4, 5})}, {{"size", Ints{2, 3}}}},
+      {{make.floats({2, 3, 2})}, {{"size", 5}, {"layout", "NHWC"}}},
+      {{make.floats({2, 2, 3, 2})}, {{"size", 1}}},
+      {{make.floats({0, 2, 3})}, {{"size", 2}}},
+      {{make.floats({1, 2, 3})}, {{"size", 0}}, "at least 1"},
   };
 }
 

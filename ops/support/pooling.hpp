@@ -5,7 +5,6 @@
 #include "ops/support/spatial.hpp"
 #include "ops/support/window.hpp"
 #include "pullback/ops/conv.hpp"
-#include "pullback/ops/reduce.hpp"
 
 namespace pullback::ops {
 
@@ -45,10 +44,12 @@ std::vector<PoolExample> pool_examples();
 /// Those examples and some invalid calls, for an op that takes x alone.
 Samples pool_samples(Sampler& make);
 
-/// For pooling over all spatial axes: `own`, then keepdims and layout; the reduction; samples.
+/// For pooling over all spatial axes: `own`, then keepdims and layout; samples.
 std::vector<AttrSpec> global_pool_schema(std::vector<AttrSpec> own = {});
 Attrs global_pool_attrs(const GlobalPoolOptions& options, Attrs own = {});
-ReduceOptions over_space(const Node& op);
 Samples global_pool_samples(Sampler& make);
+
+/// For pooling to a given size: windows that tile, overlap and repeat pixels.
+Samples adaptive_pool_samples(Sampler& make);
 
 }  // namespace pullback::ops

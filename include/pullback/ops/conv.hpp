@@ -36,6 +36,33 @@ struct ConvOptions {
 /// [out, kernel..., in / groups] in NHWC.
 Var conv(Var x, Var w, const ConvOptions& options = {});
 
+/// `conv` with one group per channel, so that w has one input channel. `groups` must stay 1.
+Var depthwise_conv(Var x, Var w, const ConvOptions& options = {});
+/// `depthwise_conv` with these options, then `conv` with the filters `pointwise`, of one pixel
+/// each, and the bias.
+Var separable_conv(Var x, Var depthwise, Var pointwise, const ConvOptions& options = {});
+
+/// The options of the convolution that is transposed.
+struct ConvTransposeOptions {
+  /// One value per channel of the result.
+  Var bias = {};
+  Ints strides = {1};
+  /// `same` makes the result `strides` times as large as x.
+  Padding padding = Padding::explicit_pads;
+  Ints pads = {0};
+  Ints dilations = {1};
+  std::int64_t groups = 1;
+  /// With a stride, `conv` takes several sizes to that of x. Choose one by how much it exceeds the
+  /// smallest, or by its spatial extents.
+  Ints output_padding = {0};
+  std::optional<Shape> size = {};
+  Layout layout = Layout::NCHW;
+};
+
+/// The transpose of `conv` as a linear map. w is [in, out / groups, kernel...] in layout NCHW and
+/// [in, kernel..., out / groups] in NHWC.
+Var conv_transpose(Var x, Var w, const ConvTransposeOptions& options = {});
+
 struct PoolOptions {
   Ints kernel;
   /// By default the kernel's extents.
@@ -50,6 +77,18 @@ struct PoolOptions {
 
 /// The maximum of each window, which padding never is. The first of equal maxima gets the gradient.
 Var max_pool(Var x, const PoolOptions& options);
+
+struct MaxPoolResult {
+  Var values;
+  /// Where each maximum is: its row-major position among the pixels of its image, as int64. A
+  /// window of padding alone has -1.
+  Var indices;
+};
+
+MaxPoolResult max_pool_with_indices(Var x, const PoolOptions& options);
+
+/// (sum of |x|^p)^(1/p) over each window.
+Var lp_pool(Var x, double p, const PoolOptions& options);
 
 struct AveragePoolOptions {
   Ints kernel;
@@ -73,7 +112,22 @@ struct GlobalPoolOptions {
   Layout layout = Layout::NCHW;
 };
 
-/// The mean of each channel of each image.
+/// The mean, the maximum or the p-norm of each channel of each image.
 Var global_average_pool(Var x, const GlobalPoolOptions& options = {});
+Var global_max_pool(Var x, const GlobalPoolOptions& options = {});
+Var global_lp_pool(Var x, double p, const GlobalPoolOptions& options = {});
+
+struct SizeOptions {
+  /// The spatial extents of the result.
+  Shape size;
+  Layout layout = Layout::NCHW;
+};
+
+/// Of m results from n pixels, number i pools those from floor(i n / m) up to ceil((i + 1) n / m).
+Var adaptive_average_pool(Var x, const SizeOptions& options);
+Var adaptive_max_pool(Var x, const SizeOptions& options);
+
+/// Zeros, with x at the `indices` that `max_pool_with_indices` gave.
+Var max_unpool(Var x, Var indices, const SizeOptions& options);
 
 }  // namespace pullback

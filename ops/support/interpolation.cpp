@@ -1,0 +1,108 @@
+#include "ops/support/interpolation.hpp"
+
+#include "ops/support/op.hpp"
+#include "ops/support/resize_taps.hpp"
+#include "ops/support/spatial.hpp"
+#include "pullback/ops/indexing.hpp"
+
+namespace pullback::ops {
+namespace {
+
+Var bounded_index(Var index, const Dim& extent, Outside outside, bool align_corners) {
+  const Var last = from_dim(index.graph(), extent - 1);
+  if (outside == Outside::zeros) return where(index > last, -1, maximum(index, -1));
+  if (outside == Outside::border) return clip(index, 0, last);
+  // A period goes there and back, and repeats the outer pixels unless they are the mirrors.
+  const Var period = align_corners ? 2 * last : 2 * last + 2;
+  const Var phase = mod(index, period);
+  return minimum(phase, align_corners ? period - phase : period - 1 - phase);
+}
+
+// [points..., a, b] as [points..., a * b].
+Var merge_taps(Var pairs) {
+  Shape shape = subshape(pairs.shape(), 0, pairs.rank() - 1);
+  shape.back() = shape.back() * pairs.dim(-1);
+  return reshape(pairs, shape);
+}
+
+}  // namespace
+
+AttrSpec interpolation_attr() {
+  return {"mode", AttrType::text, "linear", {"nearest", "linear", "cubic"}};
+}
+
+Var as_coordinates(Var x) { return cast(x, promote(x.dtype(), float32)); }
+
+Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtype) {
+  const Var doubled = range(graph, count, {.start = 1 - count, .step = 2, .dtype = dtype});
+  return reshape(doubled, {count}) /
+         from_dim(graph, max(align_corners ? count - 1 : count, 1), dtype);
+}
+
+AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode, Outside outside,
+                            bool align_corners) {
+  Var first = floor(position);
+  const Var t = position - first;
+  std::vector<Var> weights;
+  if (mode == Interpolation::nearest) {
+    first = round(position);
+    weights = {ones_like(position)};
+  } else if (mode == Interpolation::linear) {
+    weights = {1 - t, t};
+  } else {
+    constexpr double a = -0.75;
+    first = first - 1;
+    weights = {cubic_far(1 + t, a), cubic_near(t, a), cubic_near(1 - t, a), cubic_far(2 - t, a)};
+  }
+  // The offsets are added before the cast, which saturates where integers would wrap.
+  const Var offsets = range(position.graph(), weights.size(), {.dtype = position.dtype()});
+  const Var index = cast(unsqueeze(first, -1) + offsets, int64);
+  return {bounded_index(index, extent, outside, align_corners), stack(weights, -1)};
+}
+
+Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes) {
+  const SpatialShape x = split_spatial(op);
+  Var index = reshape(images, with_extent(Shape(axes[0].index.rank(), 1), 0, images.dim(0)));
+  Var weight;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Var outer = unsqueeze(index, -1);
+    const Var inner = unsqueeze(axes[i].index, -2);
+    index = merge_taps(
+        where(minimum(outer, inner) < 0, -1, outer * from_dim(op.graph(), x.size[i]) + inner));
+    weight =
+        weight ? merge_taps(unsqueeze(weight, -1) * unsqueeze(axes[i].weight, -2)) : axes[i].weight;
+  }
+  const Var pixels = flatten(as_channels_last(op, op.input()), -1);
+  const Var blended = apply_op("blend_rows", {pixels, index, broadcast_to(weight, index.shape())});
+  return cast(blended, op.input().dtype());
+}
+
+Var images_of_boxes(const Node& op) {
+  const Var x = op.input(0);
+  const Var boxes = op.input(1);
+  if (x.rank() != 4) fail("x is {}, but must be a batch of 2-D images, of rank 4.", x);
+  require_min_rank(boxes, "boxes", 2);
+  require_shape(boxes, "boxes", {boxes.dim(0), 4});
+  require_shape(op.input(2), "image_indices", {boxes.dim(0)});
+  return gather(range(op.graph(), x.dim(0)), op.input(2));
+}
+
+Var box_coordinate(const Node& op, std::int64_t column) {
+  return unsqueeze(narrow(as_coordinates(op.input(1)), 1, column, 1), -1);
+}
+
+Samples box_samples(Sampler& make, double low, double high, const std::vector<Attrs>& calls) {
+  const Tensor x = make.floats({2, 3, 4, 2});
+  const Tensor boxes = make.floats({3, 4}, low, high);
+  const Tensor images = Sampler::list({1, 0, 1});
+  Samples samples = {
+      {{x, make.floats({0, 4}), Sampler::list({})}, {{"size", 2}}},
+      {{x, make.floats({3, 5}), images}, {{"size", 2}}, "must have shape [3, 4]"},
+      {{x, boxes, Sampler::list({0})}, {{"size", 2}}, "must have shape [3]"},
+      {{make.floats({2, 3, 4}), boxes, images}, {{"size", 2}}, "of rank 4"},
+  };
+  for (const Attrs& attrs : calls) samples.push_back({{x, boxes, images}, attrs});
+  return samples;
+}
+
+}  // namespace pullback::ops

@@ -1,0 +1,42 @@
+// Reading images at computed positions, in ops that are differentiable in the positions too.
+#pragma once
+
+#include "pullback/op_def.hpp"
+#include "pullback/ops/image.hpp"
+
+namespace pullback::ops {
+
+/// The pixels that go into each point along one axis, as [points..., taps]. Index -1 is none.
+struct AxisTaps {
+  Var index, weight;
+};
+
+/// The attribute `mode`, linear by default.
+AttrSpec interpolation_attr();
+
+/// Coordinates in a dtype that tells pixels apart, which the half types do not.
+Var as_coordinates(Var x);
+
+/// The centres of `count` pixels, on a scale from -1 to 1.
+Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtype);
+
+/// The taps at `position`, in pixels, on an axis of that extent. `align_corners` says whether a
+/// reflection is about the outer pixels' centres.
+AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode, Outside outside,
+                            bool align_corners = false);
+
+/// The node's first input at some points, as [count, points..., channels]. `images` [count] says
+/// which image each comes from. There are taps for each spatial axis, whose points broadcast.
+Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes);
+
+/// For ops of x, boxes and image_indices: checks their shapes, and gives the indices, in range.
+Var images_of_boxes(const Node& op);
+
+/// One coordinate of each box, as [boxes, 1, 1].
+Var box_coordinate(const Node& op, std::int64_t column);
+
+/// Valid calls of such an op with boxes in [low, high), one for each list of attributes, and some
+/// invalid ones.
+Samples box_samples(Sampler& make, double low, double high, const std::vector<Attrs>& calls);
+
+}  // namespace pullback::ops
