@@ -97,6 +97,56 @@ TEST_CASE("a prediction and a target that would broadcast are refused, symbolic 
   CHECK_THROWS_WITH(Interpreter(graph).run(loss, feeds), mentions("must have shape [2]"));
 }
 
+TEST_CASE("CTC adds up every way to spell the labels, and ignores the padding") {
+  Graph graph;
+  // Two even frames spell "a" as "aa", "a-" or "-a".
+  const Var logits = graph.parameter("logits", tensor({3, 1, 2}, {0, 0, 0, 0, std::nan(""), inf}));
+  const Var loss = ctc_loss(logits, integers(graph, {1, 2}, {0, -7}),
+                            {.input_lengths = integers(graph, {1}, {2}),
+                             .label_lengths = integers(graph, {1}, {1}),
+                             .blank = 1});
+  check_close(run(loss), {}, {-std::log(0.75)});
+  check_close(run(grad(loss, logits)), {3, 1, 2}, {-1.0 / 6, 1.0 / 6, -1.0 / 6, 1.0 / 6, 0, 0});
+}
+
+TEST_CASE("CTC labels that cannot fit cost infinity, and have zero derivatives") {
+  Graph graph;
+  const Var logits = graph.parameter("logits", tensor({2, 1, 2}, {1, 2, 3, 5}));
+  const Var labels = integers(graph, {1, 2}, {1, 1});
+  const Var loss = ctc_loss(logits, labels, {.reduction = none});
+  check_close(run(loss), {1}, {inf});
+  check_close(run(ctc_loss(logits, labels, {.zero_infinity = true})), {}, {0});
+  const Var gradient = grad(loss, logits);
+  CHECK(numbers(gradient) == Numbers(4, 0));
+  CHECK(numbers(grad(gradient * logits, logits)) == Numbers(4, 0));
+}
+
+TEST_CASE("CTC does not underflow on a long sequence") {
+  Graph graph;
+  // One label takes any run of frames, of which there are n (n + 1) / 2.
+  const Var loss = ctc_loss(graph.parameter("logits", Tensor(float32, {400, 1, 2})),
+                            integers(graph, {1, 1}, {1}));
+  check_close(run(loss), {}, {400 * ln2 - std::log(200 * 401)}, 1e-5);
+}
+
+TEST_CASE("CTC refuses labels and lengths that are out of range") {
+  Graph graph;
+  const Var logits = graph.parameter("logits", Tensor(float32, {3, 2, 4}));
+  const Var labels = graph.input("labels", int64, {2, 1});
+  const Var frames = graph.input("frames", int64, {2});
+  const Var counts = graph.input("counts", int64, {2});
+  const Var loss = ctc_loss(logits, labels, {.input_lengths = frames, .label_lengths = counts});
+  const auto with_second_row = [&](double label, double frame_count, double label_count) {
+    return Interpreter(graph).run(loss, {{labels, tensor({2, 1}, {1, label}, int64)},
+                                         {frames, tensor({2}, {3, frame_count}, int64)},
+                                         {counts, tensor({2}, {1, label_count}, int64)}});
+  };
+  CHECK_THROWS_WITH(with_second_row(4, 3, 1), mentions("label 4 in row 1"));
+  CHECK_THROWS_WITH(with_second_row(0, 3, 1), mentions("not the blank, 0"));
+  CHECK_THROWS_WITH(with_second_row(1, 4, 1), mentions("input_lengths[1] is 4"));
+  CHECK_THROWS_WITH(with_second_row(1, 3, 2), mentions("label_lengths[1] is 2"));
+}
+
 TEST_CASE("losses take their options") {
   Graph graph;
   const Var a = graph.constant(tensor({1, 2}, {1, -2}));

@@ -114,4 +114,22 @@ struct SoftmaxCrossEntropyOptions {
 /// floating-point probabilities of the logits' shape.
 Var softmax_cross_entropy(Var logits, Var labels, const SoftmaxCrossEntropyOptions& options = {});
 
+struct CtcLossOptions {
+  /// The mean is over the batch, of each loss divided by its number of labels, as in PyTorch.
+  LossReduction reduction = LossReduction::mean;
+  /// For each sequence, how many frames and how many labels count; by default all. The rest may
+  /// hold anything.
+  Var input_lengths = {};
+  Var label_lengths = {};
+  /// The class that stands for no label.
+  std::int64_t blank = 0;
+  /// Labels that cannot fit their frames cost 0 instead of infinity. They never have a gradient.
+  bool zero_infinity = false;
+};
+
+/// Connectionist temporal classification: -log of the total probability of all ways in which
+/// softmax(logits), [frames, batch, classes], spells the labels, [batch, length]. Log-probabilities
+/// serve as logits.
+Var ctc_loss(Var logits, Var labels, const CtcLossOptions& options = {});
+
 }  // namespace pullback

@@ -53,9 +53,7 @@ cases.add(
 
 image = cases.floats(2, 3, 4)
 cases.add("prelu", functional.prelu, image, cases.floats(3))
-cases.add(
-    "prelu", lambda x, a: functional.prelu(x.mT, a).mT, image, cases.floats(4), layout="NHWC"
-)
+cases.add("prelu", lambda x, a: functional.prelu(x.mT, a).mT, image, cases.floats(4), layout="NHWC")
 cases.add("glu", functional.glu, image)
 cases.add("glu", partial(functional.glu, dim=0), image, axis=0)
 for axis in (1, -1):

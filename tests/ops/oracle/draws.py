@@ -89,7 +89,9 @@ add_distribution(
 )
 add("random_bernoulli", lambda p: uniform(9, 53) < p, cases.floats(9, low=0, high=1))
 add("random_categorical", lambda logits: categorical(logits, 6), cases.floats(2, 4), samples=6)
-add("dropout", lambda x: x * (uniform(9, 24) >= 0.4) / 0.6, cases.floats(9), rate=0.4, training=True)
+add(
+    "dropout", lambda x: x * (uniform(9, 24) >= 0.4) / 0.6, cases.floats(9), rate=0.4, training=True
+)
 add(
     "dropout",
     lambda x: x * (uniform(5, 24)[:, None] >= 0.5) * 2,

@@ -84,13 +84,15 @@ def multi_head(query, key, value, *parameters):
     weights, biases = parameters[:4], parameters[4:]
     layer = torch.nn.MultiheadAttention(4, 2, kdim=2, vdim=3, batch_first=True)
     names = ["q_proj_weight", "k_proj_weight", "v_proj_weight", "out_proj.weight"]
-    state = dict(zip(names, weights))
+    state = dict(zip(names, weights, strict=True))
     state |= {"in_proj_bias": torch.cat(biases[:3]), "out_proj.bias": biases[3]}
     return torch.func.functional_call(layer, state, (query, key, value))[0]
 
 
 shapes = [(2, 2, 4), (2, 3, 2), (2, 3, 3), (4, 4), (4, 2), (4, 3), (4, 4), (4,), (4,), (4,), (4,)]
-cases.add("multi_head_attention", multi_head, *(floats(*s, low=-1, high=1) for s in shapes), heads=2)
+cases.add(
+    "multi_head_attention", multi_head, *(floats(*s, low=-1, high=1) for s in shapes), heads=2
+)
 
 
 def rotate(x, cos, sin, real, imaginary):

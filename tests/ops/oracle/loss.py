@@ -80,4 +80,25 @@ cases.add(
     classes=3,
     ignore_index=1,
 )
+
+
+def ctc(logits, labels, input_lengths, label_lengths, **options):
+    return functional.ctc_loss(
+        logits.log_softmax(-1), labels, input_lengths, label_lengths, **options
+    )
+
+
+frames = floats(5, 3, 3)
+add("ctc_loss", ctc, frames, [[1, 1, 2], [2, 0, 0], [0, 0, 0]], [5, 3, 2], [3, 1, 0])
+# The second sequence needs five frames.
+options = {"blank": 2, "reduction": "none", "zero_infinity": True}
+add("ctc_loss", ctc, frames, [[0, 1, 0], [1, 1, 1], [1, 0, 0]], [4, 4, 5], [3, 3, 2], **options)
+cases.add(
+    "ctc_states",
+    lambda *_: [[[2, 1, 2, 0, 2], [2, 0, 2, 2, 2]]],
+    *([[1, 0], [0, 9]], [4, 3], [2, 1]),
+    blank=2,
+    classes=3,
+    frames=4,
+)
 cases.write()
