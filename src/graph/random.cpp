@@ -19,6 +19,11 @@ bool is_switched_off(const detail::NodeData& node) {
 Var random_key(Graph& graph) {
   if (const Var key = graph.find(random_key_name)) return key;
   GraphData& data = Access::data(graph);
+  if (data.is_body) {
+    fail(
+        "a body holds no state, so it has no random key of its own. Pass one in as an input; to "
+        "switch a dropout on, build the body with training = true.");
+  }
   const Override unscoped(data.scope, "");
   const Var key = graph.state(random_key_name, Tensor::from<std::uint64_t>({2}, {data.seed, 0}));
   const Var step = graph.constant(Tensor::from<std::uint64_t>({2}, {0, 1}));

@@ -6,19 +6,19 @@
 namespace pullback {
 namespace {
 
-// Every literal makes a constant of its own, so small constants compare by value.
-bool is_small_constant(Var variable) {
-  return variable && variable.kind() == VarKind::constant && variable.value().size() <= 64;
-}
+// Every literal and every folded node makes a constant of its own, so constants compare by value.
+bool is_constant_operand(Var variable) { return variable && variable.kind() == VarKind::constant; }
 
 std::size_t operand_hash(Var variable) {
-  if (!is_small_constant(variable)) return std::hash<Var>()(variable);
+  if (!is_constant_operand(variable)) return std::hash<Var>()(variable);
   const Tensor& value = variable.value();
-  return stream_of({static_cast<const char*>(value.data()), value.byte_size()});
+  constexpr std::size_t hashed_bytes = 512;
+  return stream_of(
+      {static_cast<const char*>(value.data()), std::min(value.byte_size(), hashed_bytes)});
 }
 
 bool same_operand(Var a, Var b) {
-  return a == b || (is_small_constant(a) && is_small_constant(b) && a.value() == b.value());
+  return a == b || (is_constant_operand(a) && is_constant_operand(b) && a.value() == b.value());
 }
 
 std::size_t node_hash(const Node& node) {
