@@ -1,0 +1,44 @@
+#include "ops/support/matrices.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+Var adjugate(Var a) { return apply_op("adjugate", {a}); }
+
+namespace ops::adjugate_op {
+namespace {
+
+Types infer(const Inference& op) {
+  square_order(op.input());
+  return {like(op.input())};
+}
+
+// From y = det(a) inverse(a): a' da = sum(dy * y) I - dy y'.
+Gradients vjp(const Backward& op) {
+  const Var a = op.input();
+  const Var overlap = sum(op.grad() * op.output(), {{-2, -1}, true});
+  return {
+      solve(transposed(a), overlap * identity_like(a) - times_transposed(op.grad(), op.output()))};
+}
+
+Kernel kernel(Binding& op) { return with_scratch(op, kernels::adjugate_kernel(matrix_batch(op))); }
+
+}  // namespace
+
+OpDef define() {
+  return {
+      .name = "adjugate",
+      .summary =
+          "The transposed cofactors of each square matrix: det(a) times its inverse, if it has "
+          "one.",
+      .inputs = {{"a"}},
+      .domain = Domain::floating,
+      .infer = infer,
+      .vjp = vjp,
+      .kernel = kernel,
+      .samples = square_samples,
+  };
+}
+
+}  // namespace ops::adjugate_op
+}  // namespace pullback

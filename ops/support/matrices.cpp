@@ -1,0 +1,79 @@
+#include "ops/support/matrices.hpp"
+
+#include "ops/support/op.hpp"
+
+namespace pullback::ops {
+
+Shape batch_and(Var x, const Shape& extents) {
+  if (x.rank() < 2)
+    fail("{} is not a matrix or a batch of them: it needs a rank of at least 2.", x);
+  Shape shape = subshape(x.shape(), 0, x.rank() - 2);
+  shape.insert(shape.end(), extents.begin(), extents.end());
+  return shape;
+}
+
+Dim square_order(Var x) {
+  batch_and(x);
+  if (differ(x.dim(-2), x.dim(-1))) fail("the last two axes of {} must form square matrices.", x);
+  return x.dim(-1);
+}
+
+Dim shorter_side(Var x) {
+  batch_and(x);
+  return min(x.dim(-2), x.dim(-1));
+}
+
+kernels::MatrixBatch matrix_batch(const Binding& op) {
+  const Var a = op.input();
+  return {a.dtype(), to_ints(batch_and(a)), a.dim(-2).value(), a.dim(-1).value(), op.threads()};
+}
+
+Var transposed(Var x) { return swap_axes(x, -2, -1); }
+Var transposed_times(Var a, Var b) { return matmul(a, b, {.transpose_a = true}); }
+Var times_transposed(Var a, Var b) { return matmul(a, b, {.transpose_b = true}); }
+
+Var symmetric_part(Var x) { return 0.5 * (x + transposed(x)); }
+
+Var identity_like(Var x) { return eye(x.graph(), square_order(x), {.dtype = x.dtype()}); }
+
+Var as_row(Var vectors) { return unsqueeze(vectors, -2); }
+Var as_column(Var vectors) { return unsqueeze(vectors, -1); }
+Var as_matrix(Var scalars) { return unsqueeze(scalars, {-2, -1}); }
+
+Var reciprocal_or_zero(Var x) {
+  const Var is_zero = equal(x, 0);
+  return where(is_zero, 0, 1 / where(is_zero, 1, x));
+}
+
+Tensor dominant_matrices(Sampler& make, const Ints& shape) {
+  Tensor matrices = make.floats(shape, -0.4, 0.4);
+  const std::span<double> values = matrices.mutable_values<double>();
+  const std::int64_t columns = shape.back();
+  const std::int64_t rows = shape[shape.size() - 2];
+  for (std::int64_t i = 0; i < matrices.size(); ++i) {
+    if (i / columns % rows == i % columns) values[i] += 1.5 + static_cast<double>(i % columns);
+  }
+  return matrices;
+}
+
+Samples square_samples(Sampler& make) {
+  Samples samples;
+  for (const Ints& shape :
+       {Ints{3, 3}, Ints{2, 1, 2, 2}, Ints{1, 1}, Ints{0, 2, 2}, Ints{2, 0, 0}}) {
+    samples.push_back({{dominant_matrices(make, shape)}});
+  }
+  samples.push_back({{make.floats({2, 3})}, {}, "square matrices"});
+  samples.push_back({{make.floats({3})}, {}, "is not a matrix"});
+  return samples;
+}
+
+Samples matrix_samples(Sampler& make) {
+  Samples samples;
+  for (const Ints& shape : {Ints{3, 3}, Ints{2, 3, 2}, Ints{2, 4}, Ints{0, 2, 2}, Ints{3, 0}}) {
+    samples.push_back({{dominant_matrices(make, shape)}});
+  }
+  samples.push_back({{make.floats({3})}, {}, "is not a matrix"});
+  return samples;
+}
+
+}  // namespace pullback::ops

@@ -1,0 +1,49 @@
+// What ops on batches of matrices share.
+#pragma once
+
+#include "kernels/factorization.hpp"
+#include "pullback/op_def.hpp"
+#include "pullback/ops/indexing.hpp"
+#include "pullback/ops/linalg.hpp"
+
+namespace pullback::ops {
+
+/// The axes of x before its matrices, followed by `extents`. Throws if x has no matrices.
+Shape batch_and(Var x, const Shape& extents = {});
+
+/// The order of the matrices of x. Throws if they are certainly not square.
+Dim square_order(Var x);
+
+/// The shorter side of the matrices of x.
+Dim shorter_side(Var x);
+
+/// The first input, as a kernel sees it.
+kernels::MatrixBatch matrix_batch(const Binding& op);
+
+/// x', a' b and a b', for each matrix.
+Var transposed(Var x);
+Var transposed_times(Var a, Var b);
+Var times_transposed(Var a, Var b);
+
+/// (x + x') / 2.
+Var symmetric_part(Var x);
+
+/// The identity matrix that fits the square matrices of x.
+Var identity_like(Var x);
+
+/// Vectors as matrices of one row or one column, and scalars as matrices of one element.
+Var as_row(Var vectors);
+Var as_column(Var vectors);
+Var as_matrix(Var scalars);
+
+/// 1 / x, but 0 where x is 0.
+Var reciprocal_or_zero(Var x);
+
+/// Well-conditioned matrices with distinct singular values, of shapes that are square or any.
+Samples square_samples(Sampler& make);
+Samples matrix_samples(Sampler& make);
+
+/// Matrices whose diagonals dominate, so that their symmetric parts are positive definite.
+Tensor dominant_matrices(Sampler& make, const Ints& shape);
+
+}  // namespace pullback::ops

@@ -1,0 +1,51 @@
+#include "kernels/matrix_batch.hpp"
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "kernels/blas.hpp"
+
+namespace pullback::kernels {
+namespace {
+
+std::string describe_matrix(Ints batch, std::int64_t index) {
+  if (batch.empty()) return "the matrix";
+  for (auto extent = batch.rbegin(); extent != batch.rend(); ++extent) {
+    index /= std::exchange(*extent, index % *extent);
+  }
+  return "the matrix at batch index " + to_string(to_shape(batch));
+}
+
+}  // namespace
+
+BatchPlan::BatchPlan(MatrixBatch shape) : shape_(std::move(shape)) { use_serial_blas(); }
+
+ScratchKernel BatchPlan::kernel(std::function<bool(const MatrixTask&)> body,
+                                std::string_view failure) const {
+  const std::int64_t count = element_count(to_shape(shape_.batch)).value();
+  const std::int64_t cost =
+      256 + shape_.rows * shape_.columns * std::min(shape_.rows, shape_.columns);
+  const std::int64_t grain = std::max<std::int64_t>(1, (1 << 15) / cost);
+  const std::int64_t tasks = (count + grain - 1) / grain;
+  // With fewer tasks than threads, each task has a workspace rather than each thread.
+  const bool by_task = tasks < shape_.threads;
+  const auto run = [=, batch = shape_.batch, bytes = bytes_, body = std::move(body),
+                    failure = std::string(failure)](const Buffers& buffers) {
+    std::atomic<std::int64_t> first_failed = count;
+    parallel_tasks(tasks, [&](std::int64_t task, int worker) {
+      std::byte* workspace = buffers.scratch + (by_task ? task : worker) * bytes;
+      for (std::int64_t i = task * grain; i < std::min(count, (task + 1) * grain); ++i) {
+        if (body({buffers, workspace, i})) continue;
+        std::int64_t known = first_failed;
+        while (i < known && !first_failed.compare_exchange_weak(known, i)) {
+        }
+      }
+    });
+    if (first_failed < count) fail("{} {}", describe_matrix(batch, first_failed), failure);
+  };
+  return {run, bytes_ * (by_task ? tasks : shape_.threads)};
+}
+
+}  // namespace pullback::kernels
