@@ -2,27 +2,14 @@
 
 #include <algorithm>
 
-#include "core/dispatch.hpp"
 #include "graph/build.hpp"
 #include "graph/symbols.hpp"
 #include "kernels/broadcast.hpp"
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback {
 namespace {
-
-bool is_half_variable(Var variable) { return variable && is_half(variable.dtype()); }
-
-Results widen_halves(const Node& node) {
-  std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
-  for (Var& input : inputs) {
-    if (is_half_variable(input)) input = cast(input, float32);
-  }
-  Results results = ops::reapply(node, inputs);
-  for (std::size_t i = 0; i < results.size(); ++i)
-    results[i] = cast(results[i], node.output(i).dtype());
-  return results;
-}
 
 kernels::DenseOperand dense_operand(Var variable) {
   return {to_ints(variable.shape()), size_of(variable.dtype())};
@@ -45,8 +32,7 @@ bool is_determined(const Node& node) {
 Results legalize(const Node& node) {
   if (!is_determined(node)) return {};
   const OpDef& op = node.op();
-  if (!op.traits.halves && std::ranges::any_of(node.inputs(), is_half_variable))
-    return widen_halves(node);
+  if (ops::needs_widening(node)) return ops::widen_halves(node);
   if (op.lower) {
     if (Results lowered = op.lower(node); !lowered.empty()) return lowered;
   }
