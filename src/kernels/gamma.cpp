@@ -30,9 +30,14 @@ double scaled_zeta(double s, double x) {
     derivative *= next * (next + 1) / (edge * edge);
     next += 2;
   }
-  const double weight = std::pow(x / edge, s);
+  // digamma and its derivative are the usual cases, and std::pow would be most of their time.
+  const auto term = [=](int k) {
+    const double ratio = x / (x + k);
+    return s == 1 ? ratio : s == 2 ? ratio * ratio : std::pow(ratio, s);
+  };
+  const double weight = term(direct_terms);
   double total = weight == 0 ? 0 : weight * tail;
-  for (int k = direct_terms - 1; k >= 0; --k) total += std::pow(x / (x + k), s);
+  for (int k = direct_terms - 1; k >= 0; --k) total += term(k);
   return total;
 }
 

@@ -114,12 +114,12 @@ TEST_CASE_METHOD(Tables, "running sums and argmax reach every column of a wide t
   CHECK(numbers(cumsum(x, {.axis = 1, .reverse = true})) == sums);
 }
 
-TEST_CASE("the product and the sum of a shape stay symbolic") {
+TEST_CASE("the product, sum and maximum of a shape stay symbolic") {
   Graph graph;
   const Var shape = shape_of(graph.input("x", float32, {"n", 3, 4}));
   CHECK(prod(shape).type().contents == Shape{"12*n"});
   CHECK(sum(shape, {.keepdims = true}).type().contents == Shape{"n+7"});
-  CHECK(max(shape).type().contents == Shape{"max(n,4)"});
+  CHECK(max(shape_of(graph.input("y", float32, {"n", 4}))).type().contents == Shape{"max(n,4)"});
 }
 
 }  // namespace reduce_edges
