@@ -11,43 +11,53 @@
 namespace pullback::kernels {
 namespace {
 
-std::int64_t index_from_front(std::int64_t index, std::int64_t extent) {
-  return index < 0 ? index + extent : index;
-}
+// Indices are checked as they are used, which saves a pass over them.
+class CheckedIndices {
+ public:
+  CheckedIndices(const Indexed& places, const Buffers& buffers)
+      : indices_(buffers.input<std::int64_t>(1)),
+        size_(places.per_element ? places.x.outer * places.count * places.x.inner : places.count),
+        extent_(places.x.extent),
+        wrap_(places.wrap) {}
 
-const std::int64_t* checked_indices(const Indexed& places, const Buffers& buffers) {
-  const auto* indices = buffers.input<std::int64_t>(1);
-  const std::int64_t size =
-      places.per_element ? places.x.outer * places.count * places.x.inner : places.count;
-  check_indices({indices, static_cast<std::size_t>(size)}, places.x.extent, places.wrap);
-  return indices;
-}
+  // Counted from the front. The error is about the first bad index, whichever thread gets to one.
+  std::int64_t operator[](std::int64_t position) const {
+    const std::int64_t index = indices_[position];
+    if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(extent_)) return index;
+    if (!wrap_ || index >= 0 || index < -extent_) {
+      check_indices({indices_, static_cast<std::size_t>(size_)}, extent_, wrap_);
+    }
+    return index + extent_;
+  }
+
+ private:
+  const std::int64_t* indices_;
+  std::int64_t size_, extent_;
+  bool wrap_;
+};
 
 // Fills the rows from `begin` to `end` of the [outer * count, inner] result.
 template <class Word>
-void gather_rows(const Indexed& places, const Word* x, const std::int64_t* indices, Word* y,
-                 std::int64_t begin, std::int64_t end) {
+void gather_rows(const Indexed& places, const Buffers& buffers, std::int64_t begin,
+                 std::int64_t end) {
   const auto [outer, extent, inner] = places.x;
+  const CheckedIndices indices(places, buffers);
+  Word* y = buffers.output<Word>();
   for (std::int64_t block = begin / places.count; block * places.count < end; ++block) {
     const std::int64_t base = block * places.count;
     const std::int64_t first = std::max(begin, base);
     const std::int64_t last = std::min(end, base + places.count);
     const std::int64_t shared = places.per_element ? 0 : base;
-    const Word* source = x + block * extent * inner;
+    const Word* source = buffers.input<Word>() + block * extent * inner;
     if (inner == 1) {
-      for (std::int64_t row = first; row < last; ++row) {
-        y[row] = source[index_from_front(indices[row - shared], extent)];
-      }
+      for (std::int64_t row = first; row < last; ++row) y[row] = source[indices[row - shared]];
     } else if (places.per_element) {
       for (std::int64_t at = first * inner; at < last * inner; at += inner) {
-        for (std::int64_t i = 0; i < inner; ++i) {
-          y[at + i] = source[index_from_front(indices[at + i], extent) * inner + i];
-        }
+        for (std::int64_t i = 0; i < inner; ++i) y[at + i] = source[indices[at + i] * inner + i];
       }
     } else {
       for (std::int64_t row = first; row < last; ++row) {
-        std::copy_n(source + index_from_front(indices[row - shared], extent) * inner, inner,
-                    y + row * inner);
+        std::copy_n(source + indices[row - shared] * inner, inner, y + row * inner);
       }
     }
   }
@@ -64,26 +74,38 @@ T combined(T old, T update) {
   return wins || update != update ? update : old;
 }
 
-// Applies the updates of one outer index to a band of `width` columns. The pointers are at the
-// band's first element.
-using ScatterBand = void (*)(const Indexed& places, const std::int64_t* indices,
-                             const void* updates, void* y, std::int64_t width);
+// Applies the updates of one outer index to `width` columns from `column` on.
+using ScatterBand = void (*)(const Indexed& places, const Buffers& buffers, std::int64_t block,
+                             std::int64_t column, std::int64_t width);
 
 template <Combine combine, class T>
-void scatter_band(const Indexed& places, const std::int64_t* indices, const void* updates, void* y,
-                  std::int64_t width) {
+void scatter_band(const Indexed& places, const Buffers& buffers, std::int64_t block,
+                  std::int64_t column, std::int64_t width) {
   const auto [outer, extent, inner] = places.x;
-  for (std::int64_t row = 0; row < places.count; ++row) {
-    const T* from = static_cast<const T*>(updates) + row * inner;
+  const CheckedIndices indices(places, buffers);
+  const std::int64_t count = places.count;
+  const std::int64_t first = block * count * inner + column;
+  const T* updates = buffers.input<T>(2) + first;
+  T* y = buffers.output<T>() + block * extent * inner + column;
+  if (inner == 1) {
+    const std::int64_t own = places.per_element ? first : 0;
+    for (std::int64_t row = 0; row < count; ++row) {
+      T& to = y[indices[own + row]];
+      to = combined<combine>(to, updates[row]);
+    }
+    return;
+  }
+  for (std::int64_t row = 0; row < count; ++row) {
+    const T* from = updates + row * inner;
     if (places.per_element) {
       for (std::int64_t i = 0; i < width; ++i) {
-        T& to = static_cast<T*>(y)[index_from_front(indices[row * inner + i], extent) * inner + i];
+        T& to = y[indices[first + row * inner + i] * inner + i];
         to = combined<combine>(to, from[i]);
       }
       continue;
     }
-    T* to = static_cast<T*>(y) + index_from_front(indices[row], extent) * inner;
-    if (combine == Combine::replace && width > 1) {
+    T* to = y + indices[row] * inner;
+    if (combine == Combine::replace) {
       std::copy_n(from, width, to);
     } else if (combine == Combine::add && std::is_floating_point_v<T> && width >= 16) {
       const void* const operands[] = {to, from};
@@ -126,37 +148,29 @@ void check_indices(std::span<const std::int64_t> indices, std::int64_t extent, b
 Kernel gather(const Indexed& places, std::size_t element_size) {
   return dispatch_size(element_size, [&]<class Word>() -> Kernel {
     return [places](const Buffers& buffers) {
-      const std::int64_t* indices = checked_indices(places, buffers);
-      parallel_for(
-          places.x.outer * places.count, places.x.inner, [&](std::int64_t begin, std::int64_t end) {
-            gather_rows(places, buffers.input<Word>(), indices, buffers.output<Word>(), begin, end);
-          });
+      parallel_for(places.x.outer * places.count, places.x.inner,
+                   [&](std::int64_t begin, std::int64_t end) {
+                     gather_rows<Word>(places, buffers, begin, end);
+                   });
     };
   });
 }
 
 Kernel scatter(const Indexed& places, DType dtype, Combine combine) {
   const std::int64_t all[] = {places.x.outer * places.x.extent * places.x.inner};
-  return [places, size = static_cast<std::int64_t>(size_of(dtype)),
-          apply = choose_scatter_band(dtype, combine),
+  return [places, apply = choose_scatter_band(dtype, combine),
           copy = strided_copy(all, dense_view(all), dense_view(all), size_of(dtype))](
              const Buffers& buffers) {
-    const std::int64_t* indices = checked_indices(places, buffers);
     if (buffers.inputs[0] != buffers.outputs[0]) copy(buffers.inputs[0], buffers.outputs[0]);
     if (places.count == 0) return;
     // Tasks own whole columns, so no two meet at an element, whatever the indices.
-    constexpr std::int64_t band = 256;
+    constexpr std::int64_t band = 512;
     const std::int64_t inner = places.x.inner;
     const std::int64_t bands = (inner + band - 1) / band;
     const auto run = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t task = begin; task < end; ++task) {
-        const std::int64_t block = task / bands;
         const std::int64_t column = task % bands * band;
-        const std::int64_t from = block * places.count * inner + column;
-        const std::int64_t to = block * places.x.extent * inner + column;
-        apply(places, indices + (places.per_element ? from : 0),
-              buffers.input<std::byte>(2) + from * size, buffers.output<std::byte>() + to * size,
-              std::min(band, inner - column));
+        apply(places, buffers, task / bands, column, std::min(band, inner - column));
       }
     };
     parallel_for(places.x.outer * bands, places.count * std::min(band, inner), run);

@@ -89,6 +89,15 @@ TEST_CASE("an index at the limits of int64 is an error") {
   }
 }
 
+TEST_CASE("of several bad indices the error names the first, on any thread") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {2, 2});
+  const Var indices = reshape(range(graph, 1 << 17, {.start = -2}), {2, -1});
+  const Var y = take_along_axis(x, indices);
+  CHECK_THROWS_WITH(Interpreter(graph, {.threads = 3}).run(y, {{x, Tensor(float32, {2, 2})}}),
+                    mentions("index 2 at position 4"));
+}
+
 TEST_CASE("sorting tells apart integers that a double does not") {
   Graph graph;
   const Var large = graph.constant(Tensor::from<std::int64_t>({3}, {to_end, to_end - 1, to_front}));
