@@ -49,6 +49,14 @@ TEST_CASE("resize follows its options") {
               {1, 1, 2}, {20, -1});
 }
 
+TEST_CASE("a resize that is split among tasks covers every pixel") {
+  Graph graph;
+  const Var x = graph.parameter("x", Sampler().floats({2, 3, 71, 53}));
+  const Var y = resize(x, {.scales = {{2.0, 3.0}}});
+  CHECK(difference(run(y), run(repeat(repeat(x, 2, 2), 3, 3)), 0).empty());
+  CHECK(difference(run(grad(sum(y * y), x)), run(12 * x), 1e-12).empty());
+}
+
 TEST_CASE("a NaN reaches only the resized pixels that depend on it") {
   Graph graph;
   const Var y = resize(
