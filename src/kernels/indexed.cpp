@@ -1,7 +1,7 @@
 #include "kernels/indexed.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <type_traits>
 
 #include "core/dispatch.hpp"
@@ -71,7 +71,7 @@ T combined(T old, T update) {
   if constexpr (combine == Combine::add) return static_cast<T>(Wide(old) + Wide(update));
   if constexpr (combine == Combine::mul) return static_cast<T>(Wide(old) * Wide(update));
   const bool wins = combine == Combine::max ? update > old : update < old;
-  return wins || update != update ? update : old;
+  return wins || std::isnan(update) ? update : old;
 }
 
 // Applies the updates of one outer index to `width` columns from `column` on.
