@@ -20,6 +20,7 @@
 #include "pullback/ops/nn.hpp"
 #include "pullback/ops/random.hpp"
 #include "pullback/ops/reduce.hpp"
+#include "pullback/ops/rnn.hpp"
 #include "pullback/ops/shape.hpp"
 #include "pullback/train.hpp"
 #include "pullback/transform.hpp"
