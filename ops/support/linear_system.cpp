@@ -12,7 +12,7 @@ Results lower_system(const Node& op) {
   const Var x = op.output();
   if (b.rank() == 1) return {from_system_matrix(op, reapply(op, {a, as_column(b)})[0])};
   if (batch_and(a) == batch_and(b)) return {};
-  const Dim n = a.dim(-1);
+  const Dim& n = a.dim(-1);
   if (a.rank() == 2) {
     // One matrix serves the whole batch, so it is factorised once and the batch is more columns.
     const Var by_row = move_axes(b, -2, 0);
@@ -30,7 +30,7 @@ Type solution_type(const Node& op) {
   require_min_rank(b, "b", 1);
   const bool is_vector = b.rank() == 1;
   std::optional<Shape> shape = broadcast_shapes(batch_and(a), is_vector ? Shape() : batch_and(b));
-  const Dim rows = b.dim(is_vector ? 0 : -2);
+  const Dim& rows = b.dim(is_vector ? 0 : -2);
   if (differ(a.dim(-2), rows)) {
     fail(
         "a is {} and b is {}: {} equations meet {} right-hand rows. For a batch of vectors, give b "

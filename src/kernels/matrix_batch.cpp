@@ -12,8 +12,8 @@ namespace {
 
 std::string describe_matrix(Ints batch, std::int64_t index) {
   if (batch.empty()) return "the matrix";
-  for (auto extent = batch.rbegin(); extent != batch.rend(); ++extent) {
-    index /= std::exchange(*extent, index % *extent);
+  for (std::size_t axis = batch.size(); axis-- > 0;) {
+    index /= std::exchange(batch[axis], index % batch[axis]);
   }
   return "the matrix at batch index " + to_string(to_shape(batch));
 }
