@@ -4,6 +4,7 @@
 
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/settings.hpp"
+#include "pullback/ops/shape.hpp"
 
 namespace pullback::onnx {
 namespace {
@@ -56,7 +57,10 @@ Var Call::state(std::size_t index) {
 }
 
 Var Call::moved_list(std::string_view name, std::size_t index, std::int64_t since) {
-  if (opset() >= since) return optional_input(index);
+  if (opset() >= since) {
+    const Var list = optional_input(index);
+    return list && list.rank() == 0 ? reshape(list, {1}) : list;
+  }
   const std::optional<Ints> list = find<Ints>(name);
   return list ? int_list(graph(), *list) : Var();
 }

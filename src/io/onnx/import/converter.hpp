@@ -16,7 +16,15 @@ struct Converter {
 
 using Converters = std::vector<Converter>;
 
+Converters activation_converters();
+Converters control_converters();
 Converters elementwise_converters();
+Converters indexing_converters();
+Converters normalization_converters();
+Converters product_converters();
+Converters reduction_converters();
+Converters shape_converters();
+Converters window_converters();
 
 /// Null if there is none.
 const Converter* find_converter(std::string_view name);

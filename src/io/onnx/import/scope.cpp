@@ -86,8 +86,9 @@ std::string qualified_name(const std::string& domain, const std::string& name) {
 }
 
 std::string node_label(const NodeProto& node) {
+  const auto output = std::ranges::find_if_not(node.outputs, &std::string::empty);
   return fmt::format("\"{}\"",
-                     node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
+                     node.name.empty() && output != node.outputs.end() ? *output : node.name);
 }
 
 std::string Import::free_name(const std::string& name) const {

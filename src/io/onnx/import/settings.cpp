@@ -23,6 +23,10 @@ std::optional<double> known_number(Var value) {
   return value.kind() == VarKind::constant ? std::optional(value.value().item()) : std::nullopt;
 }
 
+Var widened(Var x) {
+  return cast(x, is_floating(x.dtype()) ? promote(x.dtype(), float32) : float64);
+}
+
 Var as_scalar(Var value) { return value.rank() == 0 ? value : reshape(value, Shape()); }
 
 Dim to_extent(Var count) { return ops::as_extent(as_scalar(cast(count, int64))); }

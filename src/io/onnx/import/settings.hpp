@@ -18,6 +18,10 @@ std::optional<Ints> known_ints(Var list);
 /// The only element of a variable, if it is a number at import.
 std::optional<double> known_number(Var value);
 
+/// x in a dtype for sums and roots on the way to a result: float32 for the half types, and float64
+/// for integers.
+Var widened(Var x);
+
 /// A variable of one element, without its axes.
 Var as_scalar(Var value);
 

@@ -1,0 +1,42 @@
+// Matrix products.
+#include "io/onnx/import/converter.hpp"
+#include "ops/support/op.hpp"
+#include "pullback/ops/linalg.hpp"
+
+namespace pullback::onnx {
+namespace {
+
+Results convert_gemm(Call& call) {
+  const Var a = call.input(0);
+  const Var b = call.input(1);
+  if (a.rank() != 2 || b.rank() != 2) fail("A and B must be matrices, not {} and {}.", a, b);
+  const double alpha = call.number("alpha", 1);
+  const double beta = call.number("beta", 1);
+  MatmulOptions options{call.flag("transA"), call.flag("transB")};
+  const auto scaled = [](Var x, double factor) { return factor == 1 ? x : x * factor; };
+  const Var c = call.optional_input(2);
+  if (!c || beta == 0) return {cast(scaled(matmul(a, b, options), alpha), a.dtype())};
+  if (alpha == 1 && c.shape() == Shape{b.dim(options.transpose_b ? 0 : 1)}) {
+    options.bias = scaled(c, beta);
+    return {cast(matmul(a, b, options), a.dtype())};
+  }
+  const Var product = scaled(matmul(a, b, options), alpha);
+  if (!ops::may_broadcast_to(c.shape(), product.shape()))
+    fail("C is {}, which does not broadcast to {}.", c, product);
+  return {cast(product + scaled(c, beta), a.dtype())};
+}
+
+}  // namespace
+
+Converters product_converters() {
+  return {
+      {"Einsum",
+       [](Call& call) {
+         return Results{apply_op("einsum", call.inputs(), {{"equation", call.text("equation")}})};
+       }},
+      {"Gemm", convert_gemm},
+      {"MatMul", [](Call& call) { return Results{matmul(call.input(0), call.input(1))}; }},
+  };
+}
+
+}  // namespace pullback::onnx
