@@ -10,7 +10,7 @@ namespace {
 
 Results expand(const Node& op) {
   const Var x = op.input();
-  const Dim extent = x.dim(op.axis());
+  const Dim& extent = x.dim(op.axis());
   if (differ(extent % 2, 0))
     fail("axis {} of {} has the odd extent {}, which has no halves.", op.integer("axis"), x,
          extent);

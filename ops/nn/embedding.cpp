@@ -18,7 +18,7 @@ Results expand(const Node& op) {
     fail("table is {}, but must be a matrix with a row for each index.", table);
   const Var rows = gather(table, indices);
   if (!op.has("padding_index")) return {rows};
-  const Dim count = table.dim(0);
+  const Dim& count = table.dim(0);
   const std::int64_t given = op.integer("padding_index");
   const Dim padding = given < 0 ? count + given : Dim(given);
   if (is_less(padding, 0) == Truth::yes || is_less(padding, count) == Truth::no) {
