@@ -26,6 +26,11 @@ Types infer(const Inference& op) {
   Shape shape;
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     if (std::ranges::count(*axes, axis) == 0) {
+      if (op.flag("exhaustive") && x.dim(axis) == 1) {
+        fail(
+            "axis {} of {} has extent 1 too, and dropping it would change the rank. Name the axes.",
+            axis, x);
+      }
       shape.push_back(x.dim(axis));
     } else if (differ(x.dim(axis), 1)) {
       fail("axis {} of {} has extent {}, not 1.", axis, x, x.dim(axis));
@@ -41,18 +46,28 @@ Samples samples(Sampler& make) {
       {.inputs = {make.floats({1, 0, 1})}, .concrete = {0}},
       {{make.bools({1})}, {{"axes", 0}}},
       {{make.floats({2, 3})}, {{"axes", 1}}, "has extent 3, not 1"},
+      {{make.floats({2, 1})}, {{"axes", 1}, {"exhaustive", true}}},
+      {{make.floats({1, 1})}, {{"axes", 1}, {"exhaustive", true}}, "would change the rank"},
   };
 }
 
 }  // namespace
 
 OpDef define() {
-  return reshaping({
+  OpDef op = reshaping({
       .name = "squeeze",
-      .summary = "x without axes of extent 1.",
+      .summary = "x without axes of extent 1. With `exhaustive`, none of the others may be 1.",
       .infer = infer,
       .samples = samples,
   });
+  op.attrs.push_back({"exhaustive", AttrType::flag, false});
+  // The node stays for as long as it has symbols left to check.
+  op.simplify = [to_reshape = op.simplify](const Rewrite& node) {
+    const bool is_checked =
+        !node.flag("exhaustive") || std::ranges::all_of(node.output().shape(), &Dim::is_constant);
+    return is_checked ? to_reshape(node) : Results();
+  };
+  return op;
 }
 
 }  // namespace ops::squeeze_op

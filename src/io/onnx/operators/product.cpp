@@ -30,10 +30,7 @@ Results convert_gemm(Call& call) {
 
 Converters product_converters() {
   return {
-      {"Einsum",
-       [](Call& call) {
-         return Results{apply_op("einsum", call.inputs(), {{"equation", call.text("equation")}})};
-       }},
+      {"Einsum", [](Call& call) { return Results{einsum(call.text("equation"), call.inputs())}; }},
       {"Gemm", convert_gemm},
       {"MatMul", [](Call& call) { return Results{matmul(call.input(0), call.input(1))}; }},
   };

@@ -61,11 +61,8 @@ Results convert_reshape(Call& call) {
 Results convert_squeeze(Call& call) {
   const Var x = call.input();
   if (const Var axes = call.moved_list("axes", 1, 13)) return {squeeze(x, axes)};
-  for (const Dim& extent : x.shape()) {
-    if (is_equal(extent, 1) != Truth::unknown) continue;
-    fail("the rank of the result depends on whether {} is 1 in {}. Give the axes.", extent, x);
-  }
-  return {squeeze(x)};
+  // ONNX would also drop a symbol that turns out to be 1, but ranks are fixed here.
+  return {apply_op("squeeze", {x}, {{"exhaustive", true}})};
 }
 
 Results convert_unsqueeze(Call& call) {

@@ -131,9 +131,16 @@ Results convert_max_unpool(Call& call) {
   Shape shape = x.shape();
   for (std::size_t i = 0; i < axes; ++i)
     shape[2 + i] = (shape[2 + i] - 1) * strides[i] + kernel[i] - pads[i] - pads[axes + i];
-  if (const Var given = call.optional_input(2)) shape = to_extents(given);
+  const Var given = call.optional_input(2);
+  const std::optional<Shape> wanted = given ? given.type().contents : shape;
+  if (!wanted || ops::differ(*wanted, shape)) {
+    fail(
+        "an output_shape that may differ from {} is not supported: releases of ONNX disagree on "
+        "which of the two shapes the indices count through.",
+        shape);
+  }
   const Var zeros = full(call.graph(), x.dtype(), {element_count(shape)}, 0);
-  return {reshape(scatter(zeros, call.input(1), x, {.wrap = false}), shape)};
+  return {reshape(scatter(zeros, call.input(1), x, {.wrap = false}), *wanted)};
 }
 
 Results convert_average_pool(Call& call) {
