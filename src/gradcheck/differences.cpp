@@ -47,10 +47,10 @@ class OrderCheck {
     bool any_evidence = feed.value.size() == 0;
     for (const std::int64_t element : sample(feed.value.size())) {
       Comparison found = compare(here_, variable, element);
-      if (!found.passes() && !is_smooth(here_, variable, element)) {
+      if (!found.passes() && !is_smooth(here_, variable, element, found)) {
         // No derivative here. A wrong rule would still be wrong nearby, where the tie is broken.
         found = compare(nearby(), variable, element);
-        if (found.passes() || !is_smooth(nearby(), variable, element)) {
+        if (found.passes() || !is_smooth(nearby(), variable, element, found)) {
           any_evidence = any_evidence || std::isfinite(found.numerical);
           ++result.skipped;
           continue;
@@ -161,12 +161,18 @@ class OrderCheck {
     return *best;
   }
 
-  // Curvature parts the two slopes in proportion to the step. A kink parts them at any step.
-  bool is_smooth(Point& point, std::size_t variable, std::int64_t element) {
+  // Curvature parts the two slopes in proportion to the step. A kink parts them at any step, and at
+  // a jump they grow as it shrinks. Roughness too slight to explain the mismatch is rounding.
+  bool is_smooth(Point& point, std::size_t variable, std::int64_t element,
+                 const Comparison& found) {
     const Slopes wide = slopes(point, variable, element, options_.step);
     const Slopes narrow = slopes(point, variable, element, options_.step / 4);
     const double bend = (wide.right - wide.left) - 4 * (narrow.right - narrow.left);
-    return std::abs(bend) <= tolerance((wide.left + wide.right) / 2) && std::isfinite(bend);
+    const double growth = (narrow.left + narrow.right) - (wide.left + wide.right);
+    const double roughness = std::abs(bend) + std::abs(growth);
+    const double mismatch = std::abs(found.symbolic - found.numerical);
+    return std::isfinite(roughness) &&
+           roughness <= std::fmax(tolerance(found.numerical), mismatch / 100);
   }
 
   GradcheckProblem& problem_;
