@@ -7,15 +7,23 @@
 namespace pullback::ops {
 namespace {
 
-// The variable that `perm` permutes into x, if that takes no copy.
+// The variable that `perm` permutes into x, if that takes no copy of x at each run.
 Var unpermuted(Var x, const Ints& perm) {
   if (permutation_of(x) == perm) return x.producer().input();
-  const auto long_axes = std::ranges::count_if(x.shape(), [](const Dim& dim) { return dim != 1; });
-  if (x.rank() > std::ssize(perm) || long_axes > 1) return {};
+  if (x.rank() > std::ssize(perm)) return {};
   if (x.rank() == 0) return x;
-  Shape aligned = x.shape();
-  aligned.insert(aligned.begin(), perm.size() - aligned.size(), 1);
-  return reshape(x, permuted(aligned, inverse(perm)));
+  const auto aligned = [&](Shape shape) {
+    shape.insert(shape.begin(), perm.size() - shape.size(), 1);
+    return shape;
+  };
+  const auto reordered = [&](Var small) {
+    return permute(reshape(small, aligned(small.shape())), inverse(perm));
+  };
+  const Shape shape = permuted(aligned(x.shape()), inverse(perm));
+  if (std::ranges::count_if(shape, [](const Dim& dim) { return dim != 1; }) <= 1)
+    return reshape(x, shape);
+  if (x.producer().is("broadcast_to")) return broadcast_to(reordered(x.producer().input()), shape);
+  return x.kind() == VarKind::constant ? reordered(x) : Var();
 }
 
 std::optional<Ints> first_permutation(const Node& op, std::size_t tensors) {
