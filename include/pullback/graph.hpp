@@ -173,7 +173,8 @@ struct GraphOptions {
 /// valid.
 class Graph {
  public:
-  explicit Graph(const GraphOptions& options = {});
+  Graph() : Graph(GraphOptions()) {}
+  explicit Graph(const GraphOptions& options);
   Graph(Graph&&) noexcept = default;
   Graph& operator=(Graph&&) noexcept = default;
   ~Graph() = default;

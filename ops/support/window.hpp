@@ -23,7 +23,7 @@ std::vector<AttrSpec> window_schema(std::vector<AttrSpec> own, const Attr& defau
 /// `own`, then those attributes from any struct of options that has them.
 template <class Options>
 Attrs window_attrs(const Options& options, Attrs own) {
-  own.insert(own.end(), {{"strides", options.strides},
+  own.insert(own.end(), {{"strides", options.strides.empty() ? Attr() : options.strides},
                          {"padding", options.padding},
                          {"pads", options.pads},
                          {"dilations", options.dilations},

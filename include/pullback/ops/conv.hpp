@@ -66,7 +66,7 @@ Var conv_transpose(Var x, Var w, const ConvTransposeOptions& options = {});
 struct PoolOptions {
   Ints kernel;
   /// By default the kernel's extents.
-  std::optional<Ints> strides = {};
+  Ints strides = {};
   Padding padding = Padding::explicit_pads;
   Ints pads = {0};
   Ints dilations = {1};
@@ -93,7 +93,7 @@ Var lp_pool(Var x, double p, const PoolOptions& options);
 struct AveragePoolOptions {
   Ints kernel;
   /// By default the kernel's extents.
-  std::optional<Ints> strides = {};
+  Ints strides = {};
   Padding padding = Padding::explicit_pads;
   Ints pads = {0};
   Ints dilations = {1};
