@@ -1,8 +1,6 @@
 // pullback train: fits a model to data and saves it.
 #include "pullback/train.hpp"
 
-#include <fnmatch.h>
-
 #include <cmath>
 
 #include "cli/arguments.hpp"
@@ -12,26 +10,17 @@
 #include "cli/terminal.hpp"
 #include "cli/training_arguments.hpp"
 #include "pullback/io.hpp"
+#include "pullback/transform.hpp"
 
 namespace pullback::cli {
 namespace {
 
-// The parameters and state whose names match any of the patterns.
+// What any of the patterns would freeze. Each is tried on its own, so they may overlap.
 std::vector<Var> matching_variables(const Graph& graph, const std::vector<std::string>& patterns) {
   std::vector<Var> matches;
   for (const std::string& pattern : patterns) {
-    const std::size_t before = matches.size();
-    for (const Var variable : graph.variables()) {
-      const bool changes =
-          variable.kind() == VarKind::parameter || variable.kind() == VarKind::state;
-      if (changes && fnmatch(pattern.c_str(), variable.name().c_str(), 0) == 0) {
-        matches.push_back(variable);
-      }
-    }
-    if (matches.size() == before) {
-      fail("--freeze \"{}\" matches no parameter or state. `pullback summary` lists them.",
-           pattern);
-    }
+    Graph trial = graph.clone();
+    for (const Var variable : freeze(trial, pattern)) matches.push_back(graph[variable.name()]);
   }
   return matches;
 }

@@ -1,5 +1,6 @@
 // Adam: algorithm 1 of Kingma and Ba (2015).
-#include "pullback/pullback.hpp"
+#include "pullback/ops/math.hpp"
+#include "pullback/ops/reduce.hpp"
 #include "train/optimizer.hpp"
 
 namespace pullback {

@@ -1,6 +1,9 @@
 #include "train/evaluator.hpp"
 
-#include "pullback/pullback.hpp"
+#include "pullback/ops/math.hpp"
+#include "pullback/ops/reduce.hpp"
+#include "pullback/ops/shape.hpp"
+#include "pullback/transform.hpp"
 
 namespace pullback {
 namespace {

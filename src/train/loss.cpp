@@ -1,7 +1,8 @@
 // Attaching a loss to a model.
+#include "pullback/ops/loss.hpp"
 #include "graph/format.hpp"
 #include "graph/transaction.hpp"
-#include "pullback/pullback.hpp"
+#include "pullback/ops/reduce.hpp"
 #include "pullback/train.hpp"
 
 namespace pullback {

@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "pullback/autodiff.hpp"
-#include "pullback/pullback.hpp"
+#include "pullback/ops/math.hpp"
 #include "train/objective.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
 // Stochastic gradient descent, with momentum as in Sutskever et al. (2013), except that the
 // learning rate scales the whole velocity.
 #include "core/fail.hpp"
-#include "pullback/pullback.hpp"
+#include "pullback/ops/math.hpp"
 #include "train/optimizer.hpp"
 
 namespace pullback {

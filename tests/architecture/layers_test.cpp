@@ -1,0 +1,67 @@
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <string>
+
+#include "support/catch.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// A layer may include itself and the layers of a lower level.
+const std::map<std::string, int> levels = {
+    {"core", 0},    {"graph", 1},     {"kernels", 1}, {"ops", 2},   {"autodiff", 3}, {"passes", 3},
+    {"runtime", 4}, {"gradcheck", 5}, {"io", 5},      {"train", 6}, {"cli", 7},      {"all", 7}};
+
+const std::map<std::string, std::string> public_layers = {{"dim", "core"},
+                                                          {"dtype", "core"},
+                                                          {"error", "core"},
+                                                          {"kernel", "core"},
+                                                          {"tensor", "core"},
+                                                          {"attr", "graph"},
+                                                          {"graph", "graph"},
+                                                          {"init", "graph"},
+                                                          {"op_def", "graph"},
+                                                          {"ops", "ops"},
+                                                          {"autodiff", "autodiff"},
+                                                          {"transform", "passes"},
+                                                          {"interpreter", "runtime"},
+                                                          {"gradcheck", "gradcheck"},
+                                                          {"io", "io"},
+                                                          {"train", "train"},
+                                                          {"pullback", "all"}};
+
+// For a path as it is included: "graph/data.hpp" or "pullback/ops/nn.hpp".
+std::string layer_of(const fs::path& path) {
+  const std::string first = path.begin()->string();
+  return first == "pullback" ? public_layers.at(std::next(path.begin())->stem().string()) : first;
+}
+
+}  // namespace
+
+TEST_CASE("includes point one way, and public headers include nothing private or third-party") {
+  const fs::path root = PULLBACK_SOURCE_DIR;
+  int checked = 0;
+  for (const auto& [directory, base] :
+       {std::pair{"src", "src"}, {"include", "include"}, {"ops", "."}}) {
+    for (const auto& entry : fs::recursive_directory_iterator(root / directory)) {
+      if (!entry.is_regular_file()) continue;
+      const fs::path file = fs::relative(entry.path(), root / base);
+      const bool is_public = file.string().starts_with("pullback/");
+      const std::string own = layer_of(file);
+      std::ifstream text(entry.path());
+      for (std::string line; std::getline(text, line);) {
+        INFO(file.string() << ": " << line);
+        if (is_public && line.starts_with("#include <")) CHECK(line.find('.') == std::string::npos);
+        if (!line.starts_with("#include \"")) continue;
+        const std::string included = line.substr(10, line.find('"', 10) - 10);
+        const std::string other = layer_of(included);
+        CHECK((other == own || levels.at(other) < levels.at(own) || own == "cli"));
+        if (is_public || (own == "cli" && other != "cli")) CHECK(included.starts_with("pullback/"));
+        ++checked;
+      }
+    }
+  }
+  CHECK(checked > 100);
+}
