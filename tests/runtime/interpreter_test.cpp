@@ -37,3 +37,98 @@ TEST_CASE("a permutation that is fed or computed has a plan for each value") {
     check_close(permuted_by({1, 0, -1}), {1, 2, 3}, ramp);
   }
 }
+
+TEST_CASE("wrong and missing feeds are errors that name the input and the values") {
+  Graph graph;
+  const Var a = graph.input("a", float32, {"n", 2});
+  const Var b = graph.input("b", float32, {"n"});
+  const Var y = sum(a) + b;
+  Interpreter interpreter(graph);
+  const Tensor matrix(float32, {3, 2});
+  const Tensor list(float32, {3});
+  CHECK_THROWS_WITH(interpreter.run(y, {{a, matrix}}),
+                    mentions("\"b\" (float32[n]) is needed, but not fed"));
+  CHECK_THROWS_WITH(interpreter.run(y, {{a, matrix}, {b, list.cast(float64)}}),
+                    mentions("\"b\" is float32[n], but it is fed float64[3]"));
+  CHECK_THROWS_WITH(interpreter.run(y, {{a, list}, {b, list}}),
+                    mentions("\"a\" is float32[n, 2], but it is given shape [3]"));
+  CHECK_THROWS_WITH(interpreter.run(y, {{a, matrix}, {b, Tensor(float32, {4})}}),
+                    mentions("\"a\" makes n = 3"));
+  CHECK_THROWS_WITH(interpreter.run(y, {{a, matrix}, {a, matrix}}), mentions("fed twice"));
+  CHECK_THROWS_WITH(interpreter.run(y, {{y, list}}), mentions("cannot feed the result"));
+  CHECK_THROWS_WITH(interpreter.run(grad(b, b)), mentions("needs the size of n"));
+  CHECK(interpreter.run(y, {{a, matrix}, {b, list}}) == list);
+}
+
+TEST_CASE("what symbols left unknown is checked when they are bound, before anything runs") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {1, "2*k+1"});
+  const Var y = maxout(x, {.groups = 3}).named("block/act");
+  Interpreter interpreter(graph);
+  CHECK(interpreter.run(y, {{x, Tensor(float32, {1, 9})}}).shape() == Ints{1, 3});
+  CHECK_THROWS_WITH(interpreter.prepare({{x}, {{"k", 2}}, {y}}),
+                    mentions("\"block/act\": maxout: axis 1 of float32[1, 5] has 5 channels") &&
+                        mentions("(with k = 2)"));
+  CHECK_THROWS_WITH(interpreter.run(y, {{x, Tensor(float32, {1, 6})}}),
+                    mentions("given shape [1, 6]"));
+}
+
+TEST_CASE("updates are stored after all reads, and not at all if the run fails") {
+  Graph graph;
+  const Var a = graph.state("a", tensor({}, {1}));
+  const Var b = graph.parameter("b", tensor({}, {2}));
+  const Var order = graph.input("order", int64, {2});
+  const Var checked = invert_permutation(order).named("checked");
+  graph.set_update(a, b);
+  Interpreter interpreter(graph);
+  const auto step = [&](const Ints& perm) {
+    return interpreter.run({a, checked}, {{order, Sampler::list(perm)}}, {{b, a}})[0].item();
+  };
+  const Tensor snapshot = a.value();
+  CHECK(step({0, 1}) == 1);
+  CHECK_THROWS_WITH(step({0, 0}),
+                    mentions("\"checked\": invert_permutation: [0, 0] is not a permutation"));
+  CHECK(step({0, 1}) == 2);
+  CHECK(step({0, 1}) == 1);
+  CHECK(b.value().item() == 1);
+  CHECK(snapshot.item() == 1);
+}
+
+TEST_CASE("a plan writes into the caller's memory, and refuses memory that does not fit") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"});
+  const Var y = (x + 1).named("y");
+  Plan plan = Interpreter(graph).prepare({{x}, {{"n", 2}}, {y, x, y}});
+  float in[] = {1, 2};
+  float out[6] = {};
+  const Tensor inputs[] = {Tensor::borrow(float32, {2}, in)};
+  Tensor outputs[] = {Tensor::borrow(float32, {2}, out), Tensor::borrow(float32, {2}, out + 2),
+                      Tensor::borrow(float32, {2}, out + 4)};
+  plan.run(inputs, outputs);
+  CHECK(Numbers(out, out + 6) == Numbers{2, 3, 1, 2, 2, 3});
+
+  outputs[0] = inputs[0];
+  CHECK_THROWS_WITH(plan.run(inputs, outputs), mentions("\"y\" is also an input"));
+  outputs[0] = Tensor::borrow(float32, {1}, out);
+  CHECK_THROWS_WITH(plan.run(inputs, outputs), mentions("the memory for it is float32[1]"));
+  CHECK_THROWS_WITH(plan.run(std::span(outputs).first(1)), mentions("the plan is for shape [2]"));
+}
+
+TEST_CASE("a chain of element-wise ops runs in the memory of one tensor") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {1024});
+  Var y = x;
+  for (int i = 0; i < 20; ++i) y = tanh(y + x);
+  CHECK(Interpreter(graph).prepare({{x}, {}, {y}}).arena_bytes() == 4096);
+}
+
+TEST_CASE("a training step has the same bits on any number of threads") {
+  Graph graph = for_training(load_model(PULLBACK_SOURCE_DIR "/examples/maxout_cnn.json"));
+  for (const Var state : graph.variables(VarKind::state)) graph.set_update(state, {});
+  const Var x = graph.inputs().at(0);
+  const std::vector<Var> gradients = grad(square(graph.outputs().at(0)), graph.parameters());
+  const Feeds feeds = {{x, Sampler().floats({9, 1, 28, 28}, 0, 255).cast(x.dtype())}};
+  const std::vector<Tensor> serial = Interpreter(graph, {.threads = 1}).run(gradients, feeds);
+  for (const int threads : {2, 5})
+    CHECK(Interpreter(graph, {.threads = threads}).run(gradients, feeds) == serial);
+}

@@ -1,0 +1,38 @@
+#include "pullback/tensor.hpp"
+
+#include "support/run.hpp"
+
+using namespace pullback;
+
+TEST_CASE("a copy of a tensor shares memory until one is written") {
+  const Tensor original = Tensor::from<float>({2}, {1, 2});
+  Tensor copy = original;
+  CHECK(copy.data() == original.data());
+  copy.mutable_values<float>()[0] = 9;
+  CHECK(original.values<float>()[0] == 1);
+  CHECK(copy.values<float>()[0] == 9);
+}
+
+TEST_CASE("borrowed memory is written through only if it is writable") {
+  float memory[] = {1, 2};
+  Tensor::borrow(float32, {2}, memory).mutable_values<float>()[0] = 5;
+  Tensor::borrow(float32, {2}, std::as_const(memory)).mutable_values<float>()[1] = 6;
+  CHECK(memory[0] == 5);
+  CHECK(memory[1] == 2);
+  CHECK(Tensor::borrow(float32, {2}, memory).owned().data() != memory);
+}
+
+TEST_CASE("tensors print nested, and long ones abridged") {
+  CHECK(to_string(Tensor::from<std::int8_t>({2, 2}, {1, 2, 3, -4})) ==
+        "int8[2, 2] [[1, 2], [3, -4]]");
+  CHECK(to_string(Tensor::scalar(0.1F)) == "float32[] 0.1");
+  CHECK(to_string(Tensor(int32, {500})) == "int32[500] [0, 0, 0, ..., 0, 0, 0]");
+}
+
+TEST_CASE("misuse of a tensor is an error") {
+  CHECK_THROWS_WITH(Tensor::from<float>({3}, {1, 2}), mentions("3 elements, but 2 values"));
+  CHECK_THROWS_WITH(Tensor(float32, {2}).values<double>(), mentions("not float64"));
+  CHECK_THROWS_WITH(Tensor(float32, {2}).item(), mentions("one element"));
+  CHECK_THROWS_WITH(Tensor(float32, {-1}), mentions("negative"));
+  CHECK_THROWS_WITH(Tensor(float32, {1LL << 40, 1LL << 40}), mentions("too large"));
+}

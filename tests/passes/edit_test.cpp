@@ -1,0 +1,79 @@
+#include "pullback/pullback.hpp"
+#include "support/run.hpp"
+
+using namespace pullback;
+using namespace pullback::testing;
+
+namespace {
+
+// y = (x * body/w) + head/b
+Graph two_layers() {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"});
+  const Var features = (x * graph.parameter("body/w", tensor({}, {2}))).named("features");
+  graph.set_outputs({(features + graph.parameter("head/b", tensor({}, {1}))).named("y")});
+  return graph;
+}
+
+Numbers output_for(const Graph& graph, const Numbers& x) {
+  return numbers(graph.outputs().at(0), {{graph.inputs().at(0), tensor({std::ssize(x)}, x)}});
+}
+
+}  // namespace
+
+TEST_CASE("the uses of a variable are replaced, even by something computed from it") {
+  Graph graph = two_layers();
+  const Var features = graph["features"];
+  CHECK(output_for(replace_uses(graph, features, relu(features)), {-3, 3}) == Numbers{1, 7});
+  CHECK(output_for(replace_uses(graph, graph["y"], -graph["y"]), {3}) == Numbers{-7});
+  const Graph rewired = replace_uses(graph, graph["x"], graph.input("bytes", float32, {2}));
+  CHECK_FALSE(rewired.find("x"));
+  CHECK(rewired["y"].shape() == Shape{2});
+  CHECK(output_for(graph, {-3}) == Numbers{-5});
+  CHECK_THROWS_WITH(replace_uses(graph, features, cast(features, int32)),
+                    mentions("cannot take its place"));
+}
+
+TEST_CASE("a subgraph holds what lies between the variables") {
+  const Graph graph = two_layers();
+  const Graph head = subgraph(graph, {graph["features"]}, {graph["y"]});
+  CHECK(output_for(head, {5}) == Numbers{6});
+  CHECK(head.parameters() == std::vector{head["head/b"]});
+  CHECK_THROWS_WITH(subgraph(graph, {}, {graph["y"]}), mentions("need \"x\""));
+}
+
+TEST_CASE("a graph is spliced into another, under a scope, with its symbols bound") {
+  const Graph block = two_layers();
+  Graph graph;
+  Var y = graph.input("signal", float32, {"time"});
+  for (const char* name : {"first", "second"}) {
+    const NameScope scope = graph.scope(name);
+    y = splice(graph, block, {y})[0];
+  }
+  graph.set_outputs({y});
+  CHECK(y.shape() == Shape{"time"});
+  CHECK(output_for(graph, {1}) == Numbers{7});
+  CHECK(graph["second/body/w"].kind() == VarKind::parameter);
+
+  const std::string before = to_string(graph);
+  const NameScope again = graph.scope("first");
+  CHECK_THROWS_WITH(splice(graph, block, {y}), mentions("\"first/body/w\" is taken"));
+  CHECK(to_string(graph) == before);
+}
+
+TEST_CASE("variables freeze and thaw by pattern, and plans follow") {
+  Graph graph = two_layers();
+  const Var scaled = graph["y"] * 10;
+  CHECK(freeze(graph, "body/*") == std::vector{graph["body/w"]});
+  CHECK(graph.parameters() == std::vector{graph["head/b"]});
+  CHECK_THROWS_WITH(graph.set_value(graph["body/w"], tensor({}, {3})),
+                    mentions("cannot change the constant"));
+  Plan plan = Interpreter(graph).prepare({{graph["x"]}, {{"n", 1}}, {scaled}});
+  const Tensor x = tensor({1}, {1});
+  CHECK(plan.run({&x, 1})[0].item() == 30);
+
+  CHECK(unfreeze(graph, "*") == std::vector{graph["body/w"]});
+  graph.set_value(graph["body/w"], tensor({}, {3}));
+  CHECK(plan.run({&x, 1})[0].item() == 40);
+  CHECK_THROWS_WITH(freeze(graph, "tail/*"), mentions("matches no parameter"));
+}
