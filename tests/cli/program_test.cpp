@@ -69,3 +69,9 @@ TEST_CASE_METHOD(Workspace, "ops describes one op with its attributes") {
   CHECK_THAT(pullback("ops argmax").out, mentions("No gradient"));
   CHECK_THAT(failure("ops maxuot"), mentions("maxout"));
 }
+
+TEST_CASE_METHOD(Workspace, "the op reference is current") {
+  INFO("To update it: pullback ops --markdown > docs/ops.md");
+  const std::string current = pullback("ops --markdown").out;
+  CHECK(bool(current == read(PULLBACK_SOURCE_DIR "/docs/ops.md")));
+}
