@@ -177,9 +177,18 @@ Dim extreme(char operation, const Dim& a, const Dim& b) {
   return lattice_atom(operation, smaller ? "min" : "max", a, b);
 }
 
+// Whether `capped` is min(extent, c) with c > 0, as for the first rows of a table of positions. It
+// is 1 wherever the extent is, so the two broadcast to the extent or not at all.
+bool is_capped(const Dim& capped, const Dim& extent) {
+  const Atom* atom = sole_atom(capped);
+  if (atom == nullptr || atom->operation != '<') return false;
+  return (atom->left == extent && is_less(0, atom->right) == Truth::yes) ||
+         (atom->right == extent && is_less(0, atom->left) == Truth::yes);
+}
+
 Dim broadcast_extents(const Dim& a, const Dim& b) {
-  if (a == b || b == 1) return a;
-  if (a == 1) return b;
+  if (a == b || b == 1 || is_capped(b, a)) return a;
+  if (a == 1 || is_capped(a, b)) return b;
   const bool a_stays = is_equal(a, 1) == Truth::no;
   const bool b_stays = is_equal(b, 1) == Truth::no;
   if (a_stays && b_stays && is_equal(a, b) == Truth::no) {

@@ -18,6 +18,8 @@ TEST_CASE("equal extents have one form however they were computed") {
   CHECK(max(n, n + 1) == n + 1);
   CHECK(broadcast(broadcast(n, h), n) == broadcast(h, n));
   CHECK(broadcast(n, 5) == 5);
+  CHECK(broadcast(min(n, 512), n) == n);
+  CHECK(broadcast(n, min(n, h)) != n);
   CHECK(to_string(Dim("( h - 1 ) / 2 + 1")) == "(h+1)/2");
 }
 
