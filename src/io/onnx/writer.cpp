@@ -39,8 +39,8 @@ void add_tensor(pbf_writer& message, field::Number number, const std::string& na
   for (const std::int64_t extent : value.shape()) tensor.add_int64(field::tensor::dims, extent);
   tensor.add_int64(field::tensor::data_type, to_element_type(value.dtype()));
   tensor.add_string(field::tensor::name, name);
-  if (value.size() > 0)
-    tensor.add_bytes(field::tensor::raw_data, io::bytes_of(value).data(), value.byte_size());
+  const std::string_view bytes = io::bytes_of(value);
+  if (!bytes.empty()) tensor.add_bytes(field::tensor::raw_data, bytes.data(), bytes.size());
 }
 
 std::string encode_shape(const std::vector<Dimension>& dimensions) {

@@ -1,6 +1,7 @@
 #include "io/onnx/import/importer.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "graph/build.hpp"
@@ -124,12 +125,12 @@ std::unordered_set<std::string_view> value_names(const GraphProto& proto) {
 void freeze_settings(Graph& graph) {
   std::unordered_set<Var> values(graph.outputs().begin(), graph.outputs().end());
   const std::vector<Node> nodes = graph.nodes();
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs(), [&](Var output) { return values.contains(output); }))
+  for (const Node& node : std::views::reverse(nodes)) {
+    if (std::ranges::none_of(node.outputs(), [&](Var output) { return values.contains(output); }))
       continue;
-    for (std::size_t i = 0; i < node->inputs().size(); ++i) {
-      if (node->input(i) && input_spec(node->op(), i).role != Role::setting)
-        values.insert(node->input(i));
+    for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+      if (node.input(i) && input_spec(node.op(), i).role != Role::setting)
+        values.insert(node.input(i));
     }
   }
   for (const Var parameter : graph.parameters()) {

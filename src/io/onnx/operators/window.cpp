@@ -1,5 +1,7 @@
 // Convolution and pooling.
 #include "io/onnx/operators/window.hpp"
+
+#include <ranges>
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
@@ -98,8 +100,8 @@ Results convert_conv_transpose(Call& call) {
 // From row-major positions within an image to column-major ones.
 Var column_major_positions(Var positions, const Shape& extents) {
   Var result = zeros_like(positions);
-  for (auto extent = extents.rbegin(); extent != extents.rend(); ++extent) {
-    const Var size = from_dim(positions.graph(), *extent);
+  for (const Dim& extent : std::views::reverse(extents)) {
+    const Var size = from_dim(positions.graph(), extent);
     result = result * size + mod(positions, size);
     positions = floor_divide(positions, size);
   }
