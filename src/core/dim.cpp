@@ -120,7 +120,8 @@ Dim divide_by_positive(const Dim& dividend, std::int64_t divisor) {
   std::int64_t common = divisor;
   for (std::size_t i = 0; i < whole.size(); ++i) {
     whole[i].coefficient = checked_floor_div(whole[i].coefficient, divisor);
-    rest[i].coefficient = (rest[i].coefficient % divisor + divisor) % divisor;
+    rest[i].coefficient %= divisor;
+    if (rest[i].coefficient < 0) rest[i].coefficient += divisor;
     if (!rest[i].factors.empty()) common = std::gcd(common, rest[i].coefficient);
   }
   Dim outside = Polynomial::sum(std::move(whole));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/memory.hpp"
+#include "core/thread_pool.hpp"
 #include "passes/legalize.hpp"
 #include "passes/rewrite.hpp"
 
@@ -56,6 +57,8 @@ std::vector<Tensor> evaluate(const Node& node) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (node.input(i)) inputs[i] = node.input(i).value().data();
   }
+  // The rest of a program is planned in the middle of a run, which has its threads.
+  const ThreadLimit serial(1);
   Binding binding = Access::binding(node, 1, {}, nullptr);
   const Kernel kernel = bind_kernel(binding);
   kernel({inputs.data(), outputs.data(), allocate_aligned(Access::scratch_bytes(binding)).get()});

@@ -177,7 +177,7 @@ void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> input
     Tensor& output = outputs[i];
     const Segment::Output& type = last.outputs()[i];
     const auto shares_memory = [&](const Tensor& other) {
-      return output.is_borrowed() && overlap(output, other);
+      return (output.is_borrowed() || other.is_borrowed()) && overlap(output, other);
     };
     const auto is_in_use = [&](const Tensor& other) {
       return &other == &output || shares_memory(other);
