@@ -1,3 +1,4 @@
+#include "graph/mode.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/op.hpp"
 
@@ -65,6 +66,15 @@ Results simplify(const Rewrite& op) {
   return inline_body(op.graph(), *op.subgraph(branch), op.inputs().subspan(1));
 }
 
+Results in_mode(const Node& op, Mode mode) {
+  return retrace_in_mode(op, mode, [&](const BodyCall& call) {
+    const std::span<const Var> arguments = op.inputs().subspan(1);
+    return cond(
+        op.input(), [&] { return call("then_branch", arguments); },
+        [&] { return call("else_branch", arguments); });
+  });
+}
+
 Samples samples(Sampler& make) {
   const auto branches = [](const Ints& shape) -> Attrs {
     return {{"then_branch",
@@ -102,6 +112,7 @@ OpDef define() {
       .vjp = vjp,
       .kernel = kernel,
       .simplify = simplify,
+      .in_mode = in_mode,
       .samples = samples,
   };
 }

@@ -1,3 +1,4 @@
+#include "graph/mode.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/op.hpp"
 
@@ -71,6 +72,18 @@ Results expand(const Node& op) {
   return inline_body(op.graph(), *op.subgraph("forward"), op.inputs());
 }
 
+Results in_mode(const Node& op, Mode mode) {
+  return retrace_in_mode(op, mode, [&](const BodyCall& call) {
+    const std::span<const Var> shared = op.inputs().subspan(x_count(op));
+    return custom_gradient(
+        joined({op.inputs().first(x_count(op))}),
+        [&](const Vars& xs) { return call("forward", joined({xs, shared})); },
+        [&](const Vars& xs, const Vars& ys, const Vars& cotangents) {
+          return call("backward", joined({xs, ys, cotangents, shared}));
+        });
+  });
+}
+
 Samples samples(Sampler& make) {
   const auto exponential = [](const Ints& shape, Vars (*rule)(const Vars&)) -> Attrs {
     return {{"forward", sample_body({shape}, [](const Vars& x) { return Vars{exp(x[0])}; })},
@@ -102,6 +115,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .expand = expand,
+      .in_mode = in_mode,
       .samples = samples,
   };
 }

@@ -1,3 +1,4 @@
+#include "graph/mode.hpp"
 #include "graph/random.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/loop_state.hpp"
@@ -172,6 +173,21 @@ Kernel kernel(Binding& op) {
   };
 }
 
+Results in_mode(const Node& op, Mode mode) {
+  return retrace_in_mode(op, mode, [&](const BodyCall& call) {
+    const Parts parts(op);
+    const auto step = [&](const Vars& carry, const Vars& slices) {
+      const Vars all = call("body", joined({carry, slices, parts.shared}));
+      const auto split = all.begin() + std::ssize(carry);
+      return ScanResult{{all.begin(), split}, {split, all.end()}};
+    };
+    const ScanResult results =
+        trace_scan(op.graph(), joined({parts.carry}), joined({parts.sequences}), step,
+                   {parts.length, op.flag("reverse")}, true);
+    return joined({results.carry, results.outputs});
+  });
+}
+
 Samples samples(Sampler& make) {
   const Subgraph cell = sample_body({{2}, {2}, {}}, [](const Vars& x) {
     return Vars{tanh(x[0] * x[2] + x[1]), sum(x[0] * x[1])};
@@ -218,6 +234,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
+      .in_mode = in_mode,
       .samples = samples,
   };
 }

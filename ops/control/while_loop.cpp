@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "graph/mode.hpp"
 #include "graph/random.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/loop_state.hpp"
@@ -91,6 +92,18 @@ Kernel kernel(Binding& op) {
       };
 }
 
+Results in_mode(const Node& op, Mode mode) {
+  return retrace_in_mode(op, mode, [&](const BodyCall& call) {
+    const std::span<const Var> shared = op.inputs().subspan(op.outputs().size());
+    WhileLoopOptions options;
+    if (op.has("max_iterations")) options.max_iterations = op.dim("max_iterations");
+    return while_loop(
+        joined({op.inputs().first(op.outputs().size())}),
+        [&](const Vars& state) { return call("condition", joined({state, shared}))[0]; },
+        [&](const Vars& state) { return call("body", joined({state, shared})); }, options);
+  });
+}
+
 Samples samples(Sampler& make) {
   const Subgraph small = sample_body({{2}, {}}, [](const Vars& x) { return Vars{sum(x[0]) < 3}; });
   const Subgraph grow = sample_body({{2}, {}}, [](const Vars& x) { return Vars{x[0] * x[1]}; });
@@ -128,6 +141,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
+      .in_mode = in_mode,
       .samples = samples,
   };
 }

@@ -1,4 +1,5 @@
 #include "core/dispatch.hpp"
+#include "graph/data.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
@@ -98,21 +99,36 @@ Gradients vjp(const Backward& op) {
                           {{"layout", op.attr("layout")}, {"epsilon", op.attr("epsilon")}});
 }
 
+// A statistic as it is stored, before the casts that promotion may have added.
+Var stored(const Node& op, Input statistic) {
+  Var variable = op.input(statistic);
+  while (variable.producer().is("cast")) variable = variable.producer().input();
+  return variable;
+}
+
 // With fixed statistics it is an affine_channel, which may fold further. Half types wait until they
 // are widened, and state keeps the op, which a change of mode may still need.
 Results simplify(const Rewrite& op) {
-  const bool fixed = op.input(running_mean).kind() != VarKind::state;
+  const bool fixed = stored(op, running_mean).kind() != VarKind::state;
   return !is_training(op) && fixed && !is_half(op.input(x).dtype()) ? expand(op) : Results();
 }
 
 Results in_mode(const Node& op, Mode mode) {
   Graph& graph = op.graph();
-  const Var mean = op.input(running_mean);
-  const Var variance = op.input(running_variance);
+  const Var mean = stored(op, running_mean);
+  const Var variance = stored(op, running_variance);
   if (mean.kind() != VarKind::state || variance.kind() != VarKind::state) return {};
   if (mode == Mode::inference) {
     if (!is_training(op)) return {};
-    return {apply_op("batch_norm", op.inputs(), op.attrs()), mean, variance};
+    return {apply_op("batch_norm", op.inputs(), op.attrs()), op.input(running_mean),
+            op.input(running_variance)};
+  }
+  if (Access::data(graph).open_traces > 0) {
+    if (is_training(op)) return {};
+    fail(
+        "a batch norm inside a body cannot update \"{}\" and \"{}\". Freeze them, or use its "
+        "training form and carry the new statistics out of the body.",
+        mean.name(), variance.name());
   }
   Results results(op.outputs().begin(), op.outputs().end());
   if (!is_training(op)) {
@@ -125,8 +141,8 @@ Results in_mode(const Node& op, Mode mode) {
                     {op.input(x), op.input(scale), op.input(bias), latest(mean), latest(variance)},
                     op.attrs(), 3);
   }
-  graph.set_update(mean, results[1]);
-  graph.set_update(variance, results[2]);
+  graph.set_update(mean, cast(results[1], mean.dtype()));
+  graph.set_update(variance, cast(results[2], variance.dtype()));
   return is_training(op) ? Results() : Results{results[0]};
 }
 

@@ -12,8 +12,9 @@ bool carry_random_key(const Tracer& tracer, const Vars& results, Vars& arguments
   Graph& graph = results.front().graph();
   const Var key = graph.find(random_key_name);
   if (!tracer.reads(results, key)) return false;
-  // Each loop walks the seeds by a stride of its own, so nested loops do not meet.
-  const std::uint64_t stride = philox(0, 0, Access::data(graph).nodes.size()).first | 1;
+  // Each level of nesting walks the seeds by a stride of its own, so nested loops do not meet.
+  const auto depth = static_cast<std::uint64_t>(Access::data(graph).open_traces);
+  const std::uint64_t stride = philox(0, 0, depth).first | 1;
   arguments.push_back(key);
   next.push_back(key + graph.constant(Tensor::from<std::uint64_t>({2}, {stride, 0})));
   return true;

@@ -61,6 +61,8 @@ class ReverseSweep {
 
   void run() {
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) step(*node);
+    // Only now, since a sweep that fails must leave no mark.
+    for (const Node& node : stepped_) Access::data(node).differentiated = true;
   }
 
   Var cotangent(Var variable) const {
@@ -95,10 +97,10 @@ class ReverseSweep {
     } else {
       differentiate_node();
     }
-    Access::data(node).differentiated = true;
+    stepped_.push_back(node);
   }
 
-  std::vector<Node> nodes_;
+  std::vector<Node> nodes_, stepped_;
   // What depends on the xs.
   std::unordered_set<Var> active_;
   std::unordered_map<Var, Var> cotangents_;

@@ -1,6 +1,7 @@
 #include "graph/body.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "graph/build.hpp"
@@ -20,6 +21,22 @@ Var add_argument(Graph& graph, DType dtype, const Shape& shape) {
 
 bool is_literal_constant(Var variable) {
   return variable.kind() == VarKind::constant && Access::data(variable).name_is_generated;
+}
+
+// A body gets a copy of these, since its shapes follow from their values. It takes other outer
+// constants as inputs, so that they can have gradients and be unfrozen.
+std::unordered_set<Var> constant_settings(GraphData& graph, const Transaction& trace) {
+  std::unordered_set<Var> settings;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->outputs.empty() || !trace.is_new(node->outputs[0])) break;
+    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
+      const Var input = node->inputs[i];
+      if (input && input.kind() == VarKind::constant &&
+          input_spec(*node->op, i).role == Role::setting)
+        settings.insert(input);
+    }
+  }
+  return settings;
 }
 
 // Extents that were computed outside are spelled out again inside, where shapes can still use them.
@@ -46,7 +63,9 @@ Results copy_body(Graph& target, const Graph& body, std::span<const Var> argumen
 }  // namespace
 
 Tracer::Tracer(Graph& graph) : graph_(graph), transaction_(std::in_place, graph) {
-  plain_.emplace(Access::data(graph).interceptor, nullptr);
+  GraphData& data = Access::data(graph);
+  plain_.emplace(data.interceptor, nullptr);
+  depth_.emplace(data.open_traces, data.open_traces + 1);
 }
 
 Var Tracer::argument(DType dtype, const Shape& shape) { return add_argument(graph_, dtype, shape); }
@@ -70,14 +89,16 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
   };
   const std::vector<bool> live = live_variables(graph_, roots, is_outer);
 
+  const std::unordered_set<Var> settings = constant_settings(data, *transaction_);
   std::vector<Var> captures, respelled;
   std::vector<detail::VarData> declared;
   for (std::size_t id = 0; id < live.size(); ++id) {
     const Var variable = Access::variable(data, id);
     if (!is_outer(variable)) continue;
-    if (transaction_->is_new(variable) && !Access::data(variable).name_is_generated)
+    if (transaction_->is_new(variable) && !Access::data(variable).name_is_generated &&
+        (variable.kind() != VarKind::input || !is_argument(variable)))
       declared.push_back(Access::data(variable));
-    if (!live[id] || is_argument(variable) || is_literal_constant(variable)) continue;
+    if (!live[id] || is_argument(variable) || settings.contains(variable)) continue;
     (variable.type().contents ? respelled : captures).push_back(variable);
   }
 
@@ -100,13 +121,11 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
   std::vector<std::string> captured_names;
   for (const Var capture : captures) captured_names.push_back(capture.name());
   for (const detail::VarData& variable : declared) {
-    if (variable.update && variable.name != random_key_name) {
-      fail("the update of \"{}\" is declared inside a body. Carry the value through it instead.",
-           variable.name);
-    }
+    if (variable.update && variable.name != random_key_name) refuse_update_in_body(variable.name);
   }
   transaction_.reset();
   plain_.reset();
+  depth_.reset();
   for (detail::VarData& variable : declared) {
     variable.name == random_key_name ? random_key(graph_) : add_variable(data, std::move(variable));
   }

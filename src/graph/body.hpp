@@ -36,6 +36,7 @@ class Tracer {
   Graph& graph_;
   std::optional<Transaction> transaction_;
   std::optional<Override<detail::Interceptor>> plain_;
+  std::optional<Override<int>> depth_;
 };
 
 /// Builds a copy of the body's nodes on these arguments, and returns its results.

@@ -39,4 +39,7 @@ void require_member(const Graph& graph, Var variable);
 /// Throws unless `next` can be stored in `target`.
 void require_valid_update(Var target, Var next);
 
+/// Throws: a body has no way to store anything but through its results.
+[[noreturn]] void refuse_update_in_body(const std::string& state);
+
 }  // namespace pullback

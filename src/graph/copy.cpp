@@ -108,13 +108,17 @@ std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
 
 std::vector<Var> GraphCopier::copy_with_updates(std::span<const Var> roots) {
   std::vector<Var> all(roots.begin(), roots.end());
-  for (const Var state : updated_state(source_, roots)) all.push_back(source_.update(state));
+  const auto is_given = [&](Var variable) { return bool((*this)[variable]); };
+  for (const Var state : updated_state(source_, roots, is_given))
+    all.push_back(source_.update(state));
   std::vector<Var> counterparts = copy(all);
   // Frozen state keeps its update too, for when it is unfrozen.
   for (const Var each : source_.variables()) {
     const Var next = (*this)[Access::data(each).update];
     const Var state = (*this)[each];
-    if (next && state && state.kind() == each.kind()) Access::data(state).update = next;
+    // An update that changes nothing must not displace one that a rewrite has declared.
+    if (next && state && next != state && state.kind() == each.kind())
+      Access::data(state).update = next;
   }
   counterparts.resize(roots.size());
   return counterparts;

@@ -81,6 +81,8 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   std::string scope;
   std::string origin;
   Interceptor interceptor;
+  /// How many bodies are being traced, one inside the other.
+  int open_traces = 0;
   /// Names that are still to come, which generated names must avoid.
   std::function<bool(const std::string&)> is_reserved;
 

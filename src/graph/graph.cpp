@@ -127,6 +127,11 @@ void require_valid_update(Var target, Var next) {
   require_fits(target, next.type());
 }
 
+void refuse_update_in_body(const std::string& state) {
+  fail("the update of \"{}\" is declared inside a body. Carry the value through it instead.",
+       state);
+}
+
 std::string_view to_string(VarKind kind) {
   constexpr std::array names = {"input", "parameter", "constant", "state", "result"};
   return names[static_cast<std::size_t>(kind)];
@@ -248,6 +253,7 @@ void Graph::set_update(Var state, Var next) {
   if (state.kind() != VarKind::state) {
     fail("only state has a declared update, but \"{}\" is a {}.", state.name(), state.kind());
   }
+  if (data_->open_traces > 0) refuse_update_in_body(state.name());
   if (next) require_valid_update(state, next);
   Access::data(state).update = next;
   ++data_->revision;

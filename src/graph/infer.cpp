@@ -101,7 +101,8 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
       [&] { return op.name; },
       [&] {
         Types inferred = op.infer ? op.infer(inference) : infer_by_expansion(graph, inference);
-        if (inferred.size() < std::max<std::size_t>(requested_outputs, 1)) {
+        if (inferred.empty()) fail("it has no results, but needs at least one.");
+        if (inferred.size() < requested_outputs) {
           fail("{} outputs are named, but it has {}.", requested_outputs, inferred.size());
         }
         std::ranges::for_each(inferred, check_result);

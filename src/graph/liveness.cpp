@@ -38,10 +38,13 @@ std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
   return search_live<false>(graph, roots, is_given);
 }
 
-std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots) {
-  const std::vector<bool> live = search_live<true>(graph, roots, nullptr);
+std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,
+                               const std::function<bool(Var)>& is_given) {
+  const std::vector<bool> live = search_live<true>(graph, roots, is_given);
   std::vector<Var> state = graph.variables(VarKind::state);
-  std::erase_if(state, [&](Var each) { return !live[Access::id(each)] || !graph.update(each); });
+  std::erase_if(state, [&](Var each) {
+    return !live[Access::id(each)] || !graph.update(each) || (is_given && is_given(each));
+  });
   return state;
 }
 

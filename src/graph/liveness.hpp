@@ -11,8 +11,9 @@ std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
                                  const std::function<bool(Var)>& is_given = nullptr);
 
 /// The state variables whose declared updates a run of `roots` stores: those that it reads, and
-/// those that their updates read.
-std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots);
+/// those that their updates read. What is given is not read.
+std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,
+                               const std::function<bool(Var)>& is_given = nullptr);
 
 /// By id, how often each variable is a root or the input of a node that the roots need.
 std::vector<int> count_uses(const Graph& graph, std::span<const Var> roots);

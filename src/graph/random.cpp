@@ -20,11 +20,11 @@ Var random_key(Graph& graph) {
   if (const Var key = graph.find(random_key_name)) return key;
   GraphData& data = Access::data(graph);
   if (data.is_body) {
-    fail(
-        "a body holds no state, so it has no random key of its own. Pass one in as an input; to "
-        "switch a dropout on, build the body with training = true.");
+    fail("a body holds no state, so it has no random key of its own. Pass one in as an input.");
   }
   const Override unscoped(data.scope, "");
+  // A trace that asks for the key makes it again when it closes.
+  const Override untraced(data.open_traces, 0);
   const Var key = graph.state(random_key_name, Tensor::from<std::uint64_t>({2}, {data.seed, 0}));
   const Var step = graph.constant(Tensor::from<std::uint64_t>({2}, {0, 1}));
   graph.set_update(key, apply_op("add", {key, step}));

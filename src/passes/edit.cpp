@@ -35,6 +35,21 @@ std::vector<Var> matching(const Graph& graph, std::string_view pattern, bool (*e
   return found;
 }
 
+// Adds to the stream of each random node, in bodies too.
+struct MoveStreams {
+  std::int64_t offset;
+
+  Attr operator()(const Node& node, const Attr& attr) const {
+    if (const auto* body = std::get_if<Subgraph>(&attr.value())) {
+      Graph copy = empty_like(**body);
+      GraphCopier(**body, copy, {.attr = *this}).copy_model({});
+      return std::make_shared<const Graph>(std::move(copy));
+    }
+    const bool is_stream = node.op().traits.random && &attr == &node.attr("stream");
+    return is_stream ? Attr(node.integer("stream") + offset) : attr;
+  }
+};
+
 }  // namespace
 
 Graph replace_uses(const Graph& graph, Var from, Var to) {
@@ -47,10 +62,17 @@ Graph replace_uses(const Graph& graph, Var from, Var to) {
   if (from != to) std::erase(first, from);
   // What `to` needs is copied before the switch, so it may be computed from `from`.
   first.push_back(to);
-  copier.map(from, copier.copy(first).back());
+  const Var replacement = copier.copy(first).back();
+  const Var kept = copier[from];
+  copier.map(from, replacement);
   std::vector<Var> rest = graph.variables();
   std::erase(rest, from);
-  copier.copy_with_updates(rest);
+  copier.copy(rest);
+  // The update of `from` stays its own; it does not pass to `to`.
+  for (const Var each : graph.variables()) {
+    if (const Var copy = each == from ? kept : copier[each])
+      Access::data(copy).update = copier[Access::data(each).update];
+  }
   result.set_outputs(copier.copy(graph.outputs()));
   return result;
 }
@@ -88,12 +110,8 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
   Transaction transaction(target);
   // Its random ops keep their own key, which a name scope sets apart from the target's. Streams are
   // moved past the target's, or two copies with one seed would draw alike.
-  const auto moved_stream = [offset = Access::data(target).next_stream](const Node& node,
-                                                                        const Attr& attr) {
-    const bool is_stream = node.op().traits.random && &attr == &node.attr("stream");
-    return is_stream ? Attr(node.integer("stream") + offset) : attr;
-  };
-  GraphCopier copier(source, target, {.bindings = match_shapes(matches), .attr = moved_stream});
+  const MoveStreams moved{Access::data(target).next_stream};
+  GraphCopier copier(source, target, {.bindings = match_shapes(matches), .attr = moved});
   for (std::size_t i = 0; i < inputs.size(); ++i) copier.map(inputs[i], arguments[i]);
   std::vector<Var> outputs = copier.copy_with_updates(source.outputs());
   transaction.commit();

@@ -32,8 +32,14 @@ Graph simplify_with_parameters_folded(const Graph& graph) {
   std::vector<Rule> rules = simplifying_rules();
   rules.front() = [&](const Rewrite& node) {
     Results constants = fold_constants(node);
-    if (node.op().no_gradient.empty() && std::ranges::any_of(node.inputs(), is_trained)) {
-      trained.insert(constants.begin(), constants.end());
+    if (std::ranges::none_of(node.inputs(), is_trained)) return constants;
+    for (Var& constant : constants) {
+      if (node.op().no_gradient.empty()) {
+        trained.insert(constant);
+      } else if (constant.kind() == VarKind::constant && is_trained(constant)) {
+        // What passes no gradient must not become the parameter that it was computed from.
+        constant = node.graph().constant(constant.value());
+      }
     }
     return constants;
   };

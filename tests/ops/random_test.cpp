@@ -178,13 +178,14 @@ TEST_CASE("dropout draws in training mode alone") {
   CHECK(step_of(training) == 2);
 }
 
-TEST_CASE("a dropout in a loop that was built without a key says how to get one") {
+TEST_CASE("a dropout in a loop that was built without a key gets one in training") {
   Graph graph;
   const auto step = [](const Vars& carry, const Vars& /*slices*/) {
     return ScanResult{{dropout(carry[0])}, {}};
   };
   graph.set_outputs(scan({graph.input("x", float32, {2})}, {}, step, {.length = 2}).carry);
-  CHECK_THROWS_WITH(for_training(graph), mentions("training = true"));
+  CHECK_FALSE(graph.find("random/key"));
+  CHECK(step_of(for_training(graph)) == 0);
 }
 
 TEST_CASE("training mode shares a key that was made after the dropout") {

@@ -1,0 +1,80 @@
+// What runs store, and what gradients reach, after a graph has been transformed.
+#include "pullback/pullback.hpp"
+#include "support/run.hpp"
+
+using namespace pullback;
+using namespace pullback::testing;
+
+namespace {
+
+// "y" normalises "x" by float32 statistics that start at 0 and 1.
+Graph normalizing(DType dtype) {
+  Graph graph;
+  const Var x = graph.input("x", dtype, {2, 1});
+  const Var one = graph.constant(tensor({1}, {1}));
+  const Var mean = graph.state("mean", tensor({1}, {0}));
+  const Var variance = graph.state("variance", tensor({1}, {1}));
+  graph.set_outputs({batch_norm(x, one, one, mean, variance, {.epsilon = 0}).named("y")});
+  return graph;
+}
+
+void check_training_step(const Graph& training) {
+  const Var x = training["x"];
+  check_close(Interpreter(training).run(training["y"], {{x, tensor({2, 1}, {1, 3}, x.dtype())}}),
+              {2, 1}, {0, 2});
+  check_close(training["mean"].value(), {1}, {0.2});
+}
+
+}  // namespace
+
+TEST_CASE("batch norm follows the mode when its statistics are narrower than x") {
+  check_training_step(for_training(normalizing(float64)));
+  check_training_step(for_training(simplify(normalizing(float64))));
+}
+
+TEST_CASE("a model that has been in both modes updates its statistics in training") {
+  check_training_step(for_training(for_inference(for_training(normalizing(float32)))));
+}
+
+TEST_CASE("a gradient that failed does not keep the mode from changing") {
+  Graph graph = normalizing(float32);
+  const auto is_small = [](const Vars& state) { return sum(state[0]) < 9; };
+  const auto doubled = [](const Vars& state) { return Vars{state[0] * 2}; };
+  const Var unbounded = while_loop({graph["x"]}, is_small, doubled)[0];
+  CHECK_THROWS_WITH(grad(dropout(unbounded), graph["x"]), mentions("max_iterations"));
+  check_training_step(for_training(graph));
+}
+
+TEST_CASE("a subgraph leaves out the updates of state that lies before its inputs") {
+  const Graph training = for_training(normalizing(float32));
+  const Graph rest = subgraph(training, {training["y"]}, {training["y"] * 2});
+  CHECK(rest.variables(VarKind::state).empty());
+  CHECK(numbers(rest.outputs()[0], {{rest["y"], tensor({2, 1}, {1, 3})}}) == Numbers{2, 6});
+}
+
+TEST_CASE("state keeps its own update when uses are replaced") {
+  Graph graph;
+  const Var fixed = graph.state("fixed", tensor({}, {5}));
+  const Var count = graph.state("count", tensor({}, {1}));
+  graph.set_update(count, count + 1);
+  graph.set_outputs({-count});
+
+  const Graph switched = replace_uses(graph, count, fixed);
+  CHECK(Interpreter(switched).run(switched.outputs()[0]).item() == -5);
+  CHECK(switched["fixed"].value().item() == 5);
+
+  const Graph scaled = replace_uses(graph, count, count * 10);
+  CHECK(Interpreter(scaled).run(scaled.outputs()[0]).item() == -10);
+  CHECK(scaled["count"].value().item() == 11);
+}
+
+TEST_CASE("folding parameters does not open a stopped gradient") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {});
+  const Var w = graph.parameter("w", tensor({}, {3}));
+  graph.set_outputs({x * w * stop_gradient(w)});
+  const Graph folded = simplify(graph, {.fold_parameters = true});
+  CHECK(folded.parameters().size() == 1);
+  CHECK(numbers(grad(folded.outputs()[0], folded["w"]), {{folded["x"], tensor({}, {2})}}) ==
+        Numbers{6});
+}
