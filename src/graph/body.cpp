@@ -1,6 +1,7 @@
 #include "graph/body.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -27,12 +28,12 @@ bool is_literal_constant(Var variable) {
 // constants as inputs, so that they can have gradients and be unfrozen.
 std::unordered_set<Var> constant_settings(GraphData& graph, const Transaction& trace) {
   std::unordered_set<Var> settings;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (node->outputs.empty() || !trace.is_new(node->outputs[0])) break;
-    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-      const Var input = node->inputs[i];
+  for (const detail::NodeData& node : std::views::reverse(graph.nodes)) {
+    if (node.outputs.empty() || !trace.is_new(node.outputs[0])) break;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const Var input = node.inputs[i];
       if (input && input.kind() == VarKind::constant &&
-          input_spec(*node->op, i).role == Role::setting)
+          input_spec(*node.op, i).role == Role::setting)
         settings.insert(input);
     }
   }
