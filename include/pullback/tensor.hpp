@@ -21,6 +21,13 @@ class Tensor {
   /// Zeros.
   Tensor(DType dtype, Ints shape);
 
+  /// A tensor that has been moved from has no elements and no memory.
+  Tensor(Tensor&& other) noexcept;
+  Tensor& operator=(Tensor&& other) noexcept;
+  Tensor(const Tensor& other);
+  Tensor& operator=(const Tensor& other);
+  ~Tensor();
+
   /// A copy of `values`, which must be as many as the shape has elements.
   template <class T>
   static Tensor from(Ints shape, std::span<const T> values) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/dispatch.hpp"
 #include "core/format.hpp"
@@ -54,6 +55,22 @@ Tensor::Tensor(DType dtype, Ints shape, const void* data, std::shared_ptr<const 
 Tensor::Tensor(DType dtype, Ints shape) : Tensor(dtype, std::move(shape), nullptr, nullptr) {
   std::memset(allocate(), 0, byte_size());
 }
+
+Tensor::Tensor(Tensor&& other) noexcept : shape_() { *this = std::move(other); }
+
+Tensor& Tensor::operator=(Tensor&& other) noexcept {
+  dtype_ = other.dtype_;
+  writable_ = other.writable_;
+  shape_ = std::exchange(other.shape_, {});
+  size_ = std::exchange(other.size_, 0);
+  data_ = std::exchange(other.data_, nullptr);
+  owner_ = std::exchange(other.owner_, nullptr);
+  return *this;
+}
+
+Tensor::Tensor(const Tensor& other) = default;
+Tensor& Tensor::operator=(const Tensor& other) = default;
+Tensor::~Tensor() = default;
 
 void* Tensor::allocate() {
   const std::shared_ptr<std::byte> memory = allocate_aligned(byte_size());
@@ -128,7 +145,7 @@ Tensor Tensor::reshape(Ints shape) const {
 }
 
 bool Tensor::operator==(const Tensor& other) const {
-  return dtype_ == other.dtype_ && shape_ == other.shape_ &&
+  return dtype_ == other.dtype_ && shape_ == other.shape_ && size_ == other.size_ &&
          (size_ == 0 || std::memcmp(data_, other.data_, byte_size()) == 0);
 }
 

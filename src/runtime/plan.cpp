@@ -57,7 +57,9 @@ bool overlap(const Tensor& a, const Tensor& b) {
          std::min(start(a) + a.byte_size(), start(b) + b.byte_size());
 }
 
+// A tensor that has been moved from has the shape of a scalar, but no element.
 bool has_type(const Tensor& tensor, const Segment::Output& type) {
+  if (tensor.rank() == 0 && tensor.size() == 0) return false;
   return tensor.dtype() == type.dtype && tensor.shape() == type.shape;
 }
 

@@ -84,14 +84,14 @@ TEST_CASE("updates are stored after all reads, and not at all if the run fails")
   const auto step = [&](const Ints& perm) {
     return interpreter.run({a, checked}, {{order, Sampler::list(perm)}}, {{b, a}})[0].item();
   };
-  const Tensor snapshot = a.value();
+  const std::vector<Tensor> snapshot = {a.value()};
   CHECK(step({0, 1}) == 1);
   CHECK_THROWS_WITH(step({0, 0}),
                     mentions("\"checked\": invert_permutation: [0, 0] is not a permutation"));
   CHECK(step({0, 1}) == 2);
   CHECK(step({0, 1}) == 1);
   CHECK(b.value().item() == 1);
-  CHECK(snapshot.item() == 1);
+  CHECK(snapshot[0].item() == 1);
 }
 
 TEST_CASE("a plan writes into the caller's memory, and refuses memory that does not fit") {
@@ -131,4 +131,18 @@ TEST_CASE("a training step has the same bits on any number of threads") {
   const std::vector<Tensor> serial = Interpreter(graph, {.threads = 1}).run(gradients, feeds);
   for (const int threads : {2, 5})
     CHECK(Interpreter(graph, {.threads = threads}).run(gradients, feeds) == serial);
+}
+
+TEST_CASE("a result that is moved out of the outputs is not written to again") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {2});
+  Plan plan = Interpreter(graph).prepare({{x}, {}, {sum(x), -x}});
+  std::vector<Tensor> outputs(2), kept;
+  for (const double value : {1.0, 2.0}) {
+    const Tensor input = Tensor::full(float32, {2}, value);
+    plan.run({&input, 1}, outputs);
+    for (Tensor& output : outputs) kept.push_back(std::move(output));
+  }
+  CHECK(kept == std::vector{tensor({}, {2}), tensor({2}, {-1, -1}), tensor({}, {4}),
+                            tensor({2}, {-2, -2})});
 }
