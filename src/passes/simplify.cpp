@@ -51,8 +51,13 @@ Graph simplify_with_parameters_folded(const Graph& graph) {
   for (const Var constant : folded.variables(VarKind::constant)) {
     const Var original = graph.find(constant.name());
     const bool was_state = original && original.kind() == VarKind::state;
-    if (was_state || (is_trained(constant) && is_floating(constant.dtype())))
-      folded.unfreeze(constant);
+    if (!was_state && !(is_trained(constant) && is_floating(constant.dtype()))) continue;
+    folded.unfreeze(constant);
+    if (original) continue;
+    // It has a literal's name, which patterns pass over.
+    std::string name = "folded_" + std::to_string(Access::id(constant));
+    while (folded.find(name)) name += '_';
+    constant.named(name);
   }
   return folded;
 }

@@ -106,9 +106,10 @@ TEST_CASE("parameters stay parameters, and fold into new ones on request") {
   const Var y = net.normalized(matmul(net.graph.input("x", float64, {2, 4}), net.stored({4, 3})), 3,
                                Layout::NCHW);
   CHECK(simplified(y).parameters().size() == 5);
-  const Graph folded = simplified(y, {.fold_parameters = true});
+  Graph folded = simplified(y, {.fold_parameters = true});
   CHECK(op_names(folded) == "matmul");
-  CHECK(folded.parameters().size() == 2);
+  CHECK(freeze(folded, "folded_*").size() == 2);
+  CHECK(unfreeze(folded, "*").size() == 2);
 }
 
 TEST_CASE(
