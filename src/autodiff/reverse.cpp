@@ -1,5 +1,6 @@
 // Reverse mode: one sweep over the nodes between the xs and the ys, last to first.
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -60,7 +61,7 @@ class ReverseSweep {
   }
 
   void run() {
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) step(*node);
+    for (const Node& node : std::views::reverse(nodes_)) step(node);
     // Only now, since a sweep that fails must leave no mark.
     for (const Node& node : stepped_) Access::data(node).differentiated = true;
   }

@@ -42,9 +42,9 @@ class Registry {
   const OpDef& add(OpDef op) {
     check_definition(op);
     const std::scoped_lock lock(mutex_);
-    const std::string name = op.name;
-    const auto [entry, is_new] = ops_.try_emplace(name, std::move(op));
-    if (!is_new) fail("an op named \"{}\" is registered already.", name);
+    const auto [entry, is_new] = ops_.try_emplace(op.name);
+    if (!is_new) fail("an op named \"{}\" is registered already.", op.name);
+    entry->second = std::move(op);
     return entry->second;
   }
 

@@ -84,7 +84,7 @@ TEST_CASE("matmul adds the bias once to a sum that is split between tasks") {
 }
 
 TEST_CASE("matmul broadcasts batch axes as NumPy does") {
-  const auto batched = [](std::vector<std::int64_t> a, std::vector<std::int64_t> b,
+  const auto batched = [](const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b,
                           const Pairing& pairing) {
     CAPTURE(a, b);
     check_matmul({.rows = 5, .columns = 18, .depth = 3, .a_batch = a, .b_batch = b}, pairing);

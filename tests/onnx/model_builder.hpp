@@ -85,7 +85,7 @@ inline void check_onnx(OnnxCall call, const std::vector<Tensor>& expected,
     INFO(call.op << " of opset " << call.opset << (fed ? ", fed" : ", stored"));
     const std::vector<Tensor> results = run_onnx(call, fed);
     for (std::size_t i = 0; i < expected.size(); ++i)
-      CHECK(difference(results[i], expected[i], tolerance) == "");
+      CHECK_THAT(difference(results[i], expected[i], tolerance), Catch::Matchers::Equals(""));
   }
 }
 

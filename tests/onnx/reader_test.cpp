@@ -126,7 +126,7 @@ TEST_CASE("a model file that is cut anywhere is an error, and no damaged byte is
   std::size_t refused = 0;
   for (std::size_t i = 0; i < bytes.size() * 8; ++i) {
     std::string damaged = bytes;
-    damaged[i / 8] ^= static_cast<char>(1 << i % 8);
+    damaged[i / 8] = static_cast<char>(damaged[i / 8] ^ 1 << i % 8);
     try {
       from_onnx(damaged);
     } catch (const Error&) {

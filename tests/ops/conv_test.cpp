@@ -105,9 +105,9 @@ TEST_CASE("the first of equal maxima gets the gradient in every max pool") {
 
 TEST_CASE("a max pool keeps NaN and -infinity, and padding never wins") {
   Graph graph;
-  const Var x = row(graph, {NAN, 1, 1, NAN, -INFINITY, -INFINITY});
+  const Var x = row(graph, {std::nan(""), 1, 1, std::nan(""), -HUGE_VAL, -HUGE_VAL});
   const MaxPoolResult pooled = max_pool_with_indices(x, {.kernel = {2}});
-  check_close(run(pooled.values), {1, 1, 3}, {NAN, NAN, -INFINITY});
+  check_close(run(pooled.values), {1, 1, 3}, {std::nan(""), std::nan(""), -HUGE_VAL});
   CHECK(numbers(pooled.indices) == Numbers{0, 3, 4});
   const Var negative = row(graph, {-1, -2});
   CHECK(numbers(max_pool(negative, {.kernel = {2}, .pads = {1}})) == Numbers{-1, -2});

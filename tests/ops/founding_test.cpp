@@ -32,11 +32,11 @@ TEST_CASE("a three-cycle is inverted by a node when it is a tensor, also after s
 TEST_CASE("maxout keeps NaN and minus infinity, and the first of equal maxima gets the gradient") {
   const std::int64_t axis = GENERATE(0, -1);
   Graph graph;
-  const Numbers values = {-INFINITY, -INFINITY, 1, NAN, NAN, 1, 3, 3};
+  const Numbers values = {-HUGE_VAL, -HUGE_VAL, 1, std::nan(""), std::nan(""), 1, 3, 3};
   const Var x = graph.input("x", float32, axis == 0 ? Shape{8, 1} : Shape{1, 8});
   const Feeds feeds = {{x, tensor(to_ints(x.shape()), values)}};
   const Var y = maxout(x, {.groups = 2, .axis = axis});
-  check_close(run(y, feeds), to_ints(y.shape()), {-INFINITY, NAN, NAN, 3});
+  check_close(run(y, feeds), to_ints(y.shape()), {-HUGE_VAL, std::nan(""), std::nan(""), 3});
   CHECK(numbers(grad(y, x), feeds) == Numbers{1, 0, 0, 1, 1, 0, 1, 0});
 }
 

@@ -109,8 +109,9 @@ TEST_CASE_METHOD(Matrices,
   const std::vector<Tensor> serial =
       Interpreter(graph, {.threads = 1}).run(residuals, {{a, value}});
   for (const Tensor& residual : serial) {
-    CHECK(difference(residual, Tensor(dtype, residual.shape()), dtype == float32 ? 2e-4 : 1e-12) ==
-          "");
+    CHECK_THAT(
+        difference(residual, Tensor(dtype, residual.shape()), dtype == float32 ? 2e-4 : 1e-12),
+        Catch::Matchers::Equals(""));
   }
   for (const int threads : {2, 4})
     CHECK(Interpreter(graph, {.threads = threads}).run(residuals, {{a, value}}) == serial);

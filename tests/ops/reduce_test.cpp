@@ -102,7 +102,7 @@ TEST_CASE_METHOD(Tables, "a float32 running sum keeps terms below its own precis
 
 TEST_CASE_METHOD(Tables, "running sums and argmax reach every column of a wide tensor") {
   constexpr int columns = 600;
-  Numbers values(2 * 3 * columns), sums = values, places;
+  Numbers values(std::size_t{2} * 3 * columns), sums = values, places;
   for (int line = 0; line < 2 * columns; ++line) {
     const int first = line / columns * 3 * columns + line % columns;
     places.push_back(line % 7 % 3);

@@ -31,7 +31,7 @@ Numbers numbers(Var output, const Feeds& feeds) { return run(output, feeds).to_v
 
 std::string difference(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (actual == expected) return "";
-  const auto both = fmt::format("got {}, expected {}", to_string(actual), to_string(expected));
+  std::string both = fmt::format("got {}, expected {}", to_string(actual), to_string(expected));
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape() ||
       !is_floating(actual.dtype()))
     return both;
