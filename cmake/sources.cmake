@@ -4,11 +4,11 @@ function(pullback_glob result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# With CMAKE_UNITY_BUILD, compiles each directory of the target as one batch. Most files are far
-# shorter than the headers that they include, so this makes compiler and linter several times
-# faster. A *_simd.cpp file includes itself once per SIMD target and has to stand alone.
+# Compiles each directory of the target as one batch. Most files are far shorter than the headers
+# that they include, so this makes compiler and linter several times faster. A *_simd.cpp file
+# includes itself once per SIMD target and has to stand alone.
 function(pullback_batch_by_directory target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")
   foreach(source IN LISTS sources)

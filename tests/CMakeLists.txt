@@ -3,6 +3,7 @@ find_package(Catch2 REQUIRED)
 # What all test programs share. Tests may look at the library's internals.
 pullback_glob(support_sources support/*.cpp)
 add_library(test_support STATIC ${support_sources})
+pullback_batch_by_directory(test_support)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC PULLBACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC pullback Catch2::Catch2 fmt::fmt hwy::hwy
