@@ -36,6 +36,9 @@ std::string label(const Node& node);
 /// Throws unless the variable belongs to the graph.
 void require_member(const Graph& graph, Var variable);
 
+/// Throws if the extents that are numbers already make a tensor too large to address.
+void require_addressable(DType dtype, const Shape& shape);
+
 /// Throws unless `next` can be stored in `target`.
 void require_valid_update(Var target, Var next);
 

@@ -122,6 +122,12 @@ void require_member(const Graph& graph, Var variable) {
   }
 }
 
+void require_addressable(DType dtype, const Shape& shape) {
+  Ints known;
+  for (const Dim& dim : shape) known.push_back(dim.is_constant() ? dim.value() : 1);
+  dense_bytes(dtype, known);
+}
+
 void require_valid_update(Var target, Var next) {
   require_member(target.graph(), next);
   require_fits(target, next.type());
@@ -158,7 +164,6 @@ std::uint64_t Graph::seed() const { return Access::data(*this).seed; }
 
 Var Graph::input(std::string_view name, DType dtype, Shape shape) {
   GraphData& graph = Access::data(*this);
-  Ints known;
   for (const Dim& dim : shape) {
     if (is_less(dim, 0) == Truth::yes) {
       fail(
@@ -166,9 +171,8 @@ Var Graph::input(std::string_view name, DType dtype, Shape shape) {
           "\"batch\".",
           name, dim, shape);
     }
-    known.push_back(dim.is_constant() ? dim.value() : 1);
   }
-  dense_bytes(dtype, known);
+  require_addressable(dtype, shape);
   return add_variable(graph, {scoped_name(graph, name), VarKind::input, {dtype, std::move(shape)}});
 }
 

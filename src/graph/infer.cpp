@@ -1,7 +1,6 @@
 // Adding a node: type inference, and the book-keeping of symbols.
 #include <algorithm>
 
-#include "core/memory.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/random.hpp"
@@ -58,13 +57,11 @@ Types infer_by_expansion(GraphData& graph, const Inference& node) {
 }
 
 void check_result(const Type& type) {
-  Ints known;
   for (const Dim& dim : type.shape) {
     if (is_less(dim, 0) == Truth::yes)
       fail("the result would be {}, with a negative extent.", type);
-    known.push_back(dim.is_constant() ? dim.value() : 1);
   }
-  dense_bytes(type.dtype, known);
+  require_addressable(type.dtype, type.shape);
 }
 
 }  // namespace
