@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/matmul.hpp"
+#include "kernels/gemm/matmul.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "pullback/ops/linalg.hpp"

@@ -2,7 +2,7 @@
 // trilinear form, <dy, conv(x, w)>, so the gradients of each are the other two.
 #pragma once
 
-#include "kernels/conv.hpp"
+#include "kernels/conv/conv.hpp"
 #include "ops/support/spatial.hpp"
 #include "ops/support/window.hpp"
 #include "pullback/ops/conv.hpp"

@@ -1,4 +1,4 @@
-#include "kernels/conv.hpp"
+#include "kernels/conv/conv.hpp"
 
 #include "kernels/kernel_trial.hpp"
 #include "kernels/window_taps.hpp"

@@ -1,4 +1,4 @@
-#include "kernels/matmul.hpp"
+#include "kernels/gemm/matmul.hpp"
 
 #include <functional>
 #include <numeric>

@@ -1,11 +1,11 @@
-#include "kernels/gemm.hpp"
+#include "kernels/gemm/gemm.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <utility>
 
 #include "core/dispatch.hpp"
-#include "kernels/gemm_block.hpp"
+#include "kernels/gemm/gemm_block.hpp"
 #include "kernels/partition.hpp"
 
 namespace pullback::kernels {

@@ -1,4 +1,4 @@
-#include "kernels/padded_image.hpp"
+#include "kernels/conv/padded_image.hpp"
 
 #include <algorithm>
 #include <cstring>

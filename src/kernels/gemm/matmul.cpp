@@ -1,4 +1,4 @@
-#include "kernels/matmul.hpp"
+#include "kernels/gemm/matmul.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -6,7 +6,7 @@
 
 #include "core/dispatch.hpp"
 #include "kernels/blas.hpp"
-#include "kernels/gemm.hpp"
+#include "kernels/gemm/gemm.hpp"
 #include "kernels/partition.hpp"
 
 namespace pullback::kernels {

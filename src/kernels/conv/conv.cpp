@@ -3,15 +3,15 @@
 //   dx[position, c]      = sum over (tap, o) of   dy[position - tap, o] w[o, tap, c]
 //   dw[o, (tap, c)]      = sum over positions of  dy[position, o] x[position + tap, c]
 // A depthwise convolution is a single product, whose columns are the groups.
-#include "kernels/conv.hpp"
+#include "kernels/conv/conv.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <utility>
 #include <vector>
 
-#include "kernels/gemm.hpp"
-#include "kernels/padded_image.hpp"
+#include "kernels/conv/padded_image.hpp"
+#include "kernels/gemm/gemm.hpp"
 #include "kernels/partition.hpp"
 
 namespace pullback::kernels {

@@ -4,11 +4,11 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/gemm.hpp"
-#include "kernels/gemm_block.hpp"
+#include "kernels/gemm/gemm.hpp"
+#include "kernels/gemm/gemm_block.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gemm_simd.cpp"
+#define HWY_TARGET_INCLUDE "kernels/gemm/gemm_simd.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h has to come first.
 #include <hwy/cache_control.h>
