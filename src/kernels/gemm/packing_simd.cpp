@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/gemm/packing.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gemm/packing_simd.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h has to come first.
+#include <hwy/highway.h>
+
+#include "kernels/gemm/tile_shape.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pullback::kernels::HWY_NAMESPACE {
+namespace {
+
+using std::int64_t;
+
+/// Rows that lie far apart defeat the processor's own prefetching.
+constexpr int64_t rows_ahead = 8;
+
+bool are_adjacent(Steps steps, int64_t first, int64_t count) {
+  if (steps.table == nullptr) return steps.stride == 1;
+  int64_t differences = 0;
+  for (int64_t i = 1; i < count; ++i) differences |= (steps[first + i] - steps[first]) ^ i;
+  return differences == 0;
+}
+
+/// Copies whole panels of adjacent columns. They go together, so that b is read along its rows.
+template <class T>
+void copy_panels(const T* source, Steps rows, int64_t depth, int64_t columns,
+                 T* HWY_RESTRICT target) {
+  constexpr int64_t width = panel_width<T>;
+  const AllLanes<T> d;
+  for (int64_t k = 0; k < depth; ++k) {
+    const T* const row = source + rows[k];
+    const T* const ahead = source + rows[std::min(k + rows_ahead, depth - 1)];
+    for (int64_t column = 0; column < columns; column += width) {
+      prefetch(ahead, column);
+#pragma GCC unroll 4
+      for (int64_t n = 0; n < width; n += lanes_of<AllLanes<T>>) {
+        hn::StoreU(hn::LoadU(d, row + column + n), d, target + column * depth + k * width + n);
+      }
+    }
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+using SquareTag = hn::CappedTag<float, 8>;
+
+/// Four elements of column n and, in a vector of eight, four of column n + 4.
+template <class D>
+HWY_INLINE hn::Vec<D> load_quads(D d, const float* const* columns, int64_t k) {
+  if constexpr (lanes_of<D> == 4) {
+    return hn::LoadU(d, columns[0] + k);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, hn::LoadU(half, columns[4] + k), hn::LoadU(half, columns[0] + k));
+  }
+}
+
+/// Transposes one vector's worth of columns, whose rows are adjacent, four rows at a time.
+void transpose_columns(MatrixView<const float> b, int64_t depth, float* HWY_RESTRICT target) {
+  constexpr int64_t width = panel_width<float>;
+  const SquareTag d;
+  const float* columns[lanes_of<SquareTag>];
+#pragma GCC unroll 8
+  for (int64_t n = 0; n < lanes_of<SquareTag>; ++n) columns[n] = b.data + b.columns[n];
+  for (int64_t k = 0; k < depth; k += 4, target += 4 * width) {
+    const auto c0 = load_quads(d, columns, k);
+    const auto c1 = load_quads(d, columns + 1, k);
+    const auto c2 = load_quads(d, columns + 2, k);
+    const auto c3 = load_quads(d, columns + 3, k);
+    const auto low02 = hn::InterleaveLower(d, c0, c2);
+    const auto low13 = hn::InterleaveLower(d, c1, c3);
+    const auto high02 = hn::InterleaveUpper(d, c0, c2);
+    const auto high13 = hn::InterleaveUpper(d, c1, c3);
+    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, target);
+    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, target + width);
+    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, target + 2 * width);
+    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, target + 3 * width);
+  }
+}
+#endif
+
+/// Packs one panel of `count` columns that may lie anywhere.
+template <class T>
+void gather_panel(MatrixView<const T> b, int64_t depth, int64_t count, T* HWY_RESTRICT target) {
+  constexpr int64_t width = panel_width<T>;
+  if (count < width) std::fill_n(target, depth * width, T{0});
+  if (b.columns.adjacent()) {
+    for (int64_t k = 0; k < depth; ++k) {
+      const T* const row = b.data + b.rows[k];
+      for_each_vector<T>(count, [&](auto d, int64_t n) HWY_ATTR {
+        hn::StoreU(hn::LoadU(d, row + n), d, target + k * width + n);
+      });
+    }
+    return;
+  }
+  int64_t done_depth = 0;
+  int64_t done_count = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (sizeof(T) == 4) {
+    done_depth = b.rows.adjacent() ? depth / 4 * 4 : 0;
+    for (; done_count + lanes_of<SquareTag> <= count; done_count += lanes_of<SquareTag>) {
+      transpose_columns(b.from(0, done_count), done_depth, target + done_count);
+    }
+  }
+#endif
+  for (int64_t n = 0; n < count; ++n) {
+    const T* const column = b.data + b.columns[n];
+    for (int64_t k = n < done_count ? done_depth : 0; k < depth; ++k) {
+      target[k * width + n] = column[b.rows[k]];
+    }
+  }
+}
+
+template <class T>
+void pack_panels(MatrixView<const T> b, int64_t depth, int64_t columns, T* target) {
+  constexpr int64_t width = panel_width<T>;
+  for (int64_t column = 0; column < columns;) {
+    int64_t end = column;
+    while (end + width <= columns && are_adjacent(b.columns, end, width) &&
+           b.columns[end] - b.columns[column] == end - column) {
+      end += width;
+    }
+    if (end > column) {
+      copy_panels(b.data + b.columns[column], b.rows, depth, end - column, target + column * depth);
+    } else {
+      end = std::min(column + width, columns);
+      gather_panel(b.from(0, column), depth, end - column, target + column * depth);
+    }
+    column = end;
+  }
+}
+
+template <class T>
+void pack_strips(MatrixView<const T> a, int64_t rows, int64_t depth, T* HWY_RESTRICT target,
+                 int64_t strip_stride) {
+  constexpr int64_t height = tile_rows<T>;
+  for (int64_t k = 0; k < depth; ++k) {
+    const T* const source = a.data + a.columns[k];
+    const T* const ahead = a.data + a.columns[std::min(k + 2 * rows_ahead, depth - 1)];
+    for (int64_t m = 0; m < rows; m += cache_line / int64_t{sizeof(T)}) prefetch(ahead, m);
+    prefetch(ahead, rows - 1);
+    T* strip = target + k * height;
+    int64_t m = 0;
+    for (; m + height <= rows; m += height, strip += strip_stride) {
+      std::memcpy(strip, source + m, height * sizeof(T));
+    }
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < height - 1; ++i) {
+      if (m + i < rows) strip[i] = source[m + i];
+    }
+  }
+}
+
+PackingRoutines<float> float_packing() { return {pack_panels<float>, pack_strips<float>}; }
+PackingRoutines<double> double_packing() { return {pack_panels<double>, pack_strips<double>}; }
+
+}  // namespace
+}  // namespace pullback::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pullback::kernels {
+
+HWY_EXPORT(float_packing);
+HWY_EXPORT(double_packing);
+
+template <>
+PackingRoutines<float> packing_routines() {
+  return HWY_DYNAMIC_DISPATCH(float_packing)();
+}
+
+template <>
+PackingRoutines<double> packing_routines() {
+  return HWY_DYNAMIC_DISPATCH(double_packing)();
+}
+
+}  // namespace pullback::kernels
+#endif

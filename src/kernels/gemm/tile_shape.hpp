@@ -1,0 +1,43 @@
+// The register tile of each SIMD target. Like the loops, this header is compiled once per target.
+#if defined(PULLBACK_TILE_SHAPE) == defined(HWY_TARGET_TOGGLE)
+#ifdef PULLBACK_TILE_SHAPE
+#undef PULLBACK_TILE_SHAPE
+#else
+#define PULLBACK_TILE_SHAPE
+#endif
+
+#include <hwy/highway.h>
+
+#include "kernels/gemm/tiles.hpp"
+#include "kernels/simd_lanes.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pullback::kernels::HWY_NAMESPACE {
+
+// The tile's sums, one row of a panel and one element of a must fit in the vector registers: 32 on
+// AVX-512 and 64-bit Arm, else 16. Each row also takes a general register, of which x86 has 15.
+// Each height is compiled, so double and the portable targets make do with fewer.
+template <class T>
+inline constexpr int tile_rows = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 ? 2
+                                 : sizeof(T) == 8                                     ? 4
+                                 : HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3             ? 8
+                                                                                      : 6;
+inline constexpr int panel_vectors = HWY_ARCH_ARM_A64 ? 4 : 2;
+
+template <class T>
+inline constexpr std::int64_t panel_width = panel_vectors * lanes_of<AllLanes<T>>;
+
+/// Keeps a NaN. The minimum and maximum of x86 do so by returning their second operand.
+template <class V>
+HWY_INLINE V clamped(V value, V low, V high) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  return hn::Min(high, hn::Max(low, value));
+#else
+  return first_minimum(first_maximum(value, low), high);
+#endif
+}
+
+}  // namespace pullback::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,246 @@
+// A strip of a, one tile high, meets every panel of b in turn while it is in the L1 cache.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernels/gemm/packing.hpp"
+#include "kernels/gemm/tiles.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gemm/tiles_simd.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h has to come first.
+#include <hwy/highway.h>
+
+#include "kernels/gemm/tile_shape.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pullback::kernels::HWY_NAMESPACE {
+namespace {
+
+using std::int64_t;
+
+/// Steps along the depth between two prefetches.
+constexpr int unrolled_steps = 4;
+
+/// Some rows of a product.
+template <class T>
+struct Strip {
+  int64_t rows;
+  const T* a[tile_rows<T>];
+  /// Where each row starts, in c and in the addend.
+  int64_t c[tile_rows<T>];
+  /// The strip's share of the first panel of `next_b`, and how much of it each prefetch covers.
+  const T* ahead;
+  int64_t ahead_step;
+};
+
+/// Finishes the sums of a tile that hangs over the last column.
+template <class T>
+HWY_NOINLINE void store_edge(const TileProduct<T>& p, const Strip<T>& strip, int64_t column,
+                             const T* sums) {
+  for (int64_t m = 0; m < strip.rows; ++m, sums += panel_width<T>) {
+    const int64_t first = strip.c[m] + column;
+    for_each_vector<T>(p.columns - column, [&](auto d, int64_t n) HWY_ATTR {
+      auto sum = hn::LoadU(d, sums + n);
+      if (p.bias != nullptr) sum = hn::Add(sum, hn::LoadU(d, p.bias + column + n));
+      if (p.addend != nullptr) sum = hn::Add(sum, hn::LoadU(d, p.addend + first + n));
+      if (p.clamp) sum = clamped(sum, hn::Set(d, p.clamp->low), hn::Set(d, p.clamp->high));
+      hn::StoreU(sum, d, p.c + first + n);
+    });
+  }
+}
+
+/// Sums in registers. A tile may be wider than a panel, or half as wide.
+template <int Rows, int Vectors, class T>
+struct Tile {
+  using Tag = AllLanes<T>;
+  static constexpr int64_t lanes = lanes_of<Tag>;
+  static constexpr int64_t width = Vectors * lanes;
+
+  /// Calls `body(sum, m, n)` for the vector at each row m and column n.
+  template <class Body>
+  HWY_INLINE void for_each(const Body& body) {
+#pragma GCC unroll 8
+    for (int m = 0; m < Rows; ++m) {
+#pragma GCC unroll 16
+      for (int v = 0; v < Vectors; ++v) body(sums[m][v], m, v * lanes);
+    }
+  }
+
+  HWY_INLINE void add_step(const T* const* a, int64_t k, const T* b, int64_t panel_stride) {
+    for_each([&](auto& sum, int m, int64_t n) HWY_ATTR {
+      const T* const right = b + n / panel_width<T> * panel_stride + n % panel_width<T>;
+      sum = hn::MulAdd(hn::Set(Tag(), a[m][k]), hn::LoadU(Tag(), right), sum);
+    });
+  }
+
+  HWY_INLINE void store(const TileProduct<T>& p, const Strip<T>& strip, int64_t column) {
+    const Tag d;
+    if constexpr (Vectors <= panel_vectors) {
+      if (HWY_UNLIKELY(column + width > p.columns)) {
+        HWY_ALIGN T edge[Rows * panel_width<T>];
+        for_each([&](auto& sum, int m, int64_t n)
+                     HWY_ATTR { hn::Store(sum, d, edge + m * panel_width<T> + n); });
+        return store_edge(p, strip, column, edge);
+      }
+    }
+    if (const T* const bias = p.bias) {
+      for_each([&](auto& sum, int /*m*/, int64_t n)
+                   HWY_ATTR { sum = hn::Add(sum, hn::LoadU(d, bias + column + n)); });
+    }
+    if (const T* const addend = p.addend) {
+      for_each([&](auto& sum, int m, int64_t n) HWY_ATTR {
+        sum = hn::Add(sum, hn::LoadU(d, addend + column + strip.c[m] + n));
+      });
+    }
+    if (p.clamp) {
+      const auto low = hn::Set(d, p.clamp->low);
+      const auto high = hn::Set(d, p.clamp->high);
+      for_each([&](auto& sum, int /*m*/, int64_t /*n*/)
+                   HWY_ATTR { sum = clamped(sum, low, high); });
+    }
+    T* const c = p.c + column;
+    for_each([&](auto& sum, int m, int64_t n) HWY_ATTR { hn::StoreU(sum, d, c + strip.c[m] + n); });
+  }
+
+  hn::Vec<Tag> sums[Rows][Vectors];
+};
+
+/// Computes the strip's tiles from `column`, which starts a panel, up to `end`.
+template <int Rows, int Vectors, bool Table, class T>
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Strip<T>& strip,
+                                             int64_t column, int64_t end) {
+  using Sums = Tile<Rows, Vectors, T>;
+  const int64_t a_stride = p.a.columns.stride;
+  const int64_t b_stride = p.b.row_stride;
+  const int64_t panel_stride = p.b.panel_stride;
+  for (; column < end; column += Sums::width) {
+    Sums tile;
+    tile.for_each([](auto& sum, int /*m*/, int64_t /*n*/)
+                      HWY_ATTR { sum = hn::Zero(AllLanes<T>()); });
+    const T* const first_touched = (p.addend != nullptr ? p.addend : p.c) + column;
+#pragma GCC unroll 8
+    for (int m = 0; m < Rows; ++m) prefetch(first_touched, strip.c[m] + Sums::width - 1);
+
+    int64_t ahead = column / panel_width<T> * panel_stride;
+    const T* b = p.b.data + ahead;
+    const int64_t* table = p.a.columns.table;
+    int64_t k = 0;
+    const auto step = [&]() HWY_ATTR {
+      tile.add_step(strip.a, Table ? *table++ : k, b, panel_stride);
+      k += a_stride;
+      b += b_stride;
+    };
+    int64_t left = p.depth;
+    if constexpr (sizeof(T) == 4 && Rows > 1) {
+      for (; left >= unrolled_steps; left -= unrolled_steps, ahead += strip.ahead_step) {
+        prefetch(strip.ahead, ahead);
+#pragma GCC unroll 4
+        for (int i = 0; i < unrolled_steps; ++i) step();
+      }
+    }
+#pragma GCC unroll 1
+    for (; left > 0; --left) step();
+    tile.store(p, strip, column);
+  }
+}
+
+template <int Rows, bool Table, class T>
+void multiply_strip(const TileProduct<T>& p, const Strip<T>& strip) {
+  constexpr int64_t width = panel_width<T>;
+  // With fewer than eight sums a tile waits for its own results, so a low one takes more panels.
+  constexpr int panels = Table || sizeof(T) == 8 ? 1 : std::max(1, 8 / (Rows * panel_vectors));
+  int64_t column = 0;
+  if constexpr (panels > 1) {
+    column = p.columns / (panels * width) * (panels * width);
+    multiply_tiles<Rows, panels * panel_vectors, Table>(p, strip, 0, column);
+  }
+  const int64_t rest = p.columns % width;
+  const int64_t end = sizeof(T) == 4 && rest <= width / 2 ? p.columns - rest : p.columns;
+  multiply_tiles<Rows, panel_vectors, Table>(p, strip, column, end);
+  if constexpr (sizeof(T) == 4) {
+    if (end < p.columns) multiply_tiles<Rows, panel_vectors / 2, Table>(p, strip, end, p.columns);
+  }
+}
+
+template <bool Table, class T, int... Rows>
+constexpr auto strip_routines(std::integer_sequence<int, Rows...> /*heights*/) {
+  return std::array{multiply_strip<Rows + 1, Table, T>...};
+}
+
+template <class T>
+void finish_rows(const TileProduct<T>& p, int64_t row, int64_t end) {
+  while (row < end) {
+    const int64_t first = p.c_rows[row++];
+    int64_t count = p.columns;
+    for (; row < end && p.c_rows[row] == first + count; ++row) count += p.columns;
+    run_epilogue(*p.epilogue, p.c + first, count);
+  }
+}
+
+template <class T>
+void multiply(const TileProduct<T>& p) {
+  constexpr int64_t height = tile_rows<T>;
+  constexpr int64_t epilogue_run = 2048;
+  constexpr std::make_integer_sequence<int, height> heights;
+  static constexpr auto strided = strip_routines<false, T>(heights);
+  static constexpr auto tabled = strip_routines<true, T>(heights);
+  const auto& routines = p.a.columns.table != nullptr ? tabled : strided;
+  int64_t strips = divide_up(p.rows, height);
+  if (strips == 0) return;
+
+  Strip<T> strip;
+  strip.ahead = p.next_b != nullptr ? p.next_b : p.b.data;
+  strip.ahead_step = 0;
+  int64_t share = 0;
+  if (p.next_b != nullptr) {
+    share = p.depth * panel_width<T> / strips;
+    strip.ahead_step = divide_up(unrolled_steps * panel_width<T>, strips);
+  }
+  int64_t finished = 0;
+  for (int64_t row = 0; strips > 0; --strips, strip.ahead += share) {
+    // The last strips share their rows evenly, since a very low one is no faster than a low one.
+    strip.rows = strips > 3 ? height : divide_up(p.rows - row, strips);
+    for (int64_t m = 0; m < strip.rows; ++m, ++row) {
+      strip.a[m] = p.a.data + p.a.rows[row];
+      strip.c[m] = p.c_rows[row];
+    }
+    routines[strip.rows - 1](p, strip);
+    if (p.epilogue != nullptr && (strips == 1 || (row - finished) * p.columns >= epilogue_run)) {
+      finish_rows(p, std::exchange(finished, row), row);
+    }
+  }
+}
+
+TileRoutines<float> float_tiles() {
+  return {tile_rows<float>, panel_width<float>, multiply<float>, packing_routines<float>().panels};
+}
+
+TileRoutines<double> double_tiles() {
+  return {tile_rows<double>, panel_width<double>, multiply<double>,
+          packing_routines<double>().panels};
+}
+
+}  // namespace
+}  // namespace pullback::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pullback::kernels {
+
+HWY_EXPORT(float_tiles);
+HWY_EXPORT(double_tiles);
+
+template <>
+TileRoutines<float> tile_routines() {
+  return HWY_DYNAMIC_DISPATCH(float_tiles)();
+}
+
+template <>
+TileRoutines<double> tile_routines() {
+  return HWY_DYNAMIC_DISPATCH(double_tiles)();
+}
+
+}  // namespace pullback::kernels
+#endif
