@@ -1,3 +1,5 @@
+#include "passes/simplify.hpp"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -10,7 +12,7 @@ namespace {
 // Rules leave behind the nodes that they replaced.
 Graph without_dead_code(const Graph& graph) {
   Graph live = empty_like(graph);
-  GraphCopier(graph, live).copy_model({});
+  GraphCopier(graph, live, {.share_storage = true}).copy_model({});
   return live;
 }
 
@@ -63,6 +65,12 @@ Graph simplify_with_parameters_folded(const Graph& graph) {
 }
 
 }  // namespace
+
+Graph simplify_before_differentiation(const std::vector<Var>& outputs) {
+  const Graph& graph = outputs.front().graph();
+  const Override wanted(Access::data(graph).outputs, outputs);
+  return without_dead_code(rewrite(graph, simplifying_rules(), {.share_storage = true}));
+}
 
 Graph simplify(const Graph& graph, const SimplifyOptions& options) {
   if (graph.outputs().empty()) {

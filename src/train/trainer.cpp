@@ -1,6 +1,7 @@
 // The training step, and the loop around it.
 #include "core/checked.hpp"
 #include "core/fail.hpp"
+#include "passes/simplify.hpp"
 #include "pullback/train.hpp"
 #include "pullback/transform.hpp"
 #include "train/batch_reader.hpp"
@@ -11,8 +12,15 @@
 namespace pullback {
 namespace {
 
+Graph loss_graph(const Graph& model, const Loss& loss) {
+  Graph training = for_training(model);
+  return simplify_before_differentiation({loss.attach(training)});
+}
+
 Objective training_step(Var loss, const TrainerOptions& options) {
-  return {{loss}, minimize(loss, options.optimizer), options.threads};
+  return {{loss},
+          minimize(loss, options.optimizer),
+          {.threads = options.threads, .observer = options.observer}};
 }
 
 std::int64_t total_steps(const FitOptions& options, std::int64_t batches) {
@@ -27,10 +35,10 @@ std::int64_t total_steps(const FitOptions& options, std::int64_t batches) {
 struct Trainer::Impl {
   Impl(const Graph& model, Loss model_loss, const TrainerOptions& options)
       : inference(for_inference(model)),
-        training(for_training(model)),
+        training(loss_graph(model, model_loss)),
         loss(std::move(model_loss)),
         threads(options.threads),
-        objective(training_step(loss.attach(training), options)) {}
+        objective(training_step(training.outputs().front(), options)) {}
 
   /// Both share their stored values with the model, which therefore need not outlive the trainer.
   Graph inference;
