@@ -1,7 +1,7 @@
 # Writes builtin_ops(), which calls pullback::ops::<name>_op::define() for each
 # ops/<family>/<name>.cpp. Explicit calls survive static linking; self-registering objects do not.
 pullback_glob(op_files ops/*.cpp)
-list(FILTER op_files EXCLUDE REGEX "/ops/support/[^/]*$")
+list(FILTER op_files EXCLUDE REGEX "/ops/(support|lowered)/[^/]*$")
 set(declarations "")
 set(calls "")
 foreach(file IN LISTS op_files)

@@ -78,6 +78,8 @@ using Shape = std::vector<Dim>;
 using Ints = std::vector<std::int64_t>;
 
 Shape to_shape(const Ints& extents);
+/// Whether every extent is a number.
+bool is_concrete(const Shape& shape);
 /// The integers of a shape. Throws if there are symbols.
 Ints to_ints(const Shape& shape);
 /// The product of the extents.

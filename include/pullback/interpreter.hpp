@@ -1,6 +1,8 @@
 // Running graphs on the CPU.
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -59,6 +61,23 @@ class Plan {
   std::shared_ptr<Impl> impl_;
 };
 
+/// One of the kernel calls that a plan consists of.
+struct KernelCall {
+  /// The op, and those that are fused into it: "conv+add+relu".
+  std::string op;
+  /// What the call is for, as the graph names it: `gradient of "conv1"`.
+  std::string node;
+  /// The types of its inputs and results.
+  std::string types;
+  /// Floating-point operations, where the op counts them.
+  double flops = 0;
+  /// The size of its inputs and results.
+  std::size_t bytes = 0;
+};
+
+/// Sees each kernel call once it has run, with the time that it took.
+using KernelObserver = std::function<void(const KernelCall&, std::chrono::nanoseconds)>;
+
 struct InterpreterOptions {
   /// 0 uses every processor. Results have the same bits for any number.
   int threads = 0;
@@ -69,6 +88,8 @@ struct InterpreterOptions {
   /// Fills each kernel's results and scratch with NaN before it runs, to expose a custom kernel
   /// that counts on what they held.
   bool poison_memory = false;
+  /// For profiling. It is called on the thread that runs the plan, and must not throw.
+  KernelObserver observer = nullptr;
 };
 
 /// Runs a graph, which may go on growing. Give each thread an interpreter of its own; they share

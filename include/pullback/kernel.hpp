@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <utility>
 
 namespace pullback {
 
@@ -30,8 +32,35 @@ struct Buffers {
 using Kernel = std::function<void(const Buffers&)>;
 
 /// An element-wise function over `count` adjacent elements of each operand. The output may be the
-/// same memory as an input of its element size.
+/// same memory as an input of its element size. It does not throw.
 using Loop = void (*)(const void* const* inputs, void* output, std::int64_t count);
+
+/// The element-wise ops that follow a kernel, for it to run while its result is still in cache.
+class Epilogue {
+ public:
+  using Function = std::function<void(void* values, std::int64_t count)>;
+  struct Bounds {
+    double low, high;
+  };
+
+  Epilogue() = default;
+  explicit Epilogue(Function function, std::optional<Bounds> clamp = {})
+      : function_(std::move(function)), clamp_(clamp) {}
+
+  bool empty() const { return !function_; }
+  /// Finishes `count` adjacent elements of the result, which must lie in the output buffer itself.
+  /// Each element goes through here once, on any thread.
+  void operator()(void* values, std::int64_t count) const {
+    if (function_) function_(values, count);
+  }
+  /// If all that it does is limit values to bounds and keep NaN: those. The kernel may then do that
+  /// itself instead.
+  const std::optional<Bounds>& clamp() const { return clamp_; }
+
+ private:
+  Function function_;
+  std::optional<Bounds> clamp_;
+};
 
 namespace detail {
 using Task = void (*)(const void* context, std::int64_t task, int worker);

@@ -110,8 +110,10 @@ class Binding : public Node {
   int threads() const { return threads_; }
   /// Asks for that many bytes at `Buffers::scratch`.
   void reserve_scratch(std::size_t bytes) { scratch_bytes_ = bytes; }
-  /// With the `epilogue` trait: loops to run in place over the result, in order.
-  const std::vector<Loop>& epilogue() const { return epilogue_; }
+  /// Tells the profiler how many floating-point operations a call does, a multiply-add being two.
+  void count_flops(double flops) { flops_ = flops; }
+  /// With the `epilogue` trait: what to run over the result.
+  const Epilogue& epilogue() const { return epilogue_; }
   /// Plans a body. The kernel takes the body's inputs and fills its outputs, which must not
   /// overlap.
   Kernel compile(const Graph& body) const { return compile_(body); }
@@ -120,7 +122,8 @@ class Binding : public Node {
   friend struct detail::Access;
   int threads_ = 1;
   std::size_t scratch_bytes_ = 0;
-  std::vector<Loop> epilogue_;
+  double flops_ = 0;
+  Epilogue epilogue_;
   std::function<Kernel(const Graph&)> compile_;
 };
 

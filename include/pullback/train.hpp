@@ -153,6 +153,8 @@ struct TrainerOptions {
   Optimizer optimizer = {};
   /// 0 uses every processor. Results have the same bits for any number.
   int threads = 0;
+  /// Sees the kernel calls of each step, for profiling.
+  KernelObserver observer = nullptr;
 };
 
 /// Trains a model in place: each step changes the values of its parameters and state, and nothing

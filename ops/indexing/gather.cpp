@@ -16,9 +16,7 @@ namespace {
 std::optional<Shape> gathered_contents(const Node& op, const Shape& shape) {
   const std::optional<Shape> known = shaped_contents(op.input());
   const std::optional<Shape> given = shaped_contents(op.input(1));
-  if (!known || !given || !may_have_contents(shape) ||
-      !std::ranges::all_of(*given, &Dim::is_constant))
-    return {};
+  if (!known || !given || !may_have_contents(shape) || !is_concrete(*given)) return {};
   const auto [outer, extent, inner] = around_axis(op.input().shape(), op.axis());
   const Ints indices = to_ints(*given);
   kernels::check_indices(indices, extent);

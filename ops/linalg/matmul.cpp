@@ -81,6 +81,7 @@ Kernel kernel(Binding& op) {
   const Factor b(op, 1);
   const kernels::MatmulShape shape{a.kept.value(), b.kept.value(),   a.depth.value(), a.transposed,
                                    b.transposed,   to_ints(a.batch), to_ints(b.batch)};
+  op.count_flops(2 * static_cast<double>((element_count(op.output().shape()) * a.depth).value()));
   return with_scratch(op, kernels::matmul_kernel(op.input().dtype(), shape, op.epilogue()));
 }
 

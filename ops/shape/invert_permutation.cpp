@@ -27,7 +27,7 @@ Types infer(const Inference& op) {
   if (perm.rank() != 1) fail("perm must be a list, not {}.", perm);
   Type type = like(perm);
   const std::optional<Shape>& known = perm.type().contents;
-  if (known && std::ranges::all_of(*known, &Dim::is_constant)) {
+  if (known && is_concrete(*known)) {
     Ints inverse(known->size());
     invert(to_ints(*known), inverse.data());
     type.contents = to_shape(inverse);

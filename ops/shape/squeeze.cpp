@@ -63,8 +63,7 @@ OpDef define() {
   op.attrs.push_back({"exhaustive", AttrType::flag, false});
   // The node stays for as long as it has symbols left to check.
   op.simplify = [to_reshape = op.simplify](const Rewrite& node) {
-    const bool is_checked =
-        !node.flag("exhaustive") || std::ranges::all_of(node.output().shape(), &Dim::is_constant);
+    const bool is_checked = !node.flag("exhaustive") || is_concrete(node.output().shape());
     return is_checked ? to_reshape(node) : Results();
   };
   return op;

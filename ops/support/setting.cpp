@@ -51,7 +51,7 @@ std::optional<Shape> setting_dims(const Node& op, std::string_view name) {
 
 std::optional<Ints> setting_ints(const Node& op, std::string_view name) {
   const std::optional<Shape> dims = setting_dims(op, name);
-  if (!dims || !std::ranges::all_of(*dims, &Dim::is_constant)) return {};
+  if (!dims || !is_concrete(*dims)) return {};
   return to_ints(*dims);
 }
 

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/feeds.hpp"
+#include "cli/profile.hpp"
 #include "cli/training_arguments.hpp"
 
 namespace pullback::cli {
@@ -45,6 +46,8 @@ struct BenchCommand {
   std::optional<std::size_t> runs;
   int threads = 0;
   bool json = false;
+  bool profiles = false;
+  std::string trace;
 
   void declare(CLI::App& app) {
     model.declare(app);
@@ -60,12 +63,19 @@ struct BenchCommand {
         ->type_name("N")
         ->transform(at_least(1));
     add_threads(app, threads);
-    app.add_flag("--json", json, "Print the figures as JSON");
+    CLI::Option* as_json = app.add_flag("--json", json, "Print the figures as JSON");
+    app.add_flag("--profile", profiles, "Print the time, GFLOP/s and GB/s of each op and call")
+        ->excludes(as_json);
+    app.add_option("--trace", trace, "Save the kernel calls as a Chrome trace")->type_name("FILE");
   }
 
   void execute() const {
     const Graph graph = model.load();
-    const std::vector<double> times = train ? time_training(graph) : time_inference(graph);
+    Profile profile;
+    const std::vector<double> times =
+        train ? time_training(graph, profile) : time_inference(graph, profile);
+    if (profiles) profile.print(times.size());
+    if (!trace.empty()) profile.save_trace(trace);
     const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
     if (json) {
       const nlohmann::ordered_json figures = {{"median_ms", median},
@@ -79,31 +89,37 @@ struct BenchCommand {
     }
   }
 
-  std::vector<double> time_inference(const Graph& graph) const {
+  KernelObserver observer(Profile& profile) const {
+    return profiles || !trace.empty() ? profile.observer() : nullptr;
+  }
+
+  std::vector<double> time_inference(const Graph& graph, Profile& profile) const {
     const std::vector<Var>& outputs = model.outputs(graph);
     const Feeds feeds = inputs.read_or_draw(graph.inputs(), 1, graph.seed());
     const std::vector<Tensor> values = values_of(feeds);
     std::vector<Tensor> results(outputs.size());
-    Interpreter interpreter(graph, {.threads = threads});
+    Interpreter interpreter(graph, {.threads = threads, .observer = observer(profile)});
     Plan plan = about(model.path, [&] {
       return interpreter.prepare({graph.inputs(), bind_dims(feeds), outputs});
     });
-    return measure([&] { plan.run(values, results); });
+    return measure(profile, [&] { plan.run(values, results); });
   }
 
-  std::vector<double> time_training(const Graph& graph) const {
+  std::vector<double> time_training(const Graph& graph, Profile& profile) const {
     const Loss chosen = loss.choose(model, graph);
-    const TrainerOptions options = {optimizer.choose(), threads};
+    const TrainerOptions options = {
+        .optimizer = optimizer.choose(), .threads = threads, .observer = observer(profile)};
     Trainer trainer = about(model.path, [&] { return Trainer(graph, chosen, options); });
     const std::vector<Tensor> batch =
         values_of(inputs.read_or_draw(trainer.inputs(), 1, graph.seed()));
-    return measure([&] { trainer.step(batch); });
+    return measure(profile, [&] { trainer.step(batch); });
   }
 
-  std::vector<double> measure(const std::function<void()>& call) const {
+  std::vector<double> measure(Profile& profile, const std::function<void()>& call) const {
     return about(model.path, [&] {
       // The warm-up faults the arena in, packs weights and wakes the threads.
       time_calls(call, 3, runs ? 0 : 0.2);
+      profile.start();
       return time_calls(call, runs.value_or(10), runs ? 0 : 1);
     });
   }

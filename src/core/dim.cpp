@@ -326,6 +326,8 @@ Truth is_equal(const Dim& a, const Dim& b) {
 
 Shape to_shape(const Ints& extents) { return {extents.begin(), extents.end()}; }
 
+bool is_concrete(const Shape& shape) { return std::ranges::all_of(shape, &Dim::is_constant); }
+
 Ints to_ints(const Shape& shape) {
   Ints extents(shape.size());
   std::ranges::transform(shape, extents.begin(), &Dim::value);

@@ -53,7 +53,8 @@ Var GraphCopier::copy_leaf(Var leaf) {
   detail::VarData copy{.kind = original.kind,
                        .type = original.type,
                        .storage = original.storage,
-                       .thawed = original.thawed};
+                       .thawed = original.thawed,
+                       .weight = original.weight};
   copy.type.shape = substitute(copy.type.shape, options_.bindings);
   if (copy.storage && !options_.share_storage) {
     copy.storage = std::make_shared<detail::Storage>(detail::Storage{copy.storage->value});

@@ -21,6 +21,11 @@ struct Storage {
   std::uint64_t version = 0;
 };
 
+/// What a graph is for. Only the planner's own copies are for plans.
+enum class Purpose : std::uint8_t { model, plain_plan, optimized_plan };
+
+class DerivedValues;
+
 struct VarData {
   std::string name;
   VarKind kind;
@@ -35,6 +40,12 @@ struct VarData {
   VarKind thawed = VarKind::parameter;
   /// A state's declared update.
   Var update;
+  /// For an input of a planner's graph: the stored value that it reads and the plan leaves alone.
+  std::shared_ptr<const Storage> weight;
+  /// For a result: whether all that its node reads is invariant.
+  bool from_invariants = false;
+
+  bool is_invariant() const { return kind == VarKind::constant || weight || from_invariants; }
 };
 
 struct NodeData {
@@ -76,6 +87,9 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   std::uint64_t revision = 0;
   /// A body may use symbols of the graph around it.
   bool is_body = false;
+  Purpose purpose = Purpose::model;
+  /// What plans have computed from weights alone. Copies of the graph share it.
+  std::shared_ptr<DerivedValues> derived;
 
   // The circumstances of what is being built.
   std::string scope;
@@ -132,7 +146,7 @@ struct Access {
     context.only_use_ = std::move(only_use);
     return context;
   }
-  static Binding binding(const Node& node, int threads, std::vector<Loop> epilogue,
+  static Binding binding(const Node& node, int threads, Epilogue epilogue,
                          std::function<Kernel(const Graph&)> compile) {
     auto context = as<Binding>(node);
     context.threads_ = threads;
@@ -141,6 +155,7 @@ struct Access {
     return context;
   }
   static std::size_t scratch_bytes(const Binding& binding) { return binding.scratch_bytes_; }
+  static double flops(const Binding& binding) { return binding.flops_; }
 };
 
 }  // namespace pullback::detail

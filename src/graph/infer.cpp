@@ -110,9 +110,15 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
     const auto known = graph.symbols.find(name);
     return known == graph.symbols.end() || known->second != id;
   });
+  const bool from_invariants = std::ranges::all_of(
+      data.inputs, [](Var input) { return !input || Access::data(input).is_invariant(); });
   for (Type& type : types) {
-    data.outputs.push_back(add_variable(
-        graph, {.kind = VarKind::result, .type = std::move(type), .node = id}, op.name));
+    data.outputs.push_back(add_variable(graph,
+                                        {.kind = VarKind::result,
+                                         .type = std::move(type),
+                                         .node = id,
+                                         .from_invariants = from_invariants},
+                                        op.name));
   }
   if (graph.interceptor) {
     if (Results others = graph.interceptor(inference); !others.empty()) return others;

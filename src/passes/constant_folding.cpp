@@ -8,8 +8,6 @@
 namespace pullback {
 namespace {
 
-bool is_concrete(const Shape& dims) { return std::ranges::all_of(dims, &Dim::is_constant); }
-
 Results constants_from_contents(const Node& node) {
   const auto is_known = [](Var output) {
     const Type& type = output.type();
@@ -70,8 +68,13 @@ std::vector<Tensor> evaluate(const Node& node) {
 Results fold_constants(const Rewrite& node) {
   if (Results known = constants_from_contents(node); !known.empty()) return known;
   if (!is_worth_folding(node)) return {};
-  // The parts come through here in turn.
-  if (Results parts = legalize(node); !parts.empty()) return parts;
+  // The parts come through here in turn. Any that are left may be ops that only a plan can hold.
+  if (Results parts = legalize(node); !parts.empty()) {
+    const bool folded =
+        std::ranges::all_of(parts, [](Var part) { return part.kind() == VarKind::constant; });
+    return folded || Access::data(node.graph()).purpose != detail::Purpose::model ? parts
+                                                                                  : Results();
+  }
   std::vector<Tensor> values;
   try {
     values = evaluate(node);

@@ -21,7 +21,7 @@ bool is_determined(const Node& node) {
   for (std::size_t i = 0; i < node.inputs().size(); ++i) {
     const Var input = node.input(i);
     if (!input) continue;
-    if (!std::ranges::all_of(input.shape(), &Dim::is_constant)) return false;
+    if (!is_concrete(input.shape())) return false;
     if (input_spec(node.op(), i).role == Role::setting && input.kind() != VarKind::constant)
       return false;
   }

@@ -24,7 +24,7 @@ void verify_replacement(const Node& node, const Results& results) {
 }  // namespace
 
 Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions options,
-              std::span<const Var> also) {
+              std::span<const Var> also, detail::Purpose purpose) {
   std::vector<Var> roots = source.outputs();
   roots.insert(roots.end(), also.begin(), also.end());
   for (const Var state : updated_state(source, roots)) roots.push_back(source.update(state));
@@ -34,6 +34,7 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
   options.on_copy = [&](Var from, Var to) { uses[to] += source_uses[Access::id(from)]; };
 
   Graph target = empty_like(source);
+  Access::data(target).purpose = purpose;
   const Override interceptor(Access::data(target).interceptor, [&](const Node& node) {
     std::vector<bool> only_use;
     for (const Var input : node.inputs()) only_use.push_back(uses[input] <= 1);

@@ -11,7 +11,7 @@ using Rule = std::function<Results(const Rewrite&)>;
 
 /// Copies the inputs, the outputs, the variables `also` and the declared updates of `source`.
 Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions options = {},
-              std::span<const Var> also = {});
+              std::span<const Var> also = {}, detail::Purpose purpose = detail::Purpose::model);
 
 /// The rules that keep a graph portable, for one rewrite: merge, fold, and each op's `simplify`.
 std::vector<Rule> simplifying_rules();

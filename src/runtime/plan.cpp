@@ -129,7 +129,9 @@ void Plan::Impl::build() {
       fail("the input \"{}\" ({}) is needed, but not fed.", leaf.name(), leaf);
     stored.push_back({Access::data(leaf).storage, targets.contains(leaf)});
     invariant.push_back(!stored.back().is_updated);
-    return model.input(leaf.name(), leaf.dtype(), leaf.shape());
+    const Var input = model.input(leaf.name(), leaf.dtype(), leaf.shape());
+    if (!stored.back().is_updated) Access::data(input).weight = stored.back().storage;
+    return input;
   };
   const auto checked_attr = [&](const Node& node, const Attr& attr) {
     require_bound_attr(node, attr, signature.dims);

@@ -15,10 +15,11 @@ namespace {
 // Simplifies first, while ops such as an NCHW convolution are whole, and again as they come apart.
 Graph lowered(const Graph& model, bool optimize) {
   const CopyOptions unnamed{.keep_names = false};
-  if (!optimize) return rewrite(model, {legalize}, unnamed);
+  if (!optimize) return rewrite(model, {legalize}, unnamed, {}, detail::Purpose::plain_plan);
   std::vector<Rule> rules = simplifying_rules();
   rules.insert(rules.end() - 1, legalize);
-  return rewrite(rewrite(model, simplifying_rules(), unnamed), rules, unnamed);
+  return rewrite(rewrite(model, simplifying_rules(), unnamed), rules, unnamed, {},
+                 detail::Purpose::optimized_plan);
 }
 
 }  // namespace
@@ -148,8 +149,11 @@ std::string Program::describe() const {
 Kernel compile_body(const Graph& body, const InterpreterOptions& options) {
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
+  // A body's calls count as part of the one that runs it.
+  InterpreterOptions unobserved = options;
+  unobserved.observer = nullptr;
   const auto program =
-      std::make_shared<Program>(body, std::vector<bool>(body.inputs().size()), options);
+      std::make_shared<Program>(body, std::vector<bool>(body.inputs().size()), unobserved);
   return [program, shapes](const Buffers& buffers) {
     const Program::Ending ending = program->start(buffers.inputs, 0);
     if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {

@@ -72,24 +72,43 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
 Segment::Step Segment::bind(const Schedule::Call& call, const InterpreterOptions& options,
                             std::size_t& scratch_bytes) {
   const Node& node = call.node;
-  Step step{[](const Buffers&) {}, {}, label(node), node.op().name};
-  std::vector<Loop> epilogue;
+  Step step{[](const Buffers&) {}, {}, {node.op().name, label(node)}};
+  std::vector<Loop> loops;
   for (const Node& fused : call.epilogue) {
-    epilogue.push_back(fused.op().loop(fused));
-    step.detail += "+" + fused.op().name;
+    loops.push_back(fused.op().loop(fused));
+    step.call.op += "+" + fused.op().name;
   }
-  step.detail +=
+  Epilogue epilogue;
+  if (!loops.empty()) {
+    epilogue = Epilogue([loops](void* values, std::int64_t count) {
+      for (const Loop loop : loops) loop(&values, values, count);
+    });
+  }
+  step.call.types =
       fmt::format("({}) -> {}", listed_types(node.inputs()), listed_types(node.outputs()));
+  for (const std::span<const Var> operands : {node.inputs(), node.outputs()}) {
+    for (const Var each : operands)
+      step.call.bytes += each ? dense_bytes(each.dtype(), to_ints(each.shape())) : 0;
+  }
   if (std::ranges::all_of(node.outputs(),
                           [](Var output) { return element_count(output.shape()) == 0; }))
     return step;
 
   Binding binding = Access::binding(node, options.threads, std::move(epilogue),
                                     [&](const Graph& body) { return compile_body(body, options); });
-  step.kernel = with_context([&] { return step.label + ": " + step.op; },
+  step.kernel = with_context([&] { return step.call.node + ": " + step.call.op; },
                              [&] { return bind_kernel(binding); });
   scratch_bytes = Access::scratch_bytes(binding);
+  step.call.flops = Access::flops(binding);
   if (options.poison_memory) step.kernel = poisoned(std::move(step.kernel), node, scratch_bytes);
+  if (options.observer) {
+    step.kernel = [kernel = step.kernel, call = step.call,
+                   observer = options.observer](const Buffers& buffers) {
+      const auto start = std::chrono::steady_clock::now();
+      kernel(buffers);
+      observer(call, std::chrono::steady_clock::now() - start);
+    };
+  }
   return step;
 }
 
@@ -117,7 +136,7 @@ void Segment::run(const void* const* inputs, void* const* outputs, std::uint64_t
   for (const auto [slot, position] : output_patches_) pointers_[slot] = outputs[position];
 
   std::size_t next = std::exchange(prologue_weights_, std::nullopt) == weights ? prologue_ : 0;
-  with_context([&] { return steps_[next].label + ": " + steps_[next].op; },
+  with_context([&] { return steps_[next].call.node + ": " + steps_[next].call.op; },
                [&] {
                  for (; next < steps_.size(); ++next) steps_[next].kernel(steps_[next].buffers);
                });
@@ -130,8 +149,8 @@ std::string Segment::describe() const {
   std::string text;
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
-    text += fmt::format("{}{}{}  for {}\n", i < prologue_ ? "once: " : "", step.op, step.detail,
-                        step.label);
+    text += fmt::format("{}{}{}  for {}\n", i < prologue_ ? "once: " : "", step.call.op,
+                        step.call.types, step.call.node);
   }
   return text;
 }

@@ -28,8 +28,7 @@ class Segment {
   struct Step {
     Kernel kernel;
     Buffers buffers;
-    /// For messages: the node as the user knows it, the op, and the rest of the call.
-    std::string label, op, detail;
+    KernelCall call;
   };
   /// An entry of `pointers_` that each run sets to one of the caller's.
   struct Patch {

@@ -25,7 +25,7 @@ std::vector<Var> metrics_of(Var loss) {
 Evaluator::Evaluator(const Graph& model, const Loss& loss, const Dataset& data,
                      const EvaluateOptions& options)
     : graph_(for_inference(model)),
-      objective_(metrics_of(loss.attach(graph_)), {}, options.threads),
+      objective_(metrics_of(loss.attach(graph_)), {}, {.threads = options.threads}),
       reader_(data, objective_, options.batch_size) {}
 
 Evaluation Evaluator::run() {

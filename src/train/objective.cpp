@@ -18,8 +18,9 @@ std::vector<Var> needed_by(const std::vector<Var>& roots, VarKind kind) {
   return needed;
 }
 
-Objective::Objective(const std::vector<Var>& scalars, std::vector<Update> updates, int threads)
-    : interpreter_(scalars.front().graph(), {.threads = threads}),
+Objective::Objective(const std::vector<Var>& scalars, std::vector<Update> updates,
+                     const InterpreterOptions& options)
+    : interpreter_(scalars.front().graph(), options),
       signature_{.inputs = needed_by(scalars, VarKind::input),
                  .outputs = scalars,
                  .updates = std::move(updates)},

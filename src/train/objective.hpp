@@ -14,7 +14,8 @@ std::vector<Var> needed_by(const std::vector<Var>& roots, VarKind kind);
 /// Scalars and updates of a graph, with a plan for each of the latest batch shapes.
 class Objective {
  public:
-  Objective(const std::vector<Var>& scalars, std::vector<Update> updates, int threads);
+  Objective(const std::vector<Var>& scalars, std::vector<Update> updates,
+            const InterpreterOptions& options);
 
   /// What a batch holds.
   const std::vector<Var>& inputs() const { return signature_.inputs; }

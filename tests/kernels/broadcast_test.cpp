@@ -81,7 +81,11 @@ TEST_CASE("a broadcast kernel mixes ranks and element sizes, in place, before it
     expected.push_back(std::max(0.0F, chosen[i] ? -a[i] : 7));
   }
   const ArithmeticLoops& loops = arithmetic_loops(float32);
-  const Kernel kernel = broadcast_kernel(loops.where, inputs, {output, 4}, {loops.neg, loops.relu});
+  const Kernel kernel = broadcast_kernel(loops.where, inputs, {output, 4},
+                                         Epilogue([&](void* values, std::int64_t count) {
+                                           for (const Loop loop : {loops.neg, loops.relu})
+                                             loop(&values, values, count);
+                                         }));
   require_same(run_guarded<float>({kernel}, {condition, a, b}, {std::ssize(a)}, 1)[0], expected);
 }
 

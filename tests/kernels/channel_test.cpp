@@ -72,7 +72,9 @@ TEST_CASE("channel affine maps agree with a plain loop, epilogue included") {
     testing::for_each_simd_target([&] {
       const Kernel affine = affine_channel_kernel(dtype_of<T>, shape, {});
       const Kernel centered =
-          centered_affine_kernel(dtype_of<T>, shape, {arithmetic_loops(dtype_of<T>).neg});
+          centered_affine_kernel(dtype_of<T>, shape, Epilogue([](void* values, std::int64_t count) {
+                                   arithmetic_loops(dtype_of<T>).neg(&values, values, count);
+                                 }));
       require_near(run_guarded<T>({affine}, {x, scale, bias}, {count}, 0)[0], plain, 2, 1);
       require_near(run_guarded<T>({centered}, {x, center, scale, bias}, {count}, 0)[0], negated, 2,
                    1);

@@ -33,13 +33,13 @@ inline std::int64_t between(std::int64_t low, std::int64_t high, std::mt19937& r
 
 /// x -> 2x + 1, which shows if it is applied twice, too early or not at all.
 inline kernels::Epilogue double_and_increment(DType dtype) {
-  return {dispatch_numeric(dtype, []<class T>() -> Loop {
-    return [](const void* const* inputs, void* output, std::int64_t count) {
+  return Epilogue(dispatch_numeric(dtype, []<class T>() -> Epilogue::Function {
+    return [](void* output, std::int64_t count) {
       for (std::int64_t i = 0; i < count; ++i) {
-        static_cast<T*>(output)[i] = static_cast<T>(2 * static_cast<const T*>(inputs[0])[i] + 1);
+        static_cast<T*>(output)[i] = static_cast<T>(2 * static_cast<T*>(output)[i] + 1);
       }
     };
-  })};
+  }));
 }
 
 /// The kernel's output. Empty inputs are null. Output and scratch start as NaN; the kernel must
