@@ -48,6 +48,11 @@ Step make_step(const Node& op, const Weights& weights) {
   return op.flag("linear_before_reset") ? reset_product(op, weights) : reset_state(op, weights);
 }
 
+std::optional<kernels::CellKind> kernel_kind(const Node& op) {
+  if (!has_usual_activations(op) || !op.flag("linear_before_reset")) return {};
+  return kernels::CellKind::gru;
+}
+
 Samples samples(Sampler& make) {
   const Cell cell = gru_equations();
   return {
@@ -76,7 +81,8 @@ Cell gru_equations() {
           .attrs = cell_attrs(
               {{"activation", RnnActivation::tanh}, {"gate_activation", RnnActivation::sigmoid}},
               {{"linear_before_reset", AttrType::flag, true}}),
-          .make_step = gru_cell_op::make_step};
+          .make_step = gru_cell_op::make_step,
+          .kernel_kind = gru_cell_op::kernel_kind};
 }
 
 Attrs attrs_of(const GruOptions& options) {

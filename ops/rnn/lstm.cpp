@@ -19,6 +19,7 @@ Samples samples(Sampler& make) {
   const Cell cell = lstm_equations();
   return {
       sample(make, cell, {.x = {3, 2, 1}, .lengths = Ints{3, 1}}),
+      sample(make, cell, {.x = {2, 1, 1}, .peephole = true}),
       sample(make, cell, {.x = {2, 1, 3}, .directions = {2}, .bare = true},
              {{"direction", "bidirectional"}}),
       sample(make, cell, {.x = {2, 0, 3}, .bare = true, .batch_first = true}),

@@ -1,6 +1,7 @@
 #include "ops/support/cell_activation.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/recurrence.hpp"
+#include "ops/support/recurrent_call.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
@@ -21,8 +22,8 @@ using namespace recurrence;
 Step make_step(const Node& op, const Weights& weights) {
   const Vars peepholes =
       weights.peephole ? gate_blocks(weights.peephole, 3, weights.size) : Vars(3);
-  const auto gate = [=](Var input, Var peephole, Var cell) {
-    return activate(op, "gate_activation", peephole ? input + peephole * cell : input);
+  const auto gate = [=](Var input, Var weight, Var cell) {
+    return activate(op, "gate_activation", weight ? input + weight * cell : input);
   };
   return [=](Var projected, const Vars& state) -> Vars {
     const Vars z = gate_blocks(
@@ -35,11 +36,16 @@ Step make_step(const Node& op, const Weights& weights) {
   };
 }
 
+std::optional<kernels::CellKind> kernel_kind(const Node& op) {
+  if (!has_usual_activations(op) || op.flag("input_forget") || op.input(peephole)) return {};
+  return kernels::CellKind::lstm;
+}
+
 Samples samples(Sampler& make) {
   const Cell cell = lstm_equations();
   return {
-      sample(make, cell, {.x = {3, 1}}),
-      sample(make, cell, {.x = {2, 3}},
+      sample(make, cell, {.x = {3, 1}, .peephole = true}),
+      sample(make, cell, {.x = {2, 3}, .peephole = true},
              {{"input_forget", true}, {"clip", 0.5}, {"output_activation", "softsign"}}),
       sample(make, cell, {.x = {0, 3}, .bare = true}),
       sample(make, gru_equations(), {.x = {2, 3}}, {}, "must have shape [8, 2]"),
@@ -68,7 +74,8 @@ Cell lstm_equations() {
                {"gate_activation", RnnActivation::sigmoid},
                {"output_activation", RnnActivation::tanh}},
               {{"clip_output", AttrType::flag, true}, {"input_forget", AttrType::flag, false}}),
-          .make_step = lstm_cell_op::make_step};
+          .make_step = lstm_cell_op::make_step,
+          .kernel_kind = lstm_cell_op::kernel_kind};
 }
 
 Attrs attrs_of(const LstmOptions& options) {

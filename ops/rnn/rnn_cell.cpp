@@ -22,6 +22,12 @@ Step make_step(const Node& op, const Weights& weights) {
   };
 }
 
+std::optional<kernels::CellKind> kernel_kind(const Node& op) {
+  if (has_usual_activations(op)) return kernels::CellKind::tanh;
+  if (op.text("activation") == "relu" && !op.has("clip")) return kernels::CellKind::relu;
+  return {};
+}
+
 Samples samples(Sampler& make) {
   const Cell cell = rnn_equations();
   return {
@@ -50,7 +56,8 @@ namespace ops::recurrence {
 
 Cell rnn_equations() {
   return {.attrs = cell_attrs({{"activation", RnnActivation::tanh}}),
-          .make_step = rnn_cell_op::make_step};
+          .make_step = rnn_cell_op::make_step,
+          .kernel_kind = rnn_cell_op::kernel_kind};
 }
 
 Attrs attrs_of(const RnnOptions& options) {

@@ -3,6 +3,7 @@
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
+#include "ops/support/reassembly.hpp"
 
 namespace pullback {
 
@@ -72,6 +73,8 @@ Kernel kernel(Binding& op) {
 
 Results simplify(const Rewrite& op) {
   if (op.inputs().size() == 1) return {op.input()};
+  if (const Var whole = reassembled(op.inputs(), op.axis()))
+    return {reshape(whole, op.output().shape())};
   return sink_permute_along_axis(op, op.inputs().size());
 }
 

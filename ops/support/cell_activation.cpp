@@ -76,6 +76,12 @@ void check_activations(const Node& op) {
   }
 }
 
+bool has_usual_activations(const Node& op) {
+  return !op.has("clip") && std::ranges::all_of(op.op().attrs, [&](const AttrSpec& spec) {
+    return !spec.name.ends_with("activation") || op.attr(spec.name) == spec.default_value;
+  });
+}
+
 Var activate(const Node& op, const std::string& name, Var x, bool clipped) {
   if (clipped && op.has("clip")) x = clip(x, -op.number("clip"), op.number("clip"));
   const Function function = chosen_function(op, name);

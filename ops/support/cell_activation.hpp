@@ -18,6 +18,9 @@ std::vector<AttrSpec> cell_attrs(const std::vector<ActivationSpec>& activations,
 /// Throws if `clip` is not positive, or an activation has too many parameters.
 void check_activations(const Node& op);
 
+/// Whether nothing is clipped and every activation is its default.
+bool has_usual_activations(const Node& op);
+
 /// The activation in the attribute `name`, of x limited by `clip` unless `clipped` is off.
 Var activate(const Node& op, const std::string& name, Var x, bool clipped = true);
 

@@ -1,109 +1,15 @@
 #include "ops/support/recurrence.hpp"
 
+#include "graph/body.hpp"
 #include "ops/support/cell_activation.hpp"
+#include "ops/support/fused_recurrence.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/recurrent_call.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/logic.hpp"
-#include "pullback/ops/nn.hpp"
 
 namespace pullback::ops::recurrence {
 namespace {
-
-// Only a cell with memory has the last two. A layer's lengths come after whichever is last.
-enum Input : std::uint8_t {
-  data,
-  input_weight,
-  hidden_weight,
-  input_bias,
-  hidden_bias,
-  hidden,
-  memory,
-  peephole
-};
-
-enum class Form : std::uint8_t { step, layer };
-
-// The extents of a call, as x and the hidden weight give them.
-struct Call {
-  Call(const Node& node, const Cell& cell, Form form)
-      : op(node), gates(cell.gates), end(cell.has_memory ? peephole + 1 : hidden + 1) {
-    const Var x = op.input(data);
-    const Var recurrent = op.input(hidden_weight);
-    if (form == Form::layer) {
-      batch_first = op.flag("batch_first");
-      direction = op.choice<RnnDirection>("direction");
-      if (directions() == 2 || recurrent.rank() > 2) leading = {directions()};
-      lengths = op.input(end);
-    }
-    if (x.rank() != (form == Form::layer ? 3 : 2)) {
-      fail("x is {}, but must be [{}, features].", x,
-           form == Form::step ? "batch"
-           : batch_first      ? "batch, time"
-                              : "time, batch");
-    }
-    require_min_rank(recurrent, "hidden_weight", 2);
-    batch = x.dim(batch_first ? 0 : -2);
-    size = recurrent.dim(-1);
-    states = {hidden};
-    if (cell.has_memory) states.push_back(memory);
-  }
-
-  std::int64_t directions() const { return direction == RnnDirection::bidirectional ? 2 : 1; }
-
-  // Of one direction's part of an input.
-  Shape part_shape(std::size_t input) const {
-    switch (input) {
-      case input_weight: return {gates * size, op.input(data).dim(-1)};
-      case hidden_weight: return {gates * size, size};
-      case input_bias:
-      case hidden_bias: return {gates * size};
-      case peephole: return {3 * size};
-      default: return {batch, size};
-    }
-  }
-
-  Shape whole_shape(std::size_t input) const {
-    Shape shape = part_shape(input);
-    shape.insert(shape.begin(), leading.begin(), leading.end());
-    return shape;
-  }
-
-  // It is spelled in the call's own extents, so that a state keeps its type from step to step.
-  Var part(std::size_t input, std::int64_t index) const {
-    Var value = input < end ? op.input(input) : Var();
-    if (!value) return {};
-    if (directions() == 2) value = narrow(value, 0, index, 1);
-    return value.shape() == part_shape(input) ? value : reshape(value, part_shape(input));
-  }
-
-  Var project(Var x, std::int64_t index) const {
-    return linear(x, part(input_weight, index), part(input_bias, index));
-  }
-
-  Weights weights(std::int64_t index) const {
-    return {size, part(hidden_weight, index), part(hidden_bias, index), part(peephole, index)};
-  }
-
-  Vars initial_state(std::int64_t index) const {
-    Vars state;
-    for (const Input input : states) {
-      const Var given = part(input, index);
-      state.push_back(given ? given : full(op.graph(), op.input().dtype(), {batch, size}, 0));
-    }
-    return state;
-  }
-
-  Node op;
-  std::int64_t gates;
-  // The position after the cell's own inputs.
-  std::size_t end;
-  std::vector<Input> states;
-  bool batch_first = false;
-  RnnDirection direction = RnnDirection::forward;
-  Shape leading;
-  Var lengths;
-  Dim batch, size;
-};
 
 Types infer(const Node& op, const Cell& cell, Form form) {
   const Call call(op, cell, form);
@@ -150,8 +56,7 @@ ScanResult walk(const Call& call, const Cell& cell, Var x, Var running, std::int
     }
     return ScanResult{next, {next[0]}};
   };
-  return scan(call.initial_state(index), sequences, advance,
-              {.reverse = index == 1 || call.direction == RnnDirection::reverse});
+  return scan(call.initial_state(index), sequences, advance, {.reverse = call.is_reverse(index)});
 }
 
 Results expand_layer(const Node& op, const Cell& cell) {
@@ -172,9 +77,67 @@ Results expand_layer(const Node& op, const Cell& cell) {
   }
   Results results = {
       swap_layout(without_padding(outputs.size() == 1 ? outputs[0] : concat(outputs, -1)))};
-  for (const Vars& state : states)
-    results.push_back(call.leading.empty() ? state[0] : stack(state));
+  for (const Vars& state : states) results.push_back(call.joined(state));
   return results;
+}
+
+// The gradient op has a result for each of these.
+std::vector<std::size_t> given_values(const Call& call) {
+  std::vector<std::size_t> given;
+  for (std::size_t i = 0; i < call.end; ++i) {
+    if (call.op.input(i)) given.push_back(i);
+  }
+  return given;
+}
+
+Gradients layer_vjp(const Backward& op, const Cell& cell) {
+  const Call call(op, cell, Form::layer);
+  if (!cell.kernel_kind(op)) return op.differentiate_expansion();
+  Vars inputs(op.inputs().begin(), op.inputs().end());
+  inputs.resize(call.end + 1);
+  for (std::size_t i = 0; i < op.outputs().size(); ++i) inputs.push_back(op.grad(i));
+  const Results found = op.graph().apply(op.op().name + "_backward", inputs, op.attrs());
+  Gradients gradients(call.end);
+  auto next = found.begin();
+  for (const std::size_t input : given_values(call)) gradients[input] = *next++;
+  return gradients;
+}
+
+Types infer_gradients(const Node& op, const Cell& cell) {
+  const Call call(op, cell, Form::layer);
+  const Types results = infer(op, cell, Form::layer);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const Var given = call.cotangent(i))
+      require_shape(given, op.op().inputs[call.end + 1 + i].name, results[i].shape);
+  }
+  Types types;
+  for (const std::size_t input : given_values(call)) types.push_back(like(op.input(input)));
+  return types;
+}
+
+// The layer's expansion is differentiated in a body, where no rule lowers it first, and where a
+// variable that is several of the inputs is not one.
+Results expand_gradients(const Node& op, const Cell& cell, const std::string& layer) {
+  const Call call(op, cell, Form::layer);
+  Tracer tracer(op.graph());
+  Routine routine;
+  Vars stand_ins(op.op().inputs.size()), arguments;
+  for (std::size_t i = 0; i < op.inputs().size(); ++i) {
+    if (!op.input(i)) continue;
+    arguments.push_back(op.input(i));
+    stand_ins[i] = tracer.argument(op.input(i).dtype(), op.input(i).shape());
+    routine.arguments.push_back(stand_ins[i]);
+  }
+  const std::span<const Var> inputs = std::span(stand_ins).first(call.end + 1);
+  const Node forward = op.graph().apply(layer, inputs, op.attrs())[0].producer();
+  Vars xs;
+  for (const std::size_t input : given_values(call)) xs.push_back(inputs[input]);
+  routine.results = Backward().differentiate(expand_layer(forward, cell), xs,
+                                             std::span(stand_ins).subspan(inputs.size()));
+  for (std::size_t i = 0; i < xs.size(); ++i) {
+    if (!routine.results[i]) routine.results[i] = zeros_like(xs[i]);
+  }
+  return inline_body(op.graph(), *tracer.close({routine}).bodies[0], arguments);
 }
 
 OpDef completed(const Cell& cell, Form form, OpDef op) {
@@ -204,6 +167,26 @@ OpDef layer_op(const Cell& cell, OpDef op) {
       op.attrs.begin(),
       {{"direction", AttrType::text, "forward", {"forward", "reverse", "bidirectional"}},
        {"batch_first", AttrType::flag, false}});
+  op.vjp = [=](const Backward& node) { return layer_vjp(node, cell); };
+  op.lower = [=](const Node& node) { return lower_layer(node, cell); };
+  return op;
+}
+
+OpDef layer_backward_op(const Cell& cell, const std::string& layer,
+                        std::function<Samples(Sampler&)> samples) {
+  OpDef op = layer_op(
+      cell, {.name = layer + "_backward",
+             .summary = fmt::format("The gradient of {} for each floating-point input that is "
+                                    "given, from the cotangents of its results.",
+                                    layer),
+             .samples = std::move(samples)});
+  for (const char* name : {"d_output", "d_hidden"})
+    op.inputs.push_back({name, Role::value, Arity::optional});
+  if (cell.has_memory) op.inputs.push_back({"d_cell", Role::value, Arity::optional});
+  op.infer = [=](const Inference& node) { return infer_gradients(node, cell); };
+  op.vjp = nullptr;
+  op.expand = [=](const Node& node) { return expand_gradients(node, cell, layer); };
+  op.lower = [=](const Node& node) { return lower_layer_gradients(node, cell); };
   return op;
 }
 
@@ -242,7 +225,12 @@ Sample sample(Sampler& make, const Cell& cell, const SampleForm& form, Attrs att
     const bool absent = form.bare && made.inputs.size() > hidden_weight;
     made.inputs.push_back(absent ? std::nullopt : std::optional(make.floats(shape, -1, 1)));
   }
-  if (form.lengths) made.inputs.emplace_back(Sampler::list(*form.lengths));
+  if (cell.has_memory && !form.peephole) made.inputs.back().reset();
+  if (form.lengths || !form.cotangents.empty())
+    made.inputs.push_back(form.lengths ? std::optional(Sampler::list(*form.lengths))
+                                       : std::nullopt);
+  for (const std::optional<Ints>& shape : form.cotangents)
+    made.inputs.push_back(shape ? std::optional(make.floats(*shape)) : std::nullopt);
   return made;
 }
 

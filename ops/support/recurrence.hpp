@@ -1,6 +1,8 @@
-// Makes two ops from the equations of a recurrent cell: one step, and a layer over sequences.
+// Makes ops from the equations of a recurrent cell: one step, a layer over sequences, and its
+// gradient.
 #pragma once
 
+#include "kernels/recurrent/cells.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/rnn.hpp"
@@ -23,6 +25,8 @@ struct Cell {
   std::vector<AttrSpec> attrs;
   /// What this builds itself stays outside the loop.
   Step (*make_step)(const Node& op, const Weights& weights) = nullptr;
+  /// The kernel that computes a node's equations, if one does.
+  std::optional<kernels::CellKind> (*kernel_kind)(const Node& op) = nullptr;
 };
 
 /// Each is defined in the file of its single step.
@@ -36,6 +40,9 @@ Attrs attrs_of(const LstmOptions& options);
 /// Completes an op that has a name, a summary and samples.
 OpDef step_op(const Cell& cell, OpDef op);
 OpDef layer_op(const Cell& cell, OpDef op);
+/// The op LAYER_backward, which takes the layer's inputs and then its results' cotangents.
+OpDef layer_backward_op(const Cell& cell, const std::string& layer,
+                        std::function<Samples(Sampler&)> samples);
 
 /// Apply such ops. `rest` is the states, and then the peepholes of a cell that has them.
 Vars apply_step(std::string_view op, Var x, const RnnWeights& weights, const Vars& rest,
@@ -51,10 +58,13 @@ struct SampleForm {
   Ints x;
   /// The leading axis of weights and states, if any.
   Ints directions = {};
-  /// Without biases, states and peepholes.
+  /// Without biases and states.
   bool bare = false;
   std::optional<Ints> lengths = {};
   bool batch_first = false;
+  bool peephole = false;
+  /// For a layer's gradient.
+  std::vector<std::optional<Ints>> cotangents = {};
 };
 
 /// A call with a state size of 2.

@@ -39,7 +39,19 @@ def torch_cell(kind):
     cases.add(f"{kind}_cell", reference, cases.floats(BATCH, FEATURES), *operands(kind))
 
 
-def torch_layer(kind, directions, lengths=None, batch_first=False, activation=None):
+def add_backward(kind, reference, inputs, attrs):
+    """The gradient op of a layer, whose inputs end with its lengths."""
+
+    def gradients(*given):
+        leaves = [x.requires_grad_() for x in given[: len(floats)]]
+        return torch.autograd.grad(reference(*leaves), leaves, given[len(inputs) :])
+
+    floats = [x for x in inputs if torch.is_tensor(x)]
+    cotangents = [cases.floats(*y.shape) for y in reference(*floats)]
+    cases.add(f"{kind}_backward", gradients, *inputs, *cotangents, gradients=False, **attrs)
+
+
+def torch_layer(kind, directions, lengths=None, batch_first=False, activation=None, backward=False):
     def reference(x, *rest):
         options = {"nonlinearity": activation} if activation else {}
         module = getattr(torch.nn, kind.upper())(
@@ -63,7 +75,11 @@ def torch_layer(kind, directions, lengths=None, batch_first=False, activation=No
         inputs += [None, lengths] if kind == "lstm" else [lengths]
     attrs = {"activation": activation} if activation else {}
     direction = "bidirectional" if directions == 2 else "forward"
-    cases.add(kind, reference, *inputs, direction=direction, batch_first=batch_first, **attrs)
+    attrs |= {"direction": direction, "batch_first": batch_first}
+    if backward:
+        add_backward(kind, reference, inputs, attrs)
+    else:
+        cases.add(kind, reference, *inputs, **attrs)
 
 
 def reordered(blocks, order):
@@ -146,5 +162,8 @@ for theirs, ours, alpha in [
 ]:
     onnx_attrs = {"activations": [theirs]} | ({"activation_alpha": alpha} if alpha else {})
     onnx_layer("rnn", onnx_attrs, ragged, activation=ours, activation_parameters=alpha)
+
+for kind in ONNX_ORDER:
+    torch_layer(kind, 1, lengths=ragged, backward=True)
 
 cases.write()
