@@ -1,4 +1,5 @@
 #include "pullback/ops/conv.hpp"
+#include "ops/lowered/packed_weights.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/convolution.hpp"
 #include "ops/support/op.hpp"
@@ -30,7 +31,14 @@ Gradients vjp(const Backward& op) {
 
 Kernel kernel(Binding& op) {
   const kernels::ConvShape shape = bound_conv(op, split_spatial(op, 0), split_spatial(op, 1));
-  return with_scratch(op, kernels::conv_kernel(op.input().dtype(), shape, op.epilogue()));
+  op.count_flops(conv_flops(shape));
+  return with_scratch(op,
+                      kernels::conv_kernel(op.input().dtype(), shape, op.epilogue(), op.threads()));
+}
+
+Results lower(const Node& op) {
+  if (Results last = lower_to_channels_last(op); !last.empty()) return last;
+  return lower_to_packed_conv(op);
 }
 
 Samples samples(Sampler& make) {
@@ -69,7 +77,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower_to_channels_last,
+      .lower = lower,
       .samples = samples,
   };
 }

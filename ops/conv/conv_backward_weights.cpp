@@ -25,7 +25,9 @@ Gradients vjp(const Backward& op) {
 
 Kernel kernel(Binding& op) {
   const kernels::ConvShape shape = bound_conv(op, split_spatial(op, 1), forward_weights(op));
-  return with_scratch(op, kernels::conv_weight_gradient_kernel(op.input().dtype(), shape));
+  op.count_flops(conv_flops(shape));
+  return with_scratch(
+      op, kernels::conv_weight_gradient_kernel(op.input().dtype(), shape, op.threads()));
 }
 
 Samples samples(Sampler& make) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernels/gemm/matmul.hpp"
+#include "ops/lowered/packed_weights.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "pullback/ops/linalg.hpp"
@@ -82,7 +83,8 @@ Kernel kernel(Binding& op) {
   const kernels::MatmulShape shape{a.kept.value(), b.kept.value(),   a.depth.value(), a.transposed,
                                    b.transposed,   to_ints(a.batch), to_ints(b.batch)};
   op.count_flops(2 * static_cast<double>((element_count(op.output().shape()) * a.depth).value()));
-  return with_scratch(op, kernels::matmul_kernel(op.input().dtype(), shape, op.epilogue()));
+  return with_scratch(
+      op, kernels::matmul_kernel(op.input().dtype(), shape, op.epilogue(), op.threads()));
 }
 
 // The kernel reads a transposed operand where it lies.
@@ -131,6 +133,7 @@ OpDef define() {
       .vjp = vjp,
       .kernel = kernel,
       .simplify = simplify,
+      .lower = lower_to_packed_matmul,
       .samples = samples,
   };
 }

@@ -43,6 +43,13 @@ kernels::ConvShape bound_conv(const Node& op, const SpatialShape& x, const Spati
           bound_window(slide_window(op, x.size, w.size))};
 }
 
+double conv_flops(const kernels::ConvShape& shape) {
+  std::int64_t results = shape.batch * shape.output_channels;
+  for (const kernels::WindowAxis& axis : shape.window) results *= axis.output;
+  const std::int64_t terms = kernels::tap_count(shape) * shape.input_channels / shape.groups;
+  return 2 * static_cast<double>(results) * static_cast<double>(terms);
+}
+
 Var conv_like(const Node& op, Var x, Var w) {
   return apply_op("conv", {x, w}, window_attrs_of(op, {{"groups", op.attr("groups")}}));
 }

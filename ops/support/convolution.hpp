@@ -21,6 +21,9 @@ Shape conv_result_shape(const Node& op, const SpatialShape& x, const SpatialShap
 /// The forward convolution as its three kernels take it.
 kernels::ConvShape bound_conv(const Node& op, const SpatialShape& x, const SpatialShape& w);
 
+/// The floating-point operations of any of the three, done directly.
+double conv_flops(const kernels::ConvShape& shape);
+
 /// The three ops, with the node's attributes. `size` and `kernel` are spatial extents of results.
 Var conv_like(const Node& op, Var x, Var w);
 Var conv_backward_input_like(const Node& op, Var dy, Var w, const Shape& size);

@@ -41,15 +41,18 @@ void check_conv(const ConvShape& shape) {
       }
     }
   }
-  expect([&](DType dtype) { return conv_kernel(dtype, shape, {}); }, {x, w, {}}, y,
+  expect([&](DType dtype) { return conv_kernel(dtype, shape, {}, most_threads); }, {x, w, {}}, y,
          taps * channels);
   for (std::size_t i = 0; i < y.size(); ++i) y[i] = 2 * (y[i] + bias[i % bias.size()]) + 1;
-  expect([&](DType dtype) { return conv_kernel(dtype, shape, double_and_increment(dtype)); },
-         {x, w, bias}, y, taps * channels + 1);
-  expect([&](DType dtype) { return conv_input_gradient_kernel(dtype, shape); }, {dy, w}, dx,
-         taps * filters);
-  expect([&](DType dtype) { return conv_weight_gradient_kernel(dtype, shape); }, {dy, x}, dw,
-         shape.batch * outputs);
+  expect(
+      [&](DType dtype) {
+        return conv_kernel(dtype, shape, double_and_increment(dtype), most_threads);
+      },
+      {x, w, bias}, y, taps * channels + 1);
+  expect([&](DType dtype) { return conv_input_gradient_kernel(dtype, shape, most_threads); },
+         {dy, w}, dx, taps * filters);
+  expect([&](DType dtype) { return conv_weight_gradient_kernel(dtype, shape, most_threads); },
+         {dy, x}, dw, shape.batch * outputs);
 }
 
 constexpr WindowAxis same_3(std::int64_t extent) {
@@ -78,13 +81,16 @@ TEST_CASE("depthwise conv and its gradients are right for any geometry") {
 TEST_CASE("conv and its gradients are right across cache blocks and tasks") {
   check_conv({3, 1, 33, 1, {same_3(28), same_3(28)}});
   check_conv({2, 48, 40, 1, {same_3(5), same_3(6)}});
+  check_conv({2, 3, 20, 1, {same_3(9), {16, 8, 3, 2, 1, 1, 1}}});
   check_conv({4, 32, 16, 2, {same_3(14), same_3(14)}});
 }
 
-TEST_CASE("conv needs no scratch for an image without padding") {
+TEST_CASE("conv with packed weights copies no image that is unpadded or depthwise") {
   const ConvShape pointwise{2, 17, 19, 1, {{5, 5, 1}, {4, 2, 1, 2}}};
-  CHECK(conv_kernel(float32, pointwise, {}).scratch_bytes == 0);
+  CHECK(packed_conv_kernel(float32, pointwise, {}, most_threads).scratch_bytes == 0);
   check_conv(pointwise);
+  const ConvShape depthwise{2, 8, 8, 8, {same_3(5), same_3(5)}};
+  CHECK(packed_conv_kernel(float32, depthwise, {}, most_threads).scratch_bytes == 0);
 }
 
 TEST_CASE("conv takes empty axes") {
@@ -106,7 +112,7 @@ TEST_CASE("conv's weight gradient skips the taps that only read padding") {
                         .pad_after = 1};
   expect(
       [&](DType dtype) {
-        return conv_weight_gradient_kernel(dtype, ConvShape{2, 1, 2, 1, {axis}});
+        return conv_weight_gradient_kernel(dtype, ConvShape{2, 1, 2, 1, {axis}}, most_threads);
       },
       {{1, 1, 1, 1}, {7, 3, 3, 2}}, {0, 5, 0, 5}, 0);
 }

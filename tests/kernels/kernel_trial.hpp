@@ -31,6 +31,9 @@ inline std::int64_t between(std::int64_t low, std::int64_t high, std::mt19937& r
   return low + static_cast<std::int64_t>(random() % (high - low + 1));
 }
 
+/// What kernels are planned for.
+constexpr int most_threads = 5;
+
 /// x -> 2x + 1, which shows if it is applied twice, too early or not at all.
 inline kernels::Epilogue double_and_increment(DType dtype) {
   return Epilogue(dispatch_numeric(dtype, []<class T>() -> Epilogue::Function {
@@ -54,8 +57,8 @@ std::vector<T> output_of(const kernels::ScratchKernel& kernel,
     pointers.push_back(input.empty() ? nullptr : input.data());
   const std::size_t bytes = count * sizeof(T);
   std::vector<T> first;
-  reserve_threads(5);
-  for (const int threads : {1, 2, 5}) {
+  reserve_threads(most_threads);
+  for (const int threads : {1, 2, most_threads}) {
     std::vector<std::byte> output(bytes + guard, std::byte{0xff});
     std::vector<std::byte> memory(kernel.scratch_bytes + guard + 64, std::byte{0xff});
     std::byte* const scratch =

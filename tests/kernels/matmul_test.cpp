@@ -3,6 +3,7 @@
 #include <functional>
 #include <numeric>
 
+#include "kernels/gemm/blocking.hpp"
 #include "kernels/kernel_trial.hpp"
 
 namespace pullback::testing::trial {
@@ -48,17 +49,20 @@ void check_matmul(MatmulShape shape, const Pairing& pairing = {{0, 0}}) {
     shape.transpose_b = form % 2 == 1;
     CAPTURE(shape.rows, shape.columns, shape.depth, shape.transpose_a, shape.transpose_b);
     Values c = naive_matmul(shape, pairing, a, b);
-    expect([&](DType dtype) { return matmul_kernel(dtype, shape, {}); }, {a, b, {}}, c,
-           shape.depth);
+    expect([&](DType dtype) { return matmul_kernel(dtype, shape, {}, most_threads); }, {a, b, {}},
+           c, shape.depth);
     for (std::size_t i = 0; i < c.size(); ++i) c[i] = 2 * (c[i] + bias[i % bias.size()]) + 1;
-    expect([&](DType dtype) { return matmul_kernel(dtype, shape, double_and_increment(dtype)); },
-           {a, b, bias}, c, shape.depth + 1);
+    expect(
+        [&](DType dtype) {
+          return matmul_kernel(dtype, shape, double_and_increment(dtype), most_threads);
+        },
+        {a, b, bias}, c, shape.depth + 1);
   }
 }
 
 TEST_CASE("matmul is right at every edge of a register tile") {
-  for (const std::int64_t rows : {1, 2, 4, 5, 6, 7, 8, 9, 13, 17}) {
-    for (const std::int64_t columns : {1, 3, 16, 21, 33}) {
+  for (const std::int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 13, 19}) {
+    for (const std::int64_t columns : {1, 3, 16, 27, 67}) {
       for (const std::int64_t depth : {1, 4, 19}) check_matmul({rows, columns, depth});
     }
   }
@@ -69,6 +73,8 @@ TEST_CASE("matmul is right across cache blocks and tasks") {
   check_matmul({7, 530, 9});
   check_matmul({13, 150, 330});
   check_matmul({140, 70, 60});
+  check_matmul({53, 130, 270});
+  check_matmul({3, 37, 530});
 }
 
 TEST_CASE("matmul of a vector and a matrix is right on either side") {
@@ -78,9 +84,34 @@ TEST_CASE("matmul of a vector and a matrix is right on either side") {
 }
 
 TEST_CASE("matmul adds the bias once to a sum that is split between tasks") {
-  const MatmulShape shape{.rows = 9, .columns = 18, .depth = 7001};
-  REQUIRE(matmul_kernel(float32, shape, {}).scratch_bytes > 0);
-  check_matmul(shape);
+  const kernels::GemmProblem problem{1, 9, 18, 7001, sizeof(float), 6, 16};
+  REQUIRE(kernels::choose_blocking(problem, 1).depth.parts > 1);
+  check_matmul({problem.rows, problem.columns, problem.depth});
+}
+
+TEST_CASE("matmul has the same bits whatever number of threads it is planned for") {
+  std::mt19937 random(5);
+  for (MatmulShape shape : {MatmulShape{70, 150, 600}, {2, 900, 600}, {9, 300, 600}}) {
+    const auto floats = [&](std::int64_t count) {
+      const Values values = noise(count, random);
+      return std::vector<float>(values.begin(), values.end());
+    };
+    const std::vector inputs = {floats(shape.rows * shape.depth),
+                                floats(shape.depth * shape.columns), floats(shape.columns)};
+    for (const int form : {0, 1, 2, 3}) {
+      shape.transpose_a = form / 2 == 1;
+      shape.transpose_b = form % 2 == 1;
+      const kernels::ScratchKernel one = matmul_kernel(float32, shape, {}, 1);
+      const kernels::ScratchKernel serial{[&](const Buffers& buffers) {
+                                            const ThreadLimit limit(1);
+                                            one.run(buffers);
+                                          },
+                                          one.scratch_bytes};
+      const std::size_t count = shape.rows * shape.columns;
+      CHECK((output_of(serial, inputs, count) ==
+             output_of(matmul_kernel(float32, shape, {}, most_threads), inputs, count)));
+    }
+  }
 }
 
 TEST_CASE("matmul broadcasts batch axes as NumPy does") {
@@ -109,23 +140,24 @@ TEST_CASE("matmul over no depth gives the bias, and takes other empty axes") {
 
 TEST_CASE("integer matmul wraps") {
   using Bytes = std::vector<std::int8_t>;
-  CHECK(output_of<std::int8_t>(matmul_kernel(int8, {2, 2, 2}, {}),
+  CHECK(output_of<std::int8_t>(matmul_kernel(int8, {2, 2, 2}, {}, most_threads),
                                {{100, 100, -1, 2}, {2, 1, 1, -3}, {}}, 4) == Bytes{44, 56, 0, -7});
   const MatmulShape transposed{
       .rows = 2, .columns = 2, .depth = 2, .transpose_a = true, .transpose_b = true};
-  CHECK(output_of<std::int8_t>(matmul_kernel(int8, transposed, double_and_increment(int8)),
-                               {{1, 2, 3, 4}, {1, 0, -1, 2}, {10, 20}},
-                               4) == Bytes{23, 51, 25, 53});
-  CHECK(output_of<std::uint16_t>(matmul_kernel(uint16, {1, 1, 1}, {}), {{65535}, {65535}, {}},
-                                 1)[0] == 1);
+  CHECK(output_of<std::int8_t>(
+            matmul_kernel(int8, transposed, double_and_increment(int8), most_threads),
+            {{1, 2, 3, 4}, {1, 0, -1, 2}, {10, 20}}, 4) == Bytes{23, 51, 25, 53});
+  CHECK(output_of<std::uint16_t>(matmul_kernel(uint16, {1, 1, 1}, {}, most_threads),
+                                 {{65535}, {65535}, {}}, 1)[0] == 1);
   const MatmulShape batched{.rows = 1, .columns = 1, .depth = 1, .a_batch = {2}, .b_batch = {2}};
-  CHECK(output_of<std::int64_t>(matmul_kernel(int64, batched, {}), {{INT64_MAX, 3}, {2, 5}, {}},
+  CHECK(output_of<std::int64_t>(matmul_kernel(int64, batched, {}, most_threads),
+                                {{INT64_MAX, 3}, {2, 5}, {}},
                                 2) == std::vector<std::int64_t>{-2, 15});
 }
 
 TEST_CASE("matmul keeps infinity and NaN in their own rows") {
   const double inf = std::numeric_limits<double>::infinity();
-  expect([](DType dtype) { return matmul_kernel(dtype, {3, 2, 1}, {}); },
+  expect([](DType dtype) { return matmul_kernel(dtype, {3, 2, 1}, {}, most_threads); },
          {{inf, 1, NAN}, {2, 0}, {}}, {inf, NAN, 2, 0, NAN, NAN}, 0);
 }
 

@@ -2,7 +2,6 @@
 //   y[position, o]       = sum over (tap, c) of   x[position + tap, c] w[o, tap, c]
 //   dx[position, c]      = sum over (tap, o) of   dy[position - tap, o] w[o, tap, c]
 //   dw[o, (tap, c)]      = sum over positions of  dy[position, o] x[position + tap, c]
-// A depthwise convolution is a single product, whose columns are the groups.
 #include "kernels/conv/conv.hpp"
 
 #include <algorithm>
@@ -10,32 +9,19 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/conv/depthwise.hpp"
 #include "kernels/conv/padded_image.hpp"
+#include "kernels/conv/phases.hpp"
 #include "kernels/gemm/gemm.hpp"
 #include "kernels/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
 
-bool is_depthwise(const ConvShape& shape) {
-  return shape.groups > 1 && shape.groups == shape.input_channels &&
-         shape.groups == shape.output_channels;
-}
-
 std::int64_t window_product(const Window& window, std::int64_t WindowAxis::* extent) {
   std::int64_t product = 1;
   for (const WindowAxis& axis : window) product *= axis.*extent;
   return product;
-}
-
-/// Products per group of one column each, as one product with a column per group.
-GemmLayout groups_as_columns(GemmLayout layout) {
-  layout.depthwise = true;
-  layout.a.batch = {0};
-  for (MatrixLayout* matrix : {&layout.b, &layout.c, &layout.bias}) {
-    matrix->columns = std::exchange(matrix->batch, {0});
-  }
-  return layout;
 }
 
 /// Runs products that all read the windows of one image.
@@ -46,11 +32,6 @@ struct WindowProducts {
   bool image_on_left = true;
   bool takes_bias = false;
   std::vector<ScratchKernel> products;
-
-  void add(DType dtype, const ConvShape& shape, GemmLayout layout, Epilogue epilogue = {}) {
-    if (is_depthwise(shape)) layout = groups_as_columns(std::move(layout));
-    products.push_back(gemm_kernel(dtype, std::move(layout), std::move(epilogue)));
-  }
 
   void operator()(const Buffers& buffers) const {
     const void* inputs[] = {image.fill(buffers.inputs[image_input], buffers.scratch),
@@ -70,19 +51,24 @@ struct WindowProducts {
   }
 };
 
-PaddedImage conv_image(DType dtype, const ConvShape& shape, const std::vector<ReadAxis>& axes,
-                       std::int64_t channels) {
-  return {shape.batch, axes, channels, size_of(dtype), is_depthwise(shape) ? depthwise_slack : 0};
+/// The source of a gather, with the padding that it reads.
+PaddedImage padded_source(DType dtype, std::int64_t batch, const std::vector<GatherAxis>& gather,
+                          std::int64_t channels) {
+  std::vector<ReadAxis> axes;
+  for (const GatherAxis& axis : gather) {
+    ReadAxis& read = axes.emplace_back(ReadAxis{axis.source_extent, 0, 0});
+    for (const StridePhase& phase : axis.phases) {
+      if (phase.shifts.empty()) continue;
+      read.begin = std::min(read.begin, phase.shifts.front());
+      read.end =
+          std::max(read.end, phase.shifts.back() + (phase.positions - 1) * axis.source_step + 1);
+    }
+  }
+  return {batch, axes, channels, size_of(dtype)};
 }
 
 PaddedImage padded_conv_input(DType dtype, const ConvShape& shape) {
-  std::vector<ReadAxis> axes;
-  for (const WindowAxis& axis : shape.window) {
-    const std::int64_t span =
-        (axis.output - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
-    axes.push_back({axis.input, -axis.pad_before, span - axis.pad_before});
-  }
-  return conv_image(dtype, shape, axes, shape.input_channels);
+  return padded_source(dtype, shape.batch, forward_gather(shape.window), shape.input_channels);
 }
 
 /// x as [group][position, (tap, c)].
@@ -110,7 +96,7 @@ MatrixLayout output_matrices(const ConvShape& shape) {
 
 /// The elements of w that one output channel has.
 std::int64_t filter_size(const ConvShape& shape) {
-  return window_product(shape.window, &WindowAxis::kernel) * (shape.input_channels / shape.groups);
+  return tap_count(shape) * (shape.input_channels / shape.groups);
 }
 
 /// w as [group][o, (tap, c)].
@@ -121,30 +107,6 @@ MatrixLayout weight_matrices(const ConvShape& shape) {
           strided_offsets(size, 1)};
 }
 
-/// The input positions phase, phase + stride, ... of an axis are all read by the same taps. Tap
-/// `taps[i]` reads the j-th of them for output position j + `shifts[i]`.
-struct StridePhase {
-  std::int64_t positions;
-  std::vector<std::int64_t> taps;
-  std::vector<std::int64_t> shifts;
-};
-
-std::vector<StridePhase> stride_phases(const WindowAxis& axis) {
-  std::vector<StridePhase> phases;
-  for (std::int64_t first = 0; first < std::min(axis.stride, axis.input); ++first) {
-    StridePhase& phase = phases.emplace_back();
-    phase.positions = divide_up(axis.input - first, axis.stride);
-    // Last tap first, so that dy is read forwards.
-    for (std::int64_t tap = axis.kernel; tap-- > 0;) {
-      const std::int64_t distance = first + axis.pad_before - tap * axis.dilation;
-      if (distance % axis.stride != 0) continue;
-      phase.taps.push_back(tap);
-      phase.shifts.push_back(distance / axis.stride);
-    }
-  }
-  return phases;
-}
-
 Offsets scaled_offsets(Offsets indices, std::int64_t stride) {
   for (std::int64_t& index : indices) index *= stride;
   return indices;
@@ -152,7 +114,7 @@ Offsets scaled_offsets(Offsets indices, std::int64_t stride) {
 
 /// The product for the part of dx that has one phase on each axis. `index` counts those parts.
 GemmLayout phase_product(const ConvShape& shape, const PaddedImage& dy,
-                         const std::vector<std::vector<StridePhase>>& phases, std::int64_t index) {
+                         const std::vector<GatherAxis>& gather, std::int64_t index) {
   const std::int64_t inputs = shape.input_channels / shape.groups;
   const std::int64_t outputs = shape.output_channels / shape.groups;
   const std::int64_t filter = filter_size(shape);
@@ -162,16 +124,17 @@ GemmLayout phase_product(const ConvShape& shape, const PaddedImage& dy,
   Offsets w_taps = strided_offsets(outputs, filter);
   std::int64_t dx_stride = shape.input_channels;
   std::int64_t w_stride = inputs;
-  for (std::size_t i = phases.size(); i-- > 0;) {
+  for (std::size_t i = gather.size(); i-- > 0;) {
+    const std::vector<StridePhase>& phases = gather[i].phases;
     const WindowAxis& axis = shape.window[i];
-    const std::int64_t first = index % std::ssize(phases[i]);
-    const StridePhase& phase = phases[i][first];
+    const std::int64_t first = index % std::ssize(phases);
+    const StridePhase& phase = phases[first];
     dy_positions = nested_offsets(strided_offsets(phase.positions, dy.stride(i)), dy_positions);
     dx_positions = nested_offsets(
         strided_offsets(phase.positions, axis.stride * dx_stride, first * dx_stride), dx_positions);
     dy_taps = nested_offsets(scaled_offsets(phase.shifts, dy.stride(i)), dy_taps);
     w_taps = nested_offsets(scaled_offsets(phase.taps, w_stride), w_taps);
-    index /= std::ssize(phases[i]);
+    index /= std::ssize(phases);
     dx_stride *= axis.input;
     w_stride *= axis.kernel;
   }
@@ -184,40 +147,85 @@ GemmLayout phase_product(const ConvShape& shape, const PaddedImage& dy,
             strided_offsets(inputs, 1)}};
 }
 
-}  // namespace
-
-ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue) {
+ScratchKernel forward_conv(DType dtype, const ConvShape& shape, bool packed, Epilogue epilogue,
+                           int threads) {
+  if (is_depthwise(shape)) return depthwise_kernel(dtype, shape, packed, std::move(epilogue));
   WindowProducts conv{.image = padded_conv_input(dtype, shape), .takes_bias = true};
   GemmLayout layout{.a = input_windows(shape, conv.image),
                     .b = transposed(weight_matrices(shape)),
-                    .c = output_matrices(shape)};
+                    .c = output_matrices(shape),
+                    .packed_b = packed};
   layout.bias = {.batch = layout.c.batch, .columns = layout.c.columns};
-  conv.add(dtype, shape, std::move(layout), std::move(epilogue));
+  if (packed) {
+    const std::int64_t size = packed_size(dtype, filter_size(shape), std::ssize(layout.c.columns));
+    layout.b = {.batch = strided_offsets(shape.groups, size)};
+  }
+  conv.products.push_back(gemm_kernel(dtype, std::move(layout), std::move(epilogue), threads));
   return std::move(conv).kernel();
 }
 
-ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape) {
-  std::vector<std::vector<StridePhase>> phases;
-  std::vector<ReadAxis> axes;
+/// A few channels would fill few lanes as the columns of dx. Whole windows make wider columns, but
+/// must be stored, so they may not be much larger than dy.
+bool folds_windows(const ConvShape& shape) {
+  constexpr std::int64_t few_channels = 4;
+  return shape.groups == 1 && shape.input_channels <= few_channels && tap_count(shape) > 1 &&
+         filter_size(shape) <= 3 * shape.output_channels;
+}
+
+/// windows[position, (tap, c)] = the sum over o of dy[position, o] w[o, tap, c], and then folded.
+ScratchKernel folded_input_gradient(DType dtype, const ConvShape& shape, int threads) {
+  const MatrixLayout dy = output_matrices(shape);
+  const std::int64_t positions = std::ssize(dy.rows);
+  const std::int64_t size = filter_size(shape);
+  const MatrixLayout windows{{0}, strided_offsets(positions, size), strided_offsets(size, 1)};
+  ScratchKernel product = gemm_kernel(dtype, {dy, weight_matrices(shape), windows}, {}, threads);
+  const std::size_t windows_at = round_up(static_cast<std::int64_t>(product.scratch_bytes), 64);
+  return {[windows_at, product = std::move(product.run),
+           fold = fold_windows_kernel(dtype, shape)](const Buffers& buffers) {
+            const void* const operands[] = {buffers.inputs[0], buffers.inputs[1], nullptr};
+            void* const stored = buffers.scratch + windows_at;
+            product({operands, &stored, buffers.scratch});
+            fold({&stored, buffers.outputs, nullptr});
+          },
+          windows_at + positions * size * size_of(dtype)};
+}
+
+}  // namespace
+
+std::int64_t tap_count(const ConvShape& shape) {
+  return window_product(shape.window, &WindowAxis::kernel);
+}
+
+bool is_depthwise(const ConvShape& shape) {
+  return shape.groups > 1 && shape.groups == shape.input_channels &&
+         shape.groups == shape.output_channels;
+}
+
+ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue, int threads) {
+  return forward_conv(dtype, shape, false, std::move(epilogue), threads);
+}
+
+ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue,
+                                 int threads) {
+  return forward_conv(dtype, shape, true, std::move(epilogue), threads);
+}
+
+ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape, int threads) {
+  if (is_depthwise(shape)) return depthwise_input_gradient_kernel(dtype, shape);
+  if (folds_windows(shape)) return folded_input_gradient(dtype, shape, threads);
+  const std::vector<GatherAxis> gather = backward_gather(shape.window);
   std::int64_t parts = 1;
-  for (const WindowAxis& axis : shape.window) {
-    ReadAxis read{axis.output, 0, 0};
-    for (const StridePhase& phase : phases.emplace_back(stride_phases(axis))) {
-      if (phase.shifts.empty()) continue;
-      read.begin = std::min(read.begin, phase.shifts.front());
-      read.end = std::max(read.end, phase.shifts.back() + phase.positions);
-    }
-    axes.push_back(read);
-    parts *= std::ssize(phases.back());
-  }
-  WindowProducts conv{.image = conv_image(dtype, shape, axes, shape.output_channels)};
+  for (const GatherAxis& axis : gather) parts *= std::ssize(axis.phases);
+  WindowProducts conv{.image = padded_source(dtype, shape.batch, gather, shape.output_channels)};
   for (std::int64_t part = 0; part < parts; ++part) {
-    conv.add(dtype, shape, phase_product(shape, conv.image, phases, part));
+    conv.products.push_back(
+        gemm_kernel(dtype, phase_product(shape, conv.image, gather, part), {}, threads));
   }
   return std::move(conv).kernel();
 }
 
-ScratchKernel conv_weight_gradient_kernel(DType dtype, const ConvShape& shape) {
+ScratchKernel conv_weight_gradient_kernel(DType dtype, const ConvShape& shape, int threads) {
+  if (is_depthwise(shape)) return depthwise_weight_gradient_kernel(dtype, shape);
   // With few channels, the windows make poor columns: their runs are shorter than a tile. Then
   // compute the transpose of dw, which is small.
   constexpr std::int64_t few_channels = 16;
@@ -227,10 +235,11 @@ ScratchKernel conv_weight_gradient_kernel(DType dtype, const ConvShape& shape) {
   MatrixLayout x = input_windows(shape, conv.image);
   MatrixLayout dy = output_matrices(shape);
   MatrixLayout dw = weight_matrices(shape);
-  conv.add(dtype, shape,
-           conv.image_on_left
-               ? GemmLayout{transposed(std::move(x)), std::move(dy), transposed(std::move(dw))}
-               : GemmLayout{transposed(std::move(dy)), std::move(x), std::move(dw)});
+  GemmLayout layout =
+      conv.image_on_left
+          ? GemmLayout{transposed(std::move(x)), std::move(dy), transposed(std::move(dw))}
+          : GemmLayout{transposed(std::move(dy)), std::move(x), std::move(dw)};
+  conv.products.push_back(gemm_kernel(dtype, std::move(layout), {}, threads));
   return std::move(conv).kernel();
 }
 

@@ -21,14 +21,27 @@ struct ConvShape {
   Window window;
 };
 
-/// (x, w, bias) -> y, then the epilogue. The bias is [output_channels], or null.
-ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue);
+/// The positions in one window.
+std::int64_t tap_count(const ConvShape& shape);
+
+/// Whether there are several groups, each of one input and one output channel.
+bool is_depthwise(const ConvShape& shape);
+
+/// (x, w, bias) -> y, then the epilogue, on up to `threads` threads. The bias is [output_channels],
+/// or null.
+ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue, int threads);
+
+/// The same for weights that are in the order in which they are read. Depthwise ones are
+/// [kernel..., channels]. Others come from `packing_kernel`, with a matrix [(tap, input channel),
+/// output channel] for each group.
+ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue,
+                                 int threads);
 
 /// (dy, w) -> dx, which is also the transposed convolution of dy. Positions that no window reads
 /// get 0.
-ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape);
+ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape, int threads);
 
 /// (dy, x) -> dw.
-ScratchKernel conv_weight_gradient_kernel(DType dtype, const ConvShape& shape);
+ScratchKernel conv_weight_gradient_kernel(DType dtype, const ConvShape& shape, int threads);
 
 }  // namespace pullback::kernels

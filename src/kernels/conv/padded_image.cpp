@@ -9,7 +9,7 @@
 namespace pullback::kernels {
 
 PaddedImage::PaddedImage(std::int64_t batch, std::span<const ReadAxis> axes, std::int64_t channels,
-                         std::size_t element_size, std::size_t slack)
+                         std::size_t element_size)
     : strides_(axes.size()), run_length_(channels), element_size_(element_size) {
   Offsets image_runs = {0};
   std::int64_t origin = 0;
@@ -30,9 +30,9 @@ PaddedImage::PaddedImage(std::int64_t batch, std::span<const ReadAxis> axes, std
     stride *= extent;
   }
   images_ = strided_offsets(batch, stride, origin);
-  if (!padded && slack == 0) return;
+  if (!padded) return;
   if (run_length_ > 0) runs_ = nested_offsets(images_, image_runs);
-  scratch_bytes_ = (batch * stride * element_size + slack + 63) / 64 * 64;
+  scratch_bytes_ = (batch * stride * element_size + 63) / 64 * 64;
 }
 
 const void* PaddedImage::fill(const void* source, std::byte* scratch) const {

@@ -22,9 +22,8 @@ struct ReadAxis {
 /// the tensor where it is.
 class PaddedImage {
  public:
-  /// `slack` more bytes after the last element will be readable.
   PaddedImage(std::int64_t batch, std::span<const ReadAxis> axes, std::int64_t channels,
-              std::size_t element_size, std::size_t slack);
+              std::size_t element_size);
 
   /// Where position 0 of each image lies.
   const Offsets& images() const { return images_; }

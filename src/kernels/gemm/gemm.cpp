@@ -1,3 +1,4 @@
+// A task is a part of c. It takes b one block at a time, and all of its rows of a meet that block.
 #include "kernels/gemm/gemm.hpp"
 
 #include <algorithm>
@@ -5,169 +6,274 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
-#include "kernels/gemm/gemm_block.hpp"
-#include "kernels/partition.hpp"
+#include "kernels/gemm/blocking.hpp"
+#include "kernels/gemm/dots.hpp"
+#include "kernels/gemm/operand.hpp"
+#include "kernels/gemm/packing.hpp"
 
 namespace pullback::kernels {
 namespace {
 
-/// How one product is divided into tasks. Tasks that share a part of c, but not of the depth,
-/// write partial sums.
-struct GemmTasks {
-  Partition rows;
-  Partition columns;
-  Partition depth;
-
-  std::int64_t count() const { return rows.parts * columns.parts * depth.parts; }
-};
-
-/// Halves tasks until there are enough to keep many threads busy, or they get inefficient.
-GemmTasks refine_tasks(GemmTasks tasks, std::int64_t batch) {
-  constexpr std::int64_t enough_tasks = 32;
-  constexpr std::int64_t least_multiply_adds = 1 << 18;
-  while (batch * tasks.count() < enough_tasks) {
-    const std::int64_t rows = tasks.rows.longest();
-    const std::int64_t columns = tasks.columns.longest();
-    const std::int64_t depth = tasks.depth.longest();
-    if (rows * columns * depth < 2 * least_multiply_adds) break;
-    // Each cut repeats some work: packing b, reading a, or storing c. These lengths are scaled so
-    // that equal ones waste about as much. The more tasks there are, the less waste is worth it.
-    const std::int64_t longest = std::max({rows, 2 * columns, depth / 4});
-    if (longest < std::clamp<std::int64_t>(48 * batch * tasks.count(), 128, 512)) break;
-    Partition& cut = longest == rows        ? tasks.rows
-                     : longest == depth / 4 ? tasks.depth
-                                            : tasks.columns;
-    if (cut.longest() < 2 * cut.unit) break;
-    cut.parts *= 2;
-  }
-  return tasks;
-}
-
 template <class T>
 class Gemm {
  public:
-  Gemm(GemmLayout layout, Epilogue epilogue)
-      : layout_(std::move(layout)), epilogue_(std::move(epilogue)), routines_(gemm_routines<T>()) {
-    constexpr std::int64_t most_rows = 1024;
-    const std::int64_t depth = std::ssize(layout_.b.rows);
-    const std::int64_t block_depth = std::clamp<std::int64_t>(depth, 1, gemm_block_depth);
-    const std::int64_t most_columns =
-        std::min(gemm_block_columns, gemm_block_bytes / std::int64_t{sizeof(T)} / block_depth);
-    tasks_ = refine_tasks({partition(rows(), most_rows, routines_.tile_rows),
-                           partition(columns(), most_columns, routines_.tile_columns),
-                           {.extent = depth, .unit = depth_unit, .parts = 1}},
-                          batch());
-    if (splits_depth()) {
-      part_rows_ = strided_offsets(rows(), columns());
-      part_columns_ = strided_offsets(columns(), 1);
+  Gemm(GemmLayout layout, Epilogue epilogue, int threads)
+      : batch_(std::ssize(layout.c.batch)),
+        rows_(std::ssize(layout.c.rows)),
+        columns_(std::ssize(layout.c.columns)),
+        depth_(std::ssize(layout.a.columns)),
+        a_(std::move(layout.a)),
+        b_(std::move(layout.b)),
+        c_(std::move(layout.c)),
+        bias_(std::move(layout.bias)),
+        epilogue_(std::move(epilogue)),
+        blocking_(choose_blocking(problem(layout.packed_b), threads)) {
+    const std::int64_t strip_stride = tiles_.tile_rows * blocking_.block_depth;
+    for (std::int64_t row = 0; row < blocking_.packed_rows; ++row) {
+      strip_rows_.push_back(row / tiles_.tile_rows * strip_stride + row % tiles_.tile_rows);
     }
+    std::int64_t packed_columns = 0;
+    if (blocking_.source == PanelSource::in_place) packed_columns = tiles_.panel_width;
+    if (blocking_.source == PanelSource::packed_by_block) packed_columns = blocking_.block_columns;
+    strips_at_ = packed_columns * blocking_.block_depth;
+    bias_at_ = strips_at_ + blocking_.packed_rows * blocking_.block_depth;
+    worker_size_ = round_up(bias_at_ + (bias_.columns().adjacent() ? 0 : columns_), 16);
+    parts_at_ = threads * worker_size_;
   }
 
   std::size_t scratch_bytes() const {
-    return splits_depth() ? batch() * tasks_.depth.parts * rows() * columns() * sizeof(T) : 0;
+    return (parts_at_ + (uses_parts() ? batch_ * blocking_.depth.parts * part_size() : 0)) *
+           sizeof(T);
   }
 
   void operator()(const Buffers& buffers) const {
-    const std::int64_t count = tasks_.count();
-    const std::int64_t cost = tasks_.rows.longest() * tasks_.columns.longest() *
-                              (tasks_.depth.longest() / multiply_adds_per_touch + 1);
-    parallel_for(batch() * count, cost, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i) multiply(buffers, i / count, i % count);
-    });
-    if (splits_depth()) add_parts(buffers);
+    const std::int64_t count = batch_ * blocking_.tasks_per_matrix();
+    const std::int64_t grain = blocking_.grain;
+    const auto run = [&](std::int64_t group, int worker) {
+      T* const memory = reinterpret_cast<T*>(buffers.scratch) + worker * worker_size_;
+      for (std::int64_t i = group * grain; i < std::min(count, (group + 1) * grain); ++i) {
+        multiply(locate(buffers, i, memory), memory);
+      }
+    };
+    count <= grain ? run(0, 0) : parallel_tasks(divide_up(count, grain), run);
+    if (uses_parts()) add_parts(buffers);
   }
 
  private:
-  /// Cuts of the depth keep whole vectors of adjacent elements together.
-  static constexpr std::int64_t depth_unit = 16;
-  static constexpr std::int64_t multiply_adds_per_touch = 8;
+  /// The operands of one task, from its first row, column and step on.
+  struct Task {
+    std::int64_t rows;
+    std::int64_t columns;
+    std::int64_t depth;
+    MatrixView<const T> a;
+    MatrixView<const T> b;
+    MatrixView<T> c;
+    const T* bias = nullptr;
+    bool finishes = false;
+  };
 
-  std::int64_t batch() const { return std::ssize(layout_.c.batch); }
-  std::int64_t rows() const { return std::ssize(layout_.c.rows); }
-  std::int64_t columns() const { return std::ssize(layout_.c.columns); }
-  bool splits_depth() const { return tasks_.depth.parts > 1; }
-
-  template <class Element>
-  static MatrixBlock<Element> locate(Element* data, const MatrixLayout& layout, std::int64_t matrix,
-                                     std::int64_t row, std::int64_t column) {
-    if (data == nullptr) return {};
-    return {data + layout.batch[matrix], layout.rows.data() + row, layout.columns.data() + column};
+  GemmProblem problem(bool packed_b) const {
+    return {.batch = batch_,
+            .rows = rows_,
+            .columns = columns_,
+            .depth = depth_,
+            .element_size = sizeof(T),
+            .tile_rows = tiles_.tile_rows,
+            .panel_width = tiles_.panel_width,
+            .transposed_a_stride = a_.rows().adjacent() ? a_.columns().stride : 0,
+            .plain_b_stride = b_.columns().adjacent() ? b_.rows().stride : 0,
+            .adjacent_depth = a_.columns().adjacent() && b_.rows().adjacent(),
+            .packed_b = packed_b};
   }
 
-  /// A block with all that concerns c filled in.
-  GemmBlock<T> output_block(const Buffers& buffers, std::int64_t matrix, Range rows,
-                            Range columns) const {
-    return {.rows = rows.size,
+  /// Tiles write only adjacent columns, so any others go through the scratch like a split sum.
+  bool uses_parts() const { return blocking_.depth.parts > 1 || !c_.columns().adjacent(); }
+  std::int64_t part_stride() const { return round_up(columns_, tiles_.panel_width); }
+  std::int64_t part_size() const { return rows_ * part_stride(); }
+
+  MatrixView<T> part(const Buffers& buffers, std::int64_t matrix, std::int64_t index) const {
+    return {reinterpret_cast<T*>(buffers.scratch) + parts_at_ +
+                (matrix * blocking_.depth.parts + index) * part_size(),
+            part_stride()};
+  }
+
+  /// Those columns of the bias as adjacent elements, or null.
+  const T* bias(const Buffers& buffers, std::int64_t matrix, Range columns, T* memory) const {
+    if (buffers.inputs[2] == nullptr) return nullptr;
+    const MatrixView<const T> row = bias_.view(buffers.input<T>(2), matrix).from(0, columns.begin);
+    if (row.columns.adjacent()) return row.data;
+    for (std::int64_t n = 0; n < columns.size; ++n) memory[bias_at_ + n] = row.data[row.columns[n]];
+    return memory + bias_at_;
+  }
+
+  Task locate(const Buffers& buffers, std::int64_t index, T* memory) const {
+    const auto take = [&](std::int64_t parts) {
+      return std::exchange(index, index / parts) % parts;
+    };
+    const Range columns = blocking_.columns[take(blocking_.columns.parts)];
+    const Range rows = blocking_.rows[take(blocking_.rows.parts)];
+    const std::int64_t depth_index = take(blocking_.depth.parts);
+    const Range depth = blocking_.depth[depth_index];
+    const std::int64_t matrix = index;
+    Task task{.rows = rows.size,
+              .columns = columns.size,
+              .depth = depth.size,
+              .c = (uses_parts() ? part(buffers, matrix, depth_index)
+                                 : c_.view(buffers.output<T>(), matrix))
+                       .from(rows.begin, columns.begin),
+              .bias = depth_index == 0 ? bias(buffers, matrix, columns, memory) : nullptr,
+              .finishes = !uses_parts()};
+    // Without depth, the operands are empty and may be null.
+    if (depth_ == 0) return task;
+    task.a = a_.view(buffers.input<T>(0), matrix).from(rows.begin, depth.begin);
+    task.b = b_.view(buffers.input<T>(1), matrix);
+    if (blocking_.source == PanelSource::packed_before) {
+      task.b.data = tiles_.packed(task.b.data, depth_, depth.begin, columns.begin).data;
+    } else {
+      task.b = task.b.from(depth.begin, columns.begin);
+    }
+    return task;
+  }
+
+  void multiply(const Task& task, T* memory) const {
+    if (blocking_.source == PanelSource::none) return multiply_by_dots(task);
+    if (task.depth == 0) {
+      TileProduct<T> product = block(task, {0, task.columns}, {0, 0});
+      product.a.rows = 0;
+      return tiles_.multiply(product);
+    }
+    // In place, a partial panel would read past the end of b. It is a block of its own, and packed.
+    const bool in_place = blocking_.source == PanelSource::in_place;
+    const std::int64_t edge = in_place ? task.columns % tiles_.panel_width : 0;
+    const Partition blocks =
+        partition(task.columns - edge, blocking_.block_columns, tiles_.panel_width);
+    for (std::int64_t i = 0; i < blocks.parts; ++i) {
+      multiply_columns(task, blocks[i], blocking_.source, memory);
+    }
+    if (edge > 0) {
+      multiply_columns(task, {blocks.extent, edge}, PanelSource::packed_by_block, memory);
+    }
+  }
+
+  /// The product for one block of b, but for its panels.
+  TileProduct<T> block(const Task& task, Range columns, Range depth) const {
+    const MatrixView<T> c = task.c.from(0, columns.begin);
+    const bool first = depth.begin == 0;
+    const bool last = task.finishes && depth.begin + depth.size == task.depth;
+    return {.rows = task.rows,
             .columns = columns.size,
-            .c = locate(buffers.output<T>(), layout_.c, matrix, rows.begin, columns.begin),
-            .bias = locate(buffers.input<T>(2), layout_.bias, matrix, 0, columns.begin),
-            .depthwise = layout_.depthwise,
-            .epilogue = &epilogue_};
+            .depth = depth.size,
+            .a = task.a.from(0, depth.begin),
+            .b = {},
+            .c = c.data,
+            .c_rows = c.rows,
+            .bias = first && task.bias != nullptr ? task.bias + columns.begin : nullptr,
+            .addend = first ? nullptr : c.data,
+            .clamp = last ? clamp_ : std::nullopt,
+            .epilogue = last && !clamp_ && !epilogue_.empty() ? &epilogue_ : nullptr};
   }
 
-  T* part(const Buffers& buffers, std::int64_t matrix, std::int64_t index) const {
-    return reinterpret_cast<T*>(buffers.scratch) +
-           (matrix * tasks_.depth.parts + index) * rows() * columns();
-  }
-
-  void multiply(const Buffers& buffers, std::int64_t matrix, std::int64_t task) const {
-    const std::int64_t depth_index = task / tasks_.columns.parts / tasks_.rows.parts;
-    const Range rows = tasks_.rows[task / tasks_.columns.parts % tasks_.rows.parts];
-    const Range columns = tasks_.columns[task % tasks_.columns.parts];
-    const Range depth = tasks_.depth[depth_index];
-    GemmBlock<T> block = output_block(buffers, matrix, rows, columns);
-    if (splits_depth()) {
-      block.c = {part(buffers, matrix, depth_index), &part_rows_[rows.begin],
-                 &part_columns_[columns.begin]};
-      block.bias = {};
-    }
-    // An empty sum still takes one step, which writes the bias.
-    Partition steps = partition(depth.size, gemm_block_depth, depth_unit);
-    steps.parts = std::max<std::int64_t>(steps.parts, 1);
-    for (std::int64_t step = 0; step < steps.parts; ++step) {
-      const std::int64_t k = depth.begin + steps[step].begin;
-      block.depth = steps[step].size;
-      block.a = locate(buffers.input<T>(0), layout_.a, matrix, rows.begin, k);
-      block.b = locate(buffers.input<T>(1), layout_.b, matrix, k, columns.begin);
-      if (layout_.depthwise) block.a.data += columns.begin;
-      block.accumulate = step > 0;
-      block.epilogue = step + 1 == steps.parts && !splits_depth() ? &epilogue_ : nullptr;
-      routines_.multiply(block);
+  void multiply_columns(const Task& task, Range columns, PanelSource source, T* memory) const {
+    for (std::int64_t k = 0; k < task.depth; k += blocking_.block_depth) {
+      const std::int64_t depth = std::min(blocking_.block_depth, task.depth - k);
+      TileProduct<T> product = block(task, columns, {k, depth});
+      if (source == PanelSource::packed_before) {
+        product.b = tiles_.packed(task.b.data, depth_, k, columns.begin);
+        const std::int64_t next = columns.begin + columns.size;
+        if (k + depth < task.depth) {
+          product.next_b = tiles_.packed(task.b.data, depth_, k + depth, columns.begin).data;
+        } else if (next < task.columns) {
+          product.next_b = tiles_.packed(task.b.data, depth_, 0, next).data;
+        }
+      } else if (const MatrixView<const T> b = task.b.from(k, columns.begin);
+                 source == PanelSource::in_place) {
+        product.b = {b.data, b.rows.stride, tiles_.panel_width};
+      } else {
+        tiles_.pack(b, depth, columns.size, memory);
+        product.b = tiles_.packed(memory, depth);
+      }
+      strip_rows_.empty() ? tiles_.multiply(product)
+                          : multiply_strips(product, memory + strips_at_);
     }
   }
 
+  void multiply_strips(const TileProduct<T>& whole, T* strips) const {
+    const Partition groups = partition(whole.rows, blocking_.packed_rows, tiles_.tile_rows);
+    for (std::int64_t i = 0; i < groups.parts; ++i) {
+      const Range rows = groups[i];
+      packing_.strips(whole.a.from(rows.begin, 0), rows.size, whole.depth, strips,
+                      tiles_.tile_rows * blocking_.block_depth);
+      TileProduct<T> product = whole;
+      product.rows = rows.size;
+      product.a = {strips, {0, strip_rows_.data()}, tiles_.tile_rows};
+      product.c += product.c_rows.skip(rows.begin);
+      if (product.addend != nullptr) product.addend = product.c;
+      tiles_.multiply(product);
+    }
+  }
+
+  void multiply_by_dots(const Task& task) const {
+    // The columns stay in the cache for the next row.
+    const std::int64_t step = task.rows == 1 ? task.columns : tiles_.panel_width;
+    for (std::int64_t n = 0; n < task.columns; n += step) {
+      for (std::int64_t m = 0; m < task.rows; ++m) {
+        dots_(task.a.data + task.a.rows[m], task.b.from(0, n), task.depth,
+              std::min(step, task.columns - n), task.bias != nullptr ? task.bias + n : nullptr,
+              task.c.data + task.c.rows[m] + n);
+      }
+    }
+    for (std::int64_t m = 0; m < task.rows && task.finishes; ++m) {
+      run_epilogue(epilogue_, task.c.data + task.c.rows[m], task.columns);
+    }
+  }
+
+  /// A row of ones times the parts adds them up in order.
   void add_parts(const Buffers& buffers) const {
-    const std::int64_t count = tasks_.depth.parts;
-    parallel_for(batch() * rows(), count * columns(), [&](std::int64_t begin, std::int64_t end) {
+    static constexpr T one = 1;
+    const std::int64_t count = blocking_.depth.parts;
+    parallel_for(batch_ * rows_, count * columns_, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t i = begin; i < end; ++i) {
-        const std::int64_t matrix = i / rows();
-        const std::int64_t row = i % rows();
-        for (std::int64_t j = 0; j < tasks_.columns.parts; ++j) {
-          const Range span = tasks_.columns[j];
-          routines_.add_parts(output_block(buffers, matrix, {row, 1}, span),
-                              part(buffers, matrix, 0) + row * columns() + span.begin, count,
-                              rows() * columns());
+        T* const sums = part(buffers, i / rows_, 0).from(i % rows_, 0).data;
+        const MatrixView<T> c = c_.view(buffers.output<T>(), i / rows_);
+        T* const row = c.data + c.rows[i % rows_];
+        const bool adjacent = c.columns.adjacent();
+        tiles_.multiply({.rows = 1,
+                         .columns = columns_,
+                         .depth = count,
+                         .a = {&one, 0, 0},
+                         .b = {sums, part_size(), tiles_.panel_width},
+                         .c = adjacent ? row : sums});
+        if (adjacent) run_epilogue(epilogue_, row, columns_);
+        for (std::int64_t n = 0; n < columns_ && !adjacent; ++n) {
+          row[c.columns[n]] = sums[n];
+          run_epilogue(epilogue_, row + c.columns[n], 1);
         }
       }
     });
   }
 
-  GemmLayout layout_;
+  TileRoutines<T> tiles_ = tile_routines<T>();
+  PackingRoutines<T> packing_ = packing_routines<T>();
+  DotProducts<T> dots_ = dot_products<T>();
+  std::int64_t batch_, rows_, columns_, depth_;
+  GemmOperand a_, b_, c_, bias_;
   Epilogue epilogue_;
-  GemmRoutines<T> routines_;
-  GemmTasks tasks_{};
-  Offsets part_rows_;
-  Offsets part_columns_;
+  std::optional<Clamp<T>> clamp_ = as_clamp<T>(epilogue_);
+  GemmBlocking blocking_;
+  /// Where the rows of a lie once they are packed.
+  Offsets strip_rows_;
+  // The scratch, in elements: each worker's panels, strips and bias, and then the partial sums.
+  std::int64_t strips_at_, bias_at_, worker_size_, parts_at_;
 };
 
 }  // namespace
 
-ScratchKernel gemm_kernel(DType dtype, GemmLayout layout, Epilogue epilogue) {
+ScratchKernel gemm_kernel(DType dtype, GemmLayout layout, Epilogue epilogue, int threads) {
   if (layout.c.batch.empty() || layout.c.rows.empty() || layout.c.columns.empty()) {
     return {[](const Buffers&) {}};
   }
   return dispatch_floating(dtype, [&]<class T>() {
-    Gemm<T> gemm(std::move(layout), std::move(epilogue));
+    Gemm<T> gemm(std::move(layout), std::move(epilogue), threads);
     const std::size_t scratch_bytes = gemm.scratch_bytes();
     return ScratchKernel{std::move(gemm), scratch_bytes};
   });

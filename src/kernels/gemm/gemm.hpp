@@ -4,6 +4,8 @@
 // convolution's windows are all just tables, and no unrolled copy of the windows is ever made.
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/axis.hpp"
 #include "kernels/epilogue.hpp"
 #include "kernels/offsets.hpp"
@@ -31,14 +33,18 @@ struct GemmLayout {
   MatrixLayout c;
   /// One row, so `rows` is not read. May be left empty if the bias is always null.
   MatrixLayout bias;
-  /// Column n reads a(m, k) n elements further on, which makes the product a depthwise
-  /// convolution. `depthwise_slack` bytes after the end of a must be readable.
-  bool depthwise = false;
+  /// b is the result of `packing_kernel`, whose matrices `b.batch` locates.
+  bool packed_b = false;
 };
 
-constexpr std::size_t depthwise_slack = 128;
+/// (a, b, bias) -> c, then the epilogue, on up to `threads` threads. The bias may be null. The
+/// bits of c do not depend on `threads`.
+ScratchKernel gemm_kernel(DType dtype, GemmLayout layout, Epilogue epilogue, int threads);
 
-/// (a, b, bias) -> c, then the epilogue. The bias may be null.
-ScratchKernel gemm_kernel(DType dtype, GemmLayout layout, Epilogue epilogue);
+/// The elements that one matrix has once it is packed. That depends on the SIMD target.
+std::int64_t packed_size(DType dtype, std::int64_t depth, std::int64_t columns);
+
+/// b -> its matrices, each in the order in which a product reads it.
+Kernel packing_kernel(DType dtype, MatrixLayout b);
 
 }  // namespace pullback::kernels

@@ -24,6 +24,7 @@ struct MatrixProducts {
   std::int64_t depth;
   bool transpose_a;
   bool transpose_b;
+  bool packed_b;
   Offsets a_batch = {0};
   Offsets b_batch = {0};
 
@@ -35,8 +36,8 @@ struct MatrixProducts {
 };
 
 MatrixProducts resolve_products(const MatmulShape& shape) {
-  MatrixProducts products{shape.rows, shape.columns, shape.depth, shape.transpose_a,
-                          shape.transpose_b};
+  MatrixProducts products{shape.rows,        shape.columns,     shape.depth,
+                          shape.transpose_a, shape.transpose_b, shape.packed_b};
   std::int64_t a_stride = shape.rows * shape.depth;
   std::int64_t b_stride = shape.depth * shape.columns;
   for (std::size_t i = 1; i <= std::max(shape.a_batch.size(), shape.b_batch.size()); ++i) {
@@ -58,15 +59,18 @@ MatrixProducts resolve_products(const MatmulShape& shape) {
   return products;
 }
 
-ScratchKernel tiled_matmul(DType dtype, const MatrixProducts& p, Epilogue epilogue) {
+ScratchKernel tiled_matmul(DType dtype, const MatrixProducts& p, Epilogue epilogue, int threads) {
   GemmLayout layout{
       .a = {p.a_batch, strided_offsets(p.rows, p.a().row), strided_offsets(p.depth, p.a().column)},
       .b = {p.b_batch, strided_offsets(p.depth, p.b().row),
             strided_offsets(p.columns, p.b().column)},
       .c = {strided_offsets(p.count(), p.rows * p.columns), strided_offsets(p.rows, p.columns),
             strided_offsets(p.columns, 1)},
-      .bias = {.batch = Offsets(p.count()), .columns = strided_offsets(p.columns, 1)}};
-  if (p.columns != 1) return gemm_kernel(dtype, std::move(layout), std::move(epilogue));
+      .bias = {.batch = Offsets(p.count()), .columns = strided_offsets(p.columns, 1)},
+      .packed_b = p.packed_b};
+  if (p.columns != 1 || p.packed_b) {
+    return gemm_kernel(dtype, std::move(layout), std::move(epilogue), threads);
+  }
 
   // One column would fill a single lane. Its transpose is one row, which fills them all.
   ScratchKernel row =
@@ -75,7 +79,7 @@ ScratchKernel tiled_matmul(DType dtype, const MatrixProducts& p, Epilogue epilog
                    .b = transposed(std::move(layout.a)),
                    .c = transposed(std::move(layout.c)),
                    .bias = {.batch = Offsets(p.count()), .columns = Offsets(p.rows)}},
-                  std::move(epilogue));
+                  std::move(epilogue), threads);
   return {[run = std::move(row.run)](const Buffers& buffers) {
             const void* const inputs[] = {buffers.inputs[1], buffers.inputs[0], buffers.inputs[2]};
             run({inputs, buffers.outputs, buffers.scratch});
@@ -150,13 +154,15 @@ Kernel integer_matmul(const MatrixProducts& p, Epilogue epilogue) {
 
 }  // namespace
 
-ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue) {
+ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue, int threads) {
   const MatrixProducts products = resolve_products(shape);
   if (products.count() == 0 || products.rows == 0 || products.columns == 0) {
     return {[](const Buffers&) {}};
   }
-  if (dtype == float64 && products.depth > 0) return {blas_matmul(products, std::move(epilogue))};
-  if (is_floating(dtype)) return tiled_matmul(dtype, products, std::move(epilogue));
+  if (dtype == float64 && products.depth > 0 && !shape.packed_b) {
+    return {blas_matmul(products, std::move(epilogue))};
+  }
+  if (is_floating(dtype)) return tiled_matmul(dtype, products, std::move(epilogue), threads);
   return {dispatch_integer(dtype, [&]<class T>() {
     return integer_matmul<std::make_unsigned_t<T>>(products, std::move(epilogue));
   })};

@@ -21,10 +21,12 @@ struct MatmulShape {
   bool transpose_b = false;
   std::vector<std::int64_t> a_batch = {};
   std::vector<std::int64_t> b_batch = {};
+  /// b is a single floating-point matrix that has been through `packing_kernel`.
+  bool packed_b = false;
 };
 
 /// (a, b, bias) -> a b + bias, then the epilogue, for float32, float64 and the integers (which
 /// wrap). The bias is [columns], or null.
-ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue);
+ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue, int threads);
 
 }  // namespace pullback::kernels

@@ -63,6 +63,14 @@ struct Clamp {
   T high;
 };
 
+/// What the epilogue does, if a kernel can do all of it in registers.
+template <class T>
+std::optional<Clamp<T>> as_clamp(const Epilogue& epilogue) {
+  const auto& bounds = epilogue.clamp();
+  if (!bounds) return {};
+  return Clamp<T>{static_cast<T>(bounds->low), static_cast<T>(bounds->high)};
+}
+
 /// c = clamp(a b + bias + addend), then the epilogue. Each element is summed in the order of the
 /// depth, so its bits do not depend on how rows and columns are divided between calls.
 ///
@@ -99,7 +107,7 @@ struct TileRoutines {
   void (*pack)(MatrixView<const T> b, std::int64_t depth, std::int64_t columns, T* target);
 
   std::int64_t packed_size(std::int64_t depth, std::int64_t columns) const {
-    return divide_up(columns, panel_width) * panel_width * depth;
+    return round_up(columns, panel_width) * depth;
   }
   /// What `pack` wrote for that depth, from a row and from a column that starts a panel.
   Panels<T> packed(const T* data, std::int64_t depth, std::int64_t row = 0,

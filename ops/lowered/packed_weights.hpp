@@ -1,0 +1,13 @@
+// Products with weights that a plan leaves alone. Those are put into the order in which the kernel
+// reads them once, by an op of their own, instead of in every call.
+#pragma once
+
+#include "pullback/op_def.hpp"
+
+namespace pullback::ops {
+
+/// The rules for a matmul and for a channels-last conv. They keep a node that would gain nothing.
+Results lower_to_packed_matmul(const Node& op);
+Results lower_to_packed_conv(const Node& op);
+
+}  // namespace pullback::ops

@@ -1,0 +1,157 @@
+#include "kernels/conv/depthwise.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/dispatch.hpp"
+#include "kernels/conv/stencil_loops.hpp"
+#include "kernels/partition.hpp"
+
+namespace pullback::kernels {
+namespace {
+
+template <class T>
+class StencilPass {
+ public:
+  StencilPass(const ConvShape& shape, Stencil stencil, Epilogue epilogue = {})
+      : stencil_(std::move(stencil)),
+        epilogue_(std::move(epilogue)),
+        rows_(shape.batch * std::ssize(stencil_.rows)),
+        taps_(tap_count(shape)) {}
+
+  std::int64_t weight_count() const { return taps_ * stencil_.channels; }
+
+  /// [channels, taps] -> [taps, channels]
+  const T* transposed(const T* weights, std::byte* scratch) const {
+    T* const result = reinterpret_cast<T*>(scratch);
+    for (std::int64_t tap = 0; tap < taps_; ++tap) {
+      for (std::int64_t c = 0; c < stencil_.channels; ++c) {
+        result[tap * stencil_.channels + c] = weights[c * taps_ + tap];
+      }
+    }
+    return result;
+  }
+
+  void weigh(const T* source, const T* taps, const T* bias, T* target) const {
+    const StencilWeights<T> weights{taps, bias, as_clamp<T>(epilogue_)};
+    const std::int64_t size = stencil_.row_size;
+    parallel_for(rows_, size * divide_up(taps_, 3), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i) {
+        loops_.weigh(stencil_, row(i), image(source, i), weights, target + i * size);
+      }
+      if (!weights.clamp) run_epilogue(epilogue_, target + begin * size, (end - begin) * size);
+    });
+  }
+
+  /// The rows of each partial sum, which are enough to outweigh adding it to the others.
+  Partition parts() const {
+    constexpr std::int64_t most_parts = 32;
+    constexpr std::int64_t least_positions = 256;
+    const std::int64_t positions = rows_ * stencil_.row_size / stencil_.channels;
+    return {rows_, 1, std::clamp<std::int64_t>(positions / least_positions, 1, most_parts)};
+  }
+
+  /// The result is [channels, taps].
+  void correlate(const T* source, const T* target, T* result, T* sums) const {
+    const Partition rows = parts();
+    const std::int64_t size = weight_count();
+    parallel_tasks(rows.parts, [&](std::int64_t part, int /*worker*/) {
+      std::fill_n(sums + part * size, size, T{0});
+      const Range range = rows[part];
+      for (std::int64_t i = range.begin; i < range.begin + range.size; ++i) {
+        loops_.correlate(stencil_, row(i), image(source, i), target + i * stencil_.row_size,
+                         sums + part * size);
+      }
+    });
+    parallel_for(stencil_.channels, taps_ * rows.parts, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t tap = 0; tap < taps_; ++tap) {
+        for (std::int64_t c = begin; c < end; ++c) {
+          T sum = 0;
+          for (std::int64_t part = 0; part < rows.parts; ++part) {
+            sum += sums[part * size + tap * stencil_.channels + c];
+          }
+          result[c * taps_ + tap] = sum;
+        }
+      }
+    });
+  }
+
+ private:
+  const Stencil::Row& row(std::int64_t index) const {
+    return stencil_.rows[index % std::ssize(stencil_.rows)];
+  }
+  const T* image(const T* source, std::int64_t row) const {
+    return source + row / std::ssize(stencil_.rows) * stencil_.source_image_size;
+  }
+
+  StencilLoops<T> loops_ = stencil_loops<T>();
+  Stencil stencil_;
+  Epilogue epilogue_;
+  std::int64_t rows_;
+  std::int64_t taps_;
+};
+
+Stencil depthwise_stencil(const ConvShape& shape, std::vector<GatherAxis> axes) {
+  return make_stencil(std::move(axes), shape.groups, shape.groups);
+}
+
+}  // namespace
+
+ScratchKernel depthwise_kernel(DType dtype, const ConvShape& shape, bool packed,
+                               Epilogue epilogue) {
+  return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
+    StencilPass<T> pass(shape, depthwise_stencil(shape, forward_gather(shape.window)),
+                        std::move(epilogue));
+    const std::size_t scratch_bytes = packed ? 0 : pass.weight_count() * sizeof(T);
+    return {[packed, pass = std::move(pass)](const Buffers& buffers) {
+              const T* const w = buffers.input<T>(1);
+              pass.weigh(buffers.input<T>(0), packed ? w : pass.transposed(w, buffers.scratch),
+                         buffers.input<T>(2), buffers.output<T>());
+            },
+            scratch_bytes};
+  });
+}
+
+ScratchKernel depthwise_input_gradient_kernel(DType dtype, const ConvShape& shape) {
+  return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
+    StencilPass<T> pass(shape, depthwise_stencil(shape, backward_gather(shape.window)));
+    const std::size_t scratch_bytes = pass.weight_count() * sizeof(T);
+    return {[pass = std::move(pass)](const Buffers& buffers) {
+              pass.weigh(buffers.input<T>(0), pass.transposed(buffers.input<T>(1), buffers.scratch),
+                         nullptr, buffers.output<T>());
+            },
+            scratch_bytes};
+  });
+}
+
+ScratchKernel depthwise_weight_gradient_kernel(DType dtype, const ConvShape& shape) {
+  return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
+    StencilPass<T> pass(shape, depthwise_stencil(shape, forward_gather(shape.window)));
+    const std::size_t scratch_bytes = pass.parts().parts * pass.weight_count() * sizeof(T);
+    return {[pass = std::move(pass)](const Buffers& buffers) {
+              pass.correlate(buffers.input<T>(1), buffers.input<T>(0), buffers.output<T>(),
+                             reinterpret_cast<T*>(buffers.scratch));
+            },
+            scratch_bytes};
+  });
+}
+
+Kernel fold_windows_kernel(DType dtype, const ConvShape& shape) {
+  // A depthwise gather with weights of one, in which each tap has channels of its own.
+  const std::int64_t window_size = tap_count(shape) * shape.input_channels;
+  Stencil stencil = make_stencil(backward_gather(shape.window), shape.input_channels, window_size);
+  for (std::vector<StencilRun>& runs : stencil.patterns) {
+    for (StencilRun& run : runs) {
+      for (StencilTap& tap : run.taps) tap.source += std::exchange(tap.weight, 0);
+    }
+  }
+  return dispatch_floating(dtype, [&]<class T>() -> Kernel {
+    return [pass = StencilPass<T>(shape, std::move(stencil)),
+            ones = std::vector<T>(shape.input_channels, 1)](const Buffers& buffers) {
+      pass.weigh(buffers.input<T>(0), ones.data(), nullptr, buffers.output<T>());
+    };
+  });
+}
+
+}  // namespace pullback::kernels

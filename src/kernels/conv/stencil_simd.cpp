@@ -1,0 +1,137 @@
+#include "kernels/conv/stencil_loops.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/conv/stencil_simd.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h has to come first.
+#include <hwy/highway.h>
+
+#include "kernels/gemm/tile_shape.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pullback::kernels::HWY_NAMESPACE {
+namespace {
+
+using std::int64_t;
+
+template <int Count>
+using Vectors = std::integral_constant<int, Count>;
+
+/// Calls `body(d, vectors, channel)` for groups of `Count` vectors, and then for the rest.
+template <int Count, class T, class Body>
+HWY_INLINE void for_each_group(int64_t channels, const Body& body) {
+  constexpr int64_t width = Count * lanes_of<AllLanes<T>>;
+  int64_t first = 0;
+  for (; first + width <= channels; first += width) body(AllLanes<T>(), Vectors<Count>(), first);
+  for_each_vector<T>(channels - first,
+                     [&](auto d, int64_t i) HWY_ATTR { body(d, Vectors<1>(), first + i); });
+}
+
+/// Computes `Positions` positions of a run, which share each load of a weight.
+template <int Positions, int Count, class T>
+HWY_NOINLINE HWY_FLATTEN void weigh_positions(const Stencil& stencil, const StencilRun& run,
+                                              const T* image, int64_t origin,
+                                              const StencilWeights<T>& weights, T* target) {
+  const int64_t source_step = stencil.source_step;
+  const int64_t target_step = stencil.target_step;
+  for_each_group<Count, T>(stencil.channels, [&](auto d, auto vectors, int64_t channel) HWY_ATTR {
+    constexpr int count = decltype(vectors)::value;
+    constexpr int64_t lanes = lanes_of<decltype(d)>;
+    hn::Vec<decltype(d)> sums[Positions][count];
+    const auto for_each_sum = [&](const auto& body) HWY_ATTR {
+#pragma GCC unroll 4
+      for (int v = 0; v < count; ++v) {
+#pragma GCC unroll 8
+        for (int p = 0; p < Positions; ++p) body(sums[p][v], p, v * lanes);
+      }
+    };
+    for_each_sum([&](auto& sum, int /*p*/, int64_t n) HWY_ATTR {
+      sum = weights.bias != nullptr ? hn::LoadU(d, weights.bias + channel + n) : hn::Zero(d);
+    });
+    for (const StencilTap& tap : run.taps) {
+      const T* const source = image + (origin + channel + tap.source);
+      const T* const weight = weights.taps + channel + tap.weight;
+      for_each_sum([&](auto& sum, int p, int64_t n) HWY_ATTR {
+        sum = hn::MulAdd(hn::LoadU(d, weight + n), hn::LoadU(d, source + p * source_step + n), sum);
+      });
+    }
+    if (weights.clamp) {
+      const auto low = hn::Set(d, weights.clamp->low);
+      const auto high = hn::Set(d, weights.clamp->high);
+      for_each_sum([&](auto& sum, int /*p*/, int64_t /*n*/)
+                       HWY_ATTR { sum = clamped(sum, low, high); });
+    }
+    for_each_sum([&](auto& sum, int p, int64_t n)
+                     HWY_ATTR { hn::StoreU(sum, d, target + p * target_step + channel + n); });
+  });
+}
+
+template <class T>
+void weigh(const Stencil& stencil, const Stencil::Row& row, const T* source,
+           const StencilWeights<T>& weights, T* target) {
+  constexpr int together = 5;
+  for (const StencilRun& run : stencil.patterns[row.pattern]) {
+    for (int64_t j = 0; j < run.count;) {
+      const bool many = j + together <= run.count;
+      (many ? weigh_positions<together, 2, T>
+            : weigh_positions<1, 4, T>)(stencil, run, source, row.source + j * stencil.source_step,
+                                        weights, target + run.target + j * stencil.target_step);
+      j += many ? together : 1;
+    }
+  }
+}
+
+template <class T>
+HWY_FLATTEN void correlate(const Stencil& stencil, const Stencil::Row& row, const T* source,
+                           const T* target, T* sums) {
+  for (const StencilRun& run : stencil.patterns[row.pattern]) {
+    for_each_group<4, T>(stencil.channels, [&](auto d, auto vectors, int64_t channel) HWY_ATTR {
+      constexpr int count = decltype(vectors)::value;
+      constexpr int64_t lanes = lanes_of<decltype(d)>;
+      for (const StencilTap& tap : run.taps) {
+        hn::Vec<decltype(d)> dots[count];
+#pragma GCC unroll 4
+        for (int v = 0; v < count; ++v) dots[v] = hn::Zero(d);
+        for (int64_t j = 0; j < run.count; ++j) {
+          const T* const x = source + (row.source + tap.source + j * stencil.source_step + channel);
+          const T* const y = target + (run.target + j * stencil.target_step + channel);
+#pragma GCC unroll 4
+          for (int v = 0; v < count; ++v) {
+            dots[v] = hn::MulAdd(hn::LoadU(d, x + v * lanes), hn::LoadU(d, y + v * lanes), dots[v]);
+          }
+        }
+        T* const sum = sums + tap.weight + channel;
+#pragma GCC unroll 4
+        for (int v = 0; v < count; ++v) {
+          hn::StoreU(hn::Add(hn::LoadU(d, sum + v * lanes), dots[v]), d, sum + v * lanes);
+        }
+      }
+    });
+  }
+}
+
+StencilLoops<float> float_stencil() { return {weigh<float>, correlate<float>}; }
+StencilLoops<double> double_stencil() { return {weigh<double>, correlate<double>}; }
+
+}  // namespace
+}  // namespace pullback::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pullback::kernels {
+
+HWY_EXPORT(float_stencil);
+HWY_EXPORT(double_stencil);
+
+template <>
+StencilLoops<float> stencil_loops() {
+  return HWY_DYNAMIC_DISPATCH(float_stencil)();
+}
+
+template <>
+StencilLoops<double> stencil_loops() {
+  return HWY_DYNAMIC_DISPATCH(double_stencil)();
+}
+
+}  // namespace pullback::kernels
+#endif

@@ -1,0 +1,77 @@
+#include <cmath>
+#include <limits>
+
+#include "pullback/op_def.hpp"
+#include "pullback/ops/conv.hpp"
+#include "pullback/ops/linalg.hpp"
+#include "pullback/ops/math.hpp"
+#include "pullback/ops/nn.hpp"
+#include "support/run.hpp"
+
+namespace pullback::testing {
+namespace {
+
+/// A graph with one input, whose weights are parameters.
+struct Layer {
+  explicit Layer(const Ints& shape)
+      : value(make.floats(shape).cast(float32)), x(graph.input("x", float32, to_shape(shape))) {}
+
+  Var weights(const Ints& shape) {
+    return graph.parameter("w" + std::to_string(count++), make.floats(shape).cast(float32));
+  }
+
+  /// Checks y against the plain plan, and tells whether `op` computed it.
+  bool runs_as(std::string_view op, Var y) {
+    bool seen = false;
+    const auto observe = [&](const KernelCall& call, std::chrono::nanoseconds /*time*/) {
+      seen = seen || call.op.starts_with(op);
+    };
+    const Tensor plain = Interpreter(graph, {.optimize = false}).run(y, {{x, value}});
+    Interpreter optimized(graph, {.poison_memory = true, .observer = observe});
+    CHECK(difference(optimized.run(y, {{x, value}}), plain, 1e-4) == "");
+    return seen;
+  }
+
+  Sampler make;
+  Graph graph;
+  int count = 0;
+  Tensor value;
+  Var x;
+};
+
+TEST_CASE("a product with fixed weights packs them, in either orientation") {
+  Layer layer({2, 7, 530});
+  CHECK(layer.runs_as("packed_matmul", matmul(layer.x, layer.weights({530, 150}))));
+  CHECK(layer.runs_as("packed_matmul",
+                      relu(linear(layer.x, layer.weights({21, 530}), layer.weights({21})))));
+  CHECK(layer.runs_as("packed_matmul", tanh(linear(layer.x, layer.weights({2, 530})))));
+}
+
+TEST_CASE("a product of a single row or column leaves the weights as they are") {
+  Layer row({1, 40});
+  CHECK(row.runs_as("matmul", linear(row.x, row.weights({20, 40}))));
+  Layer rows({9, 40});
+  CHECK(rows.runs_as("matmul", linear(rows.x, rows.weights({1, 40}))));
+}
+
+TEST_CASE("a convolution with fixed weights packs them, whatever its groups") {
+  Layer layer({2, 10, 9, 14});
+  for (const std::int64_t groups : {1, 2, 10}) {
+    const std::int64_t filters = groups == 10 ? 10 : 38;
+    const Var y =
+        conv(layer.x, layer.weights({filters, 10 / groups, 3, 2}),
+             {.bias = layer.weights({filters}), .strides = {2, 1}, .pads = {1}, .groups = groups});
+    CHECK(layer.runs_as("packed_conv", clip(y, -1, 2)));
+  }
+}
+
+TEST_CASE("a clamp after a product or a depthwise convolution keeps NaN") {
+  Layer layer({1, 2, 8, 19});
+  static_cast<float*>(layer.value.mutable_data())[20] = std::numeric_limits<float>::quiet_NaN();
+  CHECK(layer.runs_as("packed_matmul", relu(linear(layer.x, layer.weights({21, 19})))));
+  CHECK(layer.runs_as("packed_conv", relu(conv(layer.x, layer.weights({19, 1, 2, 1}),
+                                               {.groups = 19, .layout = Layout::NHWC}))));
+}
+
+}  // namespace
+}  // namespace pullback::testing
