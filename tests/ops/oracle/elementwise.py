@@ -95,6 +95,7 @@ c.add("nan_to_num", partial(torch.nan_to_num, **replacements), EDGES, **replacem
 c.add("cast", lambda x: x.to(torch.int32), c.floats(5, low=-9, high=9), dtype="int32")
 c.add("cast", lambda x: x.bool(), EDGES, dtype="bool")
 c.add("cast", lambda x: x.to(torch.uint8), [-1, 256, 300], dtype="uint8")
+c.add("bitcast", lambda x: x.view(torch.float64), [0, 1 << 62, -(1 << 62)], dtype="float64")
 
 for name in ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]:
     by_numpy(name, getattr(np, name), doubles(nan, 0, inf).reshape(3, 1), EDGES)
