@@ -1,6 +1,8 @@
 // Small ONNX models for tests.
 #pragma once
 
+#include <cmath>
+
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/proto.hpp"
 #include "pullback/io.hpp"
@@ -45,6 +47,13 @@ struct Onnx {
 
 inline Tensor int64s(const Ints& values) {
   return Tensor::from<std::int64_t>({std::ssize(values)}, values);
+}
+
+/// sin(1), sin(2), ...: values without a pattern, which any other program can make too.
+inline Tensor wave(const Ints& shape) {
+  Numbers values(element_count(to_shape(shape)).value());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<double>(i + 1));
+  return tensor(shape, values);
 }
 
 /// A model of one node. An input without a value is left out.

@@ -20,7 +20,7 @@ inline constexpr Number name = 1, input = 4, output = 5, node = 7, opset_import 
 }
 namespace graph {
 inline constexpr Number node = 1, name = 2, initializer = 5, input = 11, output = 12,
-                        sparse_initializer = 15;
+                        value_info = 13, sparse_initializer = 15, metadata_props = 16;
 }
 namespace node {
 inline constexpr Number input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7,
@@ -35,7 +35,7 @@ namespace attribute_type {
 inline constexpr std::int64_t f = 1, i = 2, s = 3, t = 4, g = 5, floats = 6, ints = 7, strings = 8;
 }
 namespace value_info {
-inline constexpr Number name = 1, type = 2;
+inline constexpr Number name = 1, type = 2, metadata_props = 4;
 }
 namespace type {
 inline constexpr Number tensor_type = 1, denotation = 6;

@@ -37,6 +37,9 @@ struct NodeProto {
   std::string domain;
 };
 
+/// What an exporter notes about a graph or a value.
+using Properties = std::map<std::string, std::string, std::less<>>;
+
 /// A number, or a name, which is empty if the file says nothing.
 using Dimension = std::variant<std::string, std::int64_t>;
 
@@ -47,6 +50,7 @@ struct ValueInfo {
   std::optional<std::vector<Dimension>> shape;
   /// False for sequences, maps, optionals and sparse tensors.
   bool is_tensor = true;
+  Properties metadata;
 };
 
 struct NamedTensor {
@@ -60,6 +64,9 @@ struct GraphProto {
   /// Sparse ones are made dense.
   std::vector<NamedTensor> initializers;
   std::vector<NodeProto> nodes;
+  /// Of other values than the inputs and outputs.
+  std::vector<ValueInfo> value_info;
+  Properties metadata;
 };
 
 /// The version of each domain.

@@ -25,6 +25,15 @@ void read_opset(std::string_view bytes, Opsets& opsets) {
   opsets[domain] = std::max(opsets[domain], version);
 }
 
+void read_property(std::string_view bytes, Properties& properties) {
+  std::string key, value;
+  for (Message message(bytes); message.next();) {
+    if (message.is(field::entry::key)) key = message.bytes();
+    if (message.is(field::entry::value)) value = message.bytes();
+  }
+  properties[key] = std::move(value);
+}
+
 std::vector<Dimension> read_shape(std::string_view bytes) {
   std::vector<Dimension> shape;
   for (Message list(bytes); list.next();) {
@@ -55,6 +64,8 @@ ValueInfo read_value_info(std::string_view bytes) {
   for (Message message(bytes); message.next();) {
     if (message.is(field::value_info::name)) value.name = message.bytes();
     if (message.is(field::value_info::type)) read_type(message.bytes(), value);
+    if (message.is(field::value_info::metadata_props))
+      read_property(message.bytes(), value.metadata);
   }
   return value;
 }
@@ -112,6 +123,9 @@ class ModelReader {
       if (message.is(field::graph::input)) graph.inputs.push_back(read_value_info(message.bytes()));
       if (message.is(field::graph::output))
         graph.outputs.push_back(read_value_info(message.bytes()));
+      if (message.is(field::graph::value_info))
+        graph.value_info.push_back(read_value_info(message.bytes()));
+      if (message.is(field::graph::metadata_props)) read_property(message.bytes(), graph.metadata);
       if (message.is(field::graph::initializer))
         graph.initializers.push_back(tensors_.dense(message.bytes()));
       if (message.is(field::graph::sparse_initializer))

@@ -7,6 +7,7 @@
 #include "graph/build.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
+#include "io/onnx/import/initializers.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback::onnx {
@@ -152,16 +153,18 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
     import.functions[qualified_name(function.domain, function.name)] = &function;
   }
   require_supported(model, import);
+  const GraphProto proto = with_merged_weights_apart(model);
   {
     GraphData& data = Access::data(import.graph);
-    const std::unordered_set<std::string_view> names = value_names(model.graph);
+    const std::unordered_set<std::string_view> names = value_names(proto);
     const Override reserved(data.is_reserved,
                             [&](const std::string& name) { return names.contains(name); });
     const Override folding(data.interceptor, fold_imported);
     Scope scope(import, model.opsets);
-    add_inputs(model.graph, scope);
-    import.graph.set_outputs(scope.add_graph(model.graph));
+    add_inputs(proto, scope);
+    import.graph.set_outputs(scope.add_graph(proto));
   }
+  for (const std::string& name : literal_names(proto)) import.graph.freeze(import.graph[name]);
   freeze_settings(import.graph);
 
   // What the frozen settings decide folds now. The second copy leaves out all that is dead.

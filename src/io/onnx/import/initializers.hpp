@@ -1,0 +1,15 @@
+// Telling a model's weights from what else exporters store as initialisers.
+#pragma once
+
+#include "io/onnx/proto.hpp"
+
+namespace pullback::onnx {
+
+/// The model's graph, with an initialiser of its own for each weight that PyTorch's TorchScript
+/// exporter replaced by an Identity of another with equal values. They would train as one.
+GraphProto with_merged_weights_apart(const ModelProto& model);
+
+/// The floating-point initialisers that are literals, masks or buffers of the exported program.
+std::vector<std::string> literal_names(const GraphProto& graph);
+
+}  // namespace pullback::onnx

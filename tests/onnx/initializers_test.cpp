@@ -1,0 +1,66 @@
+// Which initialisers of PyTorch's exporters are weights.
+#include "io/onnx/import/importer.hpp"
+#include "onnx/model_builder.hpp"
+
+namespace pullback::testing {
+namespace {
+
+Names parameter_names(const Graph& graph) {
+  Names names;
+  for (const Var parameter : graph.parameters()) names.push_back(parameter.name());
+  return names;
+}
+
+// The sum of an input and of all the initialisers.
+Onnx sum_of(const std::vector<onnx::NamedTensor>& initializers) {
+  Onnx model = Onnx().input("x", {2});
+  Names terms = {"x"};
+  for (const auto& [name, value] : initializers) model.stored(terms.emplace_back(name), value);
+  return model.node("Sum", terms, {"y"}).output("y");
+}
+
+}  // namespace
+
+TEST_CASE("of a dynamo export, only parameters and what was folded from them are trained") {
+  const Tensor one = wave({1}), two = wave({2});
+  Onnx model = sum_of({{"gain", one},
+                       {"table", two},
+                       {"scalar_tensor", one},
+                       {"val_1", two},
+                       {"val_2", two},
+                       {"conv.weight_bias", one}});
+  model.model.graph.metadata["pkg.torch.export.ExportedProgram.graph_signature"] =
+      "# inputs\np_gain: PARAMETER target='gain'\np_fc_weight: PARAMETER target='fc.weight'\n"
+      "b_table: BUFFER target='table' persistent=True\nx: USER_INPUT\n";
+  const std::string sources = "pkg.onnxscript.optimizer.folded_from";
+  model.model.graph.value_info = {
+      {.name = "val_1", .metadata = {{sources, "['val_0', 'fc.weight']"}}},
+      {.name = "val_2", .metadata = {{sources, "['table']"}}}};
+  CHECK(parameter_names(onnx::import_model(model.model, {})) ==
+        Names{"gain", "val_1", "conv.weight_bias"});
+}
+
+TEST_CASE("without an exporter's notes, scalars and masks with generated names are constants") {
+  const Onnx model = sum_of({{"gain", wave({})},
+                             {"val_1", wave({})},
+                             {"val_2", wave({2})},
+                             {"val_3", tensor({2}, {0, -3.4e38})},
+                             {"/block/Constant_output_0", wave({2})}});
+  CHECK(parameter_names(model.import()) == Names{"gain", "val_2"});
+}
+
+TEST_CASE("weights that the TorchScript exporter merged for being equal train apart") {
+  Onnx model = Onnx()
+                   .stored("a.bias", tensor({1}, {1}))
+                   .node("Identity", {"a.bias"}, {"b.bias"})
+                   .node("Add", {"a.bias", "b.bias"}, {"y"})
+                   .output("y");
+  model.model.graph.nodes[0].name = "Identity_7";
+  CHECK(parameter_names(model.import()) == Names{"a.bias"});
+  model.model.producer = "pytorch";
+  Graph graph = model.import();
+  graph.set_value(graph["a.bias"], tensor({1}, {5}));
+  CHECK(numbers(graph["y"]) == Numbers{6});
+}
+
+}  // namespace pullback::testing
