@@ -60,21 +60,24 @@ AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode,
   return {bounded_index(index, extent, outside, align_corners), stack(weights, -1)};
 }
 
-Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes) {
-  const SpatialShape x = split_spatial(op);
+Var interpolate(Var x, Var images, const std::vector<AxisTaps>& axes) {
   Var index = reshape(images, with_extent(Shape(axes[0].index.rank(), 1), 0, images.dim(0)));
   Var weight;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Var outer = unsqueeze(index, -1);
     const Var inner = unsqueeze(axes[i].index, -2);
-    index = merge_taps(
-        where(minimum(outer, inner) < 0, -1, outer * from_dim(op.graph(), x.size[i]) + inner));
+    index = merge_taps(where(minimum(outer, inner) < 0, -1,
+                             outer * from_dim(x.graph(), x.shape()[i + 1]) + inner));
     weight =
         weight ? merge_taps(unsqueeze(weight, -1) * unsqueeze(axes[i].weight, -2)) : axes[i].weight;
   }
-  const Var pixels = flatten(as_channels_last(op, op.input()), -1);
+  const Var pixels = flatten(x, -1);
   const Var blended = apply_op("blend_rows", {pixels, index, broadcast_to(weight, index.shape())});
-  return cast(blended, op.input().dtype());
+  return cast(blended, x.dtype());
+}
+
+Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes) {
+  return interpolate(as_channels_last(op, op.input()), images, axes);
 }
 
 Var images_of_boxes(const Node& op) {

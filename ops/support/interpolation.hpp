@@ -25,8 +25,11 @@ Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtyp
 AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode, Outside outside,
                             bool align_corners = false);
 
-/// The node's first input at some points, as [count, points..., channels]. `images` [count] says
-/// which image each comes from. There are taps for each spatial axis, whose points broadcast.
+/// x [batch, spatial..., channels] at some points, as [count, points..., channels]. `images`
+/// [count] says which image each comes from. There are taps for each spatial axis, whose points
+/// broadcast.
+Var interpolate(Var x, Var images, const std::vector<AxisTaps>& axes);
+/// The same for the node's first input, in the node's layout.
 Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes);
 
 /// For ops of x, boxes and image_indices: checks their shapes, and gives the indices, in range.

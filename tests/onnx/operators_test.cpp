@@ -131,4 +131,53 @@ TEST_CASE("MaxPool's indices count through the whole tensor, and MaxUnpool undoe
                     mentions("releases of ONNX disagree"));
 }
 
+TEST_CASE("losses have their classes on axis 1, with weights and an ignored label") {
+  const Tensor x = tensor({1, 2, 3}, {-1, -2, -3, -4, -5, -6});
+  const Tensor labels = tensor({1, 3}, {1, 7, 0}, int32);
+  check_onnx({"NegativeLogLikelihoodLoss", {x, labels, tensor({2}, {3, 1})}, {{"ignore_index", 7}}},
+             {tensor({}, {3.25})});
+  check_onnx(
+      {"SoftmaxCrossEntropyLoss", {Tensor(float32, {1, 2}), int64s({1})}, {{"reduction", "none"}}},
+      {tensor({1}, {std::log(2)}), Tensor::full(float32, {1, 2}, -std::log(2))});
+}
+
+TEST_CASE("BitCast keeps the bits, and Det takes a batch") {
+  check_onnx({"BitCast", {tensor({1}, {-2}, float16)}, {{"to", 4}}, 26},
+             {tensor({1}, {0xc000}, uint16)});
+  check_onnx({"Det", {tensor({1, 2, 2}, {1, 2, 3, 4})}}, {tensor({1}, {-2})});
+}
+
+TEST_CASE("random operators draw from their distributions, in streams that their seeds pick") {
+  const auto drawn = [](double seed) {
+    return run_onnx({"RandomUniform", {}, {{"shape", Ints{50}}, {"low", 0.5}, {"seed", seed}}},
+                    false)[0];
+  };
+  CHECK(drawn(0.25) == drawn(0.25));
+  CHECK(drawn(0.25) != drawn(0.75));
+  CHECK(std::ranges::min(drawn(1).to_vector<double>()) >= 0.5);
+  check_onnx({"RandomNormalLike", {int64s({1, 2})}, {{"mean", 3.0}, {"scale", 0.0}, {"dtype", 11}}},
+             {tensor({2}, {3, 3}, float64)});
+  check_onnx({"Bernoulli", {tensor({2}, {0, 1})}}, {tensor({2}, {0, 1})});
+  check_onnx({"Multinomial", {tensor({1, 2}, {-99, 99})}, {{"sample_size", 2}}},
+             {tensor({1, 2}, {1, 1}, int32)});
+}
+
+TEST_CASE("TfIdfVectorizer counts n-grams, with skips") {
+  OnnxCall call{"TfIdfVectorizer",
+                {int64s({5, 6, 6, 5})},
+                {{"mode", "TF"},
+                 {"min_gram_length", 1},
+                 {"max_gram_length", 2},
+                 {"max_skip_count", 1},
+                 {"pool_int64s", Ints{6, 5, 6, 5, 5}},
+                 {"ngram_counts", Ints{0, 1}},
+                 {"ngram_indexes", Ints{2, 1, 0}}}};
+  check_onnx(call, {tensor({3}, {0, 2, 2})});
+  call.attributes["mode"] = "IDF";
+  call.attributes["weights"] = Numbers{3, 4, 3};
+  check_onnx(call, {tensor({3}, {0, 4, 3})});
+  call.attributes["weights"] = Numbers{3, 4, 5};
+  CHECK_THROWS_WITH(run_onnx(call, true), mentions("disagree"));
+}
+
 }  // namespace pullback::testing

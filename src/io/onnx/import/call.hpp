@@ -69,6 +69,10 @@ class Call {
   Ints integers(std::string_view name, Ints fallback) {
     return get<Ints>(name, std::move(fallback));
   }
+  /// Empty if it is not given.
+  std::vector<double> numbers(std::string_view name) {
+    return get<std::vector<double>>(name, std::vector<double>());
+  }
   DType dtype(std::string_view name, std::optional<DType> fallback = {});
   /// What a text attribute stands for. The first choice is the default.
   template <class T>

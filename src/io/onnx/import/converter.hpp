@@ -17,13 +17,22 @@ struct Converter {
 using Converters = std::vector<Converter>;
 
 Converters activation_converters();
+Converters attention_converters();
+Converters box_converters();
 Converters control_converters();
 Converters elementwise_converters();
 Converters indexing_converters();
+Converters loss_converters();
+Converters ngram_converters();
 Converters normalization_converters();
 Converters product_converters();
+Converters quantization_converters();
+Converters random_converters();
+Converters recurrent_converters();
 Converters reduction_converters();
+Converters resampling_converters();
 Converters shape_converters();
+Converters signal_converters();
 Converters window_converters();
 
 /// Null if there is none.

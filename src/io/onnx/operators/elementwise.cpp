@@ -88,6 +88,10 @@ Results convert_bit_shift(Call& call) {
 
 Results convert_where(Call& call) { return {where(call.input(0), call.input(1), call.input(2))}; }
 
+Results convert_bit_cast(Call& call) {
+  return {apply_op("bitcast", {call.input()}, {{"dtype", call.dtype("to")}})};
+}
+
 Results cast_to(Call& call, DType dtype) {
   // Both concern only the 8-bit floats.
   call.ignore("saturate");
@@ -108,6 +112,7 @@ Converters elementwise_converters() {
       {"Asinh", unary<asinh>},
       {"Atan", unary<atan>},
       {"Atanh", unary<atanh>},
+      {"BitCast", convert_bit_cast},
       {"BitShift", convert_bit_shift},
       {"BitwiseAnd", binary<bitwise_and>},
       {"BitwiseNot", unary<bitwise_not>},

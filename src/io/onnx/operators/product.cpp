@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products and determinants.
 #include "io/onnx/import/converter.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/linalg.hpp"
@@ -30,6 +30,7 @@ Results convert_gemm(Call& call) {
 
 Converters product_converters() {
   return {
+      {"Det", [](Call& call) { return Results{det(call.input())}; }},
       {"Einsum", [](Call& call) { return Results{einsum(call.text("equation"), call.inputs())}; }},
       {"Gemm", convert_gemm},
       {"MatMul", [](Call& call) { return Results{matmul(call.input(0), call.input(1))}; }},

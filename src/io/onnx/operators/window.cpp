@@ -16,14 +16,6 @@ Shape spatial_extents(Var x) {
   return ops::subshape(x.shape(), 2, x.rank());
 }
 
-// A list of exactly `count` items, which by default are all `usual`.
-Ints window_list(Call& call, std::string_view name, std::size_t count, std::int64_t usual) {
-  Ints list = call.integers(name, {});
-  if (list.empty()) list.assign(count, usual);
-  if (list.size() != count) fail("{} is {}, but must have {} entries.", name, list, count);
-  return list;
-}
-
 template <class Options>
 Options with_window(Call& call, Var x, Options options) {
   using enum Padding;
@@ -154,6 +146,13 @@ Results convert_average_pool(Call& call) {
 double pool_exponent(Call& call) { return static_cast<double>(call.integer("p", 2)); }
 
 }  // namespace
+
+Ints window_list(Call& call, std::string_view name, std::size_t count, std::int64_t usual) {
+  Ints list = call.integers(name, {});
+  if (list.empty()) list.assign(count, usual);
+  if (list.size() != count) fail("{} is {}, but must have {} entries.", name, list, count);
+  return list;
+}
 
 ConvOptions conv_options(Call& call, Var weights) {
   const std::optional<Ints> kernel = call.find<Ints>("kernel_shape");

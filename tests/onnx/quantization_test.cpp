@@ -1,0 +1,46 @@
+#include "onnx/model_builder.hpp"
+
+namespace pullback::testing {
+
+TEST_CASE("QuantizeLinear rounds to even before it adds the zero point, and saturates") {
+  check_onnx({"QuantizeLinear",
+              {tensor({4}, {1, 3, 1000, -1000}), tensor({}, {2}), tensor({}, {1}, int8)}},
+             {tensor({4}, {1, 3, 127, -128}, int8)});
+  check_onnx({"QuantizeLinear", {tensor({2, 1}, {4, 4}), tensor({2}, {1, 2})}, {{"axis", 0}}},
+             {tensor({2, 1}, {4, 2}, uint8)});
+}
+
+TEST_CASE("DequantizeLinear takes a scale per block, of which the last may be short") {
+  OnnxCall call{
+      "DequantizeLinear",
+      {tensor({1, 3}, {0, 2, 3}, uint8), tensor({1, 2}, {1, 10}), tensor({1, 2}, {1, 2}, uint8)},
+      {{"block_size", 2}}};
+  check_onnx(call, {tensor({1, 3}, {-1, 1, 10})});
+  call.attributes["block_size"] = 3;
+  CHECK_THROWS_WITH(run_onnx(call, true), mentions("must have shape [1, 1]"));
+}
+
+TEST_CASE("DynamicQuantizeLinear's range includes 0, and is never empty") {
+  check_onnx({"DynamicQuantizeLinear", {tensor({2}, {-510, -100})}},
+             {tensor({2}, {0, 205}, uint8), tensor({}, {2}), tensor({}, {255}, uint8)});
+  check_onnx({"DynamicQuantizeLinear", {tensor({1}, {0})}},
+             {tensor({1}, {0}, uint8), tensor({}, {1}), tensor({}, {0}, uint8)});
+}
+
+TEST_CASE("quantised products have zero points per row, column or filter, and pad with them") {
+  const Tensor a = tensor({2, 1}, {5, 9}, uint8), b = tensor({1, 2}, {3, -4}, int8);
+  const Tensor rows = tensor({2}, {1, 10}, uint8), columns = tensor({2}, {1, 0}, int8);
+  const Tensor one = tensor({}, {1}), zero = tensor({}, {10}, uint8);
+  check_onnx({"MatMulInteger", {a, b, rows, columns}}, {tensor({2, 2}, {8, -16, -2, 4}, int32)});
+  check_onnx({"QLinearMatMul", {a, tensor({2}, {1, 2}), rows, b, one, columns, one, zero}},
+             {tensor({2, 2}, {18, 0, 6, 18}, uint8)});
+  const Tensor x = tensor({1, 1, 1}, {12}, uint8), w = b.reshape({2, 1, 1});
+  check_onnx({"ConvInteger", {x, w, zero, columns}, {{"pads", Ints{1, 0}}}},
+             {tensor({1, 2, 2}, {0, 4, 0, -8}, int32)});
+  check_onnx({"QLinearConv",
+              {x, one, zero, w, tensor({2}, {2, 1}), columns, tensor({}, {2}), zero,
+               tensor({2}, {1, 2}, int32)}},
+             {tensor({1, 2, 1}, {15, 7}, uint8)});
+}
+
+}  // namespace pullback::testing
