@@ -1,5 +1,6 @@
 #include "pullback/ops/conv.hpp"
 #include "ops/lowered/packed_weights.hpp"
+#include "ops/lowered/winograd_conv.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/convolution.hpp"
 #include "ops/support/op.hpp"
@@ -38,6 +39,8 @@ Kernel kernel(Binding& op) {
 
 Results lower(const Node& op) {
   if (Results last = lower_to_channels_last(op); !last.empty()) return last;
+  const kernels::ConvShape shape = bound_conv(op, split_spatial(op, 0), split_spatial(op, 1));
+  if (Results fast = lower_to_winograd(op, ConvPass::forward, shape); !fast.empty()) return fast;
   return lower_to_packed_conv(op);
 }
 

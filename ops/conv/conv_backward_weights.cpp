@@ -1,3 +1,4 @@
+#include "ops/lowered/winograd_conv.hpp"
 #include "ops/support/convolution.hpp"
 #include "ops/support/op.hpp"
 
@@ -30,6 +31,12 @@ Kernel kernel(Binding& op) {
       op, kernels::conv_weight_gradient_kernel(op.input().dtype(), shape, op.threads()));
 }
 
+Results lower(const Node& op) {
+  if (Results last = lower_to_channels_last(op); !last.empty()) return last;
+  return lower_to_winograd(op, ConvPass::weight_gradient,
+                           bound_conv(op, split_spatial(op, 1), forward_weights(op)));
+}
+
 Samples samples(Sampler& make) {
   Samples samples = {
       {{make.floats({1, 3, 4}), make.floats({1, 2, 4})},
@@ -55,7 +62,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower_to_channels_last,
+      .lower = lower,
       .samples = samples,
   };
 }

@@ -1,5 +1,6 @@
 #include "kernels/conv/conv.hpp"
 
+#include "kernels/conv_terms.hpp"
 #include "kernels/kernel_trial.hpp"
 #include "kernels/window_taps.hpp"
 
@@ -9,50 +10,21 @@ namespace {
 using kernels::ConvShape;
 using kernels::WindowAxis;
 
-/// All three passes against one loop over the terms x w dy.
 void check_conv(const ConvShape& shape) {
   CAPTURE(shape.batch, shape.input_channels, shape.output_channels, shape.groups,
           describe(shape.window));
-  const std::int64_t inputs = volume(shape.window, &WindowAxis::input);
-  const std::int64_t outputs = volume(shape.window, &WindowAxis::output);
-  const std::int64_t taps = volume(shape.window, &WindowAxis::kernel);
-  const std::int64_t channels = shape.input_channels / shape.groups;
-  const std::int64_t filters = shape.output_channels / shape.groups;
-  std::mt19937 random(2);
-  const Values x = noise(shape.batch * inputs * shape.input_channels, random);
-  const Values w = noise(shape.output_channels * taps * channels, random);
-  const Values dy = noise(shape.batch * outputs * shape.output_channels, random);
-  const Values bias = noise(shape.output_channels, random);
-  Values y(dy.size());
-  Values dx(x.size());
-  Values dw(w.size());
-  for (const Tap& tap : all_taps(shape.window)) {
-    for (std::int64_t n = 0; tap.inside && n < shape.batch; ++n) {
-      for (std::int64_t o = 0; o < shape.output_channels; ++o) {
-        const std::int64_t at_y = (n * outputs + tap.output) * shape.output_channels + o;
-        const std::int64_t at_x =
-            (n * inputs + tap.input) * shape.input_channels + o / filters * channels;
-        const std::int64_t at_w = (o * taps + tap.kernel) * channels;
-        for (std::int64_t c = 0; c < channels; ++c) {
-          y[at_y] += x[at_x + c] * w[at_w + c];
-          dx[at_x + c] += dy[at_y] * w[at_w + c];
-          dw[at_w + c] += dy[at_y] * x[at_x + c];
-        }
-      }
-    }
-  }
-  expect([&](DType dtype) { return conv_kernel(dtype, shape, {}, most_threads); }, {x, w, {}}, y,
-         taps * channels);
-  for (std::size_t i = 0; i < y.size(); ++i) y[i] = 2 * (y[i] + bias[i % bias.size()]) + 1;
+  const ConvValues v(shape);
+  expect([&](DType dtype) { return conv_kernel(dtype, shape, {}, most_threads); }, {v.x, v.w, {}},
+         v.y, v.taps * v.channels);
   expect(
       [&](DType dtype) {
         return conv_kernel(dtype, shape, double_and_increment(dtype), most_threads);
       },
-      {x, w, bias}, y, taps * channels + 1);
+      {v.x, v.w, v.bias}, v.finished_y(), v.taps * v.channels + 1);
   expect([&](DType dtype) { return conv_input_gradient_kernel(dtype, shape, most_threads); },
-         {dy, w}, dx, taps * filters);
+         {v.dy, v.w}, v.dx, v.taps * v.filters);
   expect([&](DType dtype) { return conv_weight_gradient_kernel(dtype, shape, most_threads); },
-         {dy, x}, dw, shape.batch * outputs);
+         {v.dy, v.x}, v.dw, shape.batch * v.outputs);
 }
 
 constexpr WindowAxis same_3(std::int64_t extent) {
