@@ -1,10 +1,12 @@
 #include "core/thread_pool.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -31,12 +33,24 @@ void relax(unsigned spins) {
 #endif
 }
 
-// Threads claim tasks by counting down one atomic word. A job ends when its tasks have, so the
-// caller never waits for a worker that is asleep or descheduled.
+// Spins for about as long as the gaps inside a run last.
+template <class Condition>
+bool spin_until(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+  for (unsigned spins = 0; !holds(); ++spins) {
+    if (spins % 64 == 63 && std::chrono::steady_clock::now() > deadline) return false;
+    relax(spins);
+  }
+  return true;
+}
+
+// Each thread has an equal share of a job's tasks, so that it works on the same part of each
+// tensor, which its own cache holds. One that has finished takes tasks from the ends of the others'
+// shares. A job ends when its tasks have, so the caller never waits for a worker that is asleep.
 class ThreadPool {
  public:
-  static constexpr int limit_shift = 48;
   static constexpr int most_threads = 1024;
+  static constexpr std::int64_t most_tasks = (1 << 26) - 1;
 
   ~ThreadPool() {
     {
@@ -58,15 +72,21 @@ class ThreadPool {
   // Returns false, having done nothing, if the pool is at another job.
   bool try_run(std::int64_t count, detail::Task task, const void* context, int threads) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    job_ = {task, context, count};
+    job_ = {task, context};
     unfinished_.store(count, std::memory_order_relaxed);
-    ticket_ =
-        static_cast<std::uint64_t>(threads) << limit_shift | static_cast<std::uint64_t>(count);
+    threads = static_cast<int>(std::min<std::int64_t>(threads, count));
+    for (int i = 0; i < threads; ++i) {
+      const Share share{static_cast<std::uint64_t>(count * i / threads) & most_tasks,
+                        static_cast<std::uint64_t>(count * (i + 1) / threads) & most_tasks,
+                        static_cast<std::uint64_t>(threads) & thread_mask};
+      shares_[i].share.store(share, std::memory_order_release);
+    }
+    ticket_ = (ticket_.load(std::memory_order_relaxed) | thread_mask) + 1 + threads;
     if (sleepers_ > 0) {
       const std::scoped_lock lock(mutex_);
       wake_.notify_all();
     }
-    work(0);
+    work(0, threads);
     for (unsigned spins = 0; unfinished_.load(std::memory_order_acquire) > 0; ++spins) relax(spins);
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     busy_.store(false, std::memory_order_release);
@@ -78,30 +98,44 @@ class ThreadPool {
   struct Job {
     detail::Task task;
     const void* context;
-    std::int64_t count;
+  };
+  static constexpr std::uint64_t thread_mask = (1 << 12) - 1;
+  // The unclaimed tasks of a share. The job's thread count comes along, since a worker that is late
+  // for one job may meet the shares of the next.
+  struct Share {
+    std::uint64_t begin : 26, end : 26, threads : 12;
+  };
+  struct alignas(128) PaddedShare {
+    std::atomic<Share> share = Share{};
   };
 
-  static std::int64_t unclaimed(std::uint64_t ticket) {
-    return static_cast<std::int64_t>(ticket & ((std::uint64_t{1} << limit_shift) - 1));
-  }
+  static int threads_of(std::uint64_t ticket) { return static_cast<int>(ticket & thread_mask); }
 
-  static bool offers_work(std::uint64_t ticket, int worker) {
-    return unclaimed(ticket) > 0 && worker < static_cast<int>(ticket >> limit_shift);
-  }
-
-  void work(int worker) {
-    for (std::uint64_t ticket = ticket_; offers_work(ticket, worker);) {
-      if (!ticket_.compare_exchange_weak(ticket, ticket - 1)) continue;
-      // The job cannot end or change while this task is unfinished.
-      const std::int64_t task = job_.count - unclaimed(ticket);
-      try {
-        job_.task(job_.context, task, worker);
-      } catch (...) {
-        record_failure(task);
-      }
-      unfinished_.fetch_sub(1, std::memory_order_release);
-      ticket = ticket_;
+  std::optional<std::int64_t> claim(int owner, int worker) {
+    std::atomic<Share>& word = shares_[owner].share;
+    for (Share share = word.load(std::memory_order_relaxed);
+         share.begin < share.end && worker < share.threads;) {
+      Share rest = share;
+      const std::int64_t task = owner == worker ? rest.begin++ : --rest.end;
+      if (word.compare_exchange_weak(share, rest, std::memory_order_acquire)) return task;
     }
+    return {};
+  }
+
+  void work(int worker, int threads) {
+    // The job cannot end or change until the tasks that were done here are counted.
+    std::int64_t done = 0;
+    for (int i = 0; i < threads; ++i) {
+      for (; const std::optional<std::int64_t> task = claim((worker + i) % threads, worker);
+           ++done) {
+        try {
+          job_.task(job_.context, *task, worker);
+        } catch (...) {
+          record_failure(*task);
+        }
+      }
+    }
+    if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
   }
 
   // The earliest task's error wins, as it would on one thread.
@@ -112,33 +146,31 @@ class ThreadPool {
     failed_task_ = task;
   }
 
-  // Spins for about as long as the gaps inside a run last.
-  bool spin_for_work(int worker) const {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
-    for (unsigned spins = 0; !offers_work(ticket_, worker); ++spins) {
-      if (spins % 64 == 63 && std::chrono::steady_clock::now() > deadline) return false;
-      relax(spins);
-    }
-    return true;
-  }
-
   void serve(int worker) {
-    for (;; work(worker)) {
-      if (spin_for_work(worker)) continue;
+    std::uint64_t served = 0;
+    const auto has_work = [&] {
+      const std::uint64_t ticket = ticket_;
+      if (ticket == served || worker >= threads_of(ticket)) return false;
+      served = ticket;
+      return true;
+    };
+    for (;; work(worker, threads_of(served))) {
+      if (spin_until(has_work)) continue;
       std::unique_lock lock(mutex_);
       ++sleepers_;
-      wake_.wait(lock, [&] { return stopping_ || offers_work(ticket_, worker); });
+      wake_.wait(lock, [&] { return stopping_ || has_work(); });
       --sleepers_;
       if (stopping_) return;
     }
   }
 
-  // The job's thread limit, above its number of unclaimed tasks.
-  std::atomic<std::uint64_t> ticket_ = 0;
-  std::atomic<std::int64_t> unfinished_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  std::atomic<bool> busy_ = false;
+  // The job's serial number, above its thread count.
+  alignas(128) std::atomic<std::uint64_t> ticket_ = 0;
   Job job_{};
+  alignas(128) std::atomic<std::int64_t> unfinished_ = 0;
+  alignas(128) std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> busy_ = false;
+  std::vector<PaddedShare> shares_ = std::vector<PaddedShare>(most_threads);
 
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -177,7 +209,8 @@ ThreadLimit::~ThreadLimit() { thread_limit = outer_; }
 void detail::run_tasks(std::int64_t count, Task task, const void* context) {
   const int threads = thread_limit;
   const ThreadLimit nested(1);
-  if (count > 1 && threads > 1 && thread_pool().try_run(count, task, context, threads)) return;
+  const bool is_shared = count > 1 && count <= ThreadPool::most_tasks && threads > 1;
+  if (is_shared && thread_pool().try_run(count, task, context, threads)) return;
   for (std::int64_t i = 0; i < count; ++i) task(context, i, 0);
 }
 
