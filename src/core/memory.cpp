@@ -3,15 +3,33 @@
 #include <algorithm>
 #include <new>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "core/fail.hpp"
 #include "core/format.hpp"
 
 namespace pullback {
+namespace {
+
+// Huge pages save most page faults and address translations. Only whole ones inside the block are
+// asked for, so they cost no memory beside it. It is advice: a system without them ignores it.
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = 2 << 20;
+  if (std::align(huge_page, huge_page, memory, bytes) != nullptr)
+    madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
 
 std::shared_ptr<std::byte> allocate_aligned(std::size_t bytes) {
   constexpr std::align_val_t alignment{memory_alignment};
   void* memory = ::operator new(bytes, alignment, std::nothrow);
   if (memory == nullptr) fail("out of memory: could not allocate {} bytes.", bytes);
+  prefer_huge_pages(memory, bytes);
   return {static_cast<std::byte*>(memory), [](std::byte* p) { ::operator delete(p, alignment); }};
 }
 
