@@ -50,7 +50,6 @@ Type elementwise_type(const Node& op, DType dtype, ContentsRule contents) {
 
 OpDef elementwise(OpDef op, ContentsRule contents) {
   op.traits.elementwise = true;
-  op.traits.epilogue = bool(op.loop);
   if (!op.infer) {
     op.infer = [contents](const Inference& node) -> Types {
       return {elementwise_type(node, node.inputs().back().dtype(), contents)};

@@ -4,7 +4,7 @@
 
 #include "graph/build.hpp"
 #include "graph/symbols.hpp"
-#include "kernels/broadcast.hpp"
+#include "kernels/fusion/broadcast.hpp"
 #include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 
@@ -45,8 +45,7 @@ Kernel bind_kernel(Binding& node) {
   if (node.op().kernel) return node.op().kernel(node);
   std::vector<kernels::DenseOperand> inputs;
   for (const Var input : node.inputs()) inputs.push_back(dense_operand(input));
-  return kernels::broadcast_kernel(node.op().loop(node), inputs, dense_operand(node.output()),
-                                   node.epilogue());
+  return kernels::broadcast_kernel(node.op().loop(node), inputs, dense_operand(node.output()));
 }
 
 }  // namespace pullback

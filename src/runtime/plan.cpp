@@ -1,6 +1,7 @@
 #include "runtime/plan.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/thread_pool.hpp"
@@ -63,6 +64,14 @@ bool has_type(const Tensor& tensor, const Segment::Output& type) {
   return tensor.dtype() == type.dtype && tensor.shape() == type.shape;
 }
 
+// Folding these again for each plan would repeat the work and the memory of packing them. Shapes
+// and masks stay constants, for rules to look at.
+bool is_read_as_weight(Var constant) {
+  constexpr std::int64_t most_folded = 1024;
+  return constant.value().size() > most_folded && constant.dtype() != int64 &&
+         constant.dtype() != boolean;
+}
+
 }  // namespace
 
 void require_input(const Graph& graph, Var variable) {
@@ -122,13 +131,18 @@ void Plan::Impl::build() {
   // A copy with concrete shapes, in which parameters and state are inputs too.
   Graph model;
   std::vector<Stored> stored;
-  std::vector<bool> invariant(signature.inputs.size());
+  std::vector<std::shared_ptr<const detail::Storage>> named_constants;
+  std::unordered_map<Var, std::size_t> positions;
   const auto stored_as_input = [&](Var leaf) {
-    if (leaf.kind() == VarKind::constant) return Var();
+    if (leaf.kind() == VarKind::constant && !is_read_as_weight(leaf)) {
+      if (!Access::data(leaf).name_is_generated)
+        named_constants.push_back(Access::data(leaf).storage);
+      return Var();
+    }
     if (leaf.kind() == VarKind::input)
       fail("the input \"{}\" ({}) is needed, but not fed.", leaf.name(), leaf);
+    positions[leaf] = signature.inputs.size() + stored.size();
     stored.push_back({Access::data(leaf).storage, targets.contains(leaf)});
-    invariant.push_back(!stored.back().is_updated);
     const Var input = model.input(leaf.name(), leaf.dtype(), leaf.shape());
     if (!stored.back().is_updated) Access::data(input).weight = stored.back().storage;
     return input;
@@ -145,15 +159,27 @@ void Plan::Impl::build() {
   }
   try {
     model.set_outputs(copier.copy(roots));
-    program = std::make_unique<Program>(model, invariant, options);
+    std::vector<Replacement> replacements;
+    for (std::size_t i = 0; i < updates.size(); ++i) {
+      if (const auto read = positions.find(updates[i].target); read != positions.end())
+        replacements.push_back({signature.outputs.size() + i, read->second});
+    }
+    program = std::make_unique<Program>(model, std::move(replacements),
+                                        PlanContext{options, detail::DerivedValues::of(*graph)});
   } catch (const Error& error) {
     fail("{}{}", error.what(), with_dims(signature.dims));
   }
   stored_ = std::move(stored);
   updates_ = std::move(updates);
-  input_pointers_.resize(invariant.size());
+  input_pointers_.resize(signature.inputs.size() + stored_.size());
   output_pointers_.resize(roots.size());
   revision_ = graph->revision;
+  named_constants_ = std::move(named_constants);
+  constants_version_ = detail::version_of(named_constants_);
+}
+
+bool Plan::Impl::is_outdated() const {
+  return revision_ != graph->revision || constants_version_ != detail::version_of(named_constants_);
 }
 
 void Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
@@ -171,7 +197,10 @@ void Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
     input_pointers_[i] = inputs[i].data();
   }
   for (std::size_t i = 0; i < stored_.size(); ++i) {
-    input_pointers_[inputs.size() + i] = stored_[i].storage->value.data();
+    // A value that may be overwritten first parts from the copies that others hold.
+    Tensor& value = stored_[i].storage->value;
+    input_pointers_[inputs.size() + i] =
+        stored_[i].is_updated ? value.mutable_data() : value.data();
   }
 }
 
@@ -207,8 +236,9 @@ void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> input
       fail("cannot store {}{} in \"{}\", which is {}.", type.dtype, type.shape,
            updates_[i].target.name(), updates_[i].target);
     }
-    if (!has_type(storage.spare, type)) storage.spare = Tensor(type.dtype, type.shape);
-    output_pointers_[outputs.size() + i] = storage.spare.mutable_data();
+    Tensor& next = type.in_place ? storage.value : storage.spare;
+    if (!has_type(next, type)) next = Tensor(type.dtype, type.shape);
+    output_pointers_[outputs.size() + i] = next.mutable_data();
   }
 }
 
@@ -217,19 +247,17 @@ void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) 
     fail("the plan has {} outputs, but room for {} was given.", signature.outputs.size(),
          outputs.size());
   }
-  if (revision_ != graph->revision) build();
+  if (is_outdated()) build();
   take_inputs(inputs);
-  // Versions only grow, so their sum changes whenever one does.
-  std::uint64_t weights = 0;
-  for (const Stored& each : stored_) weights += each.is_updated ? 0 : each.storage->version;
 
   const ThreadLimit limit(options.threads);
-  const Program::Ending ending = program->start(input_pointers_.data(), weights);
+  const Program::Ending ending = program->start(input_pointers_.data());
   take_outputs(ending.segment, inputs, outputs);
-  ending.segment.run(ending.inputs, output_pointers_.data(), weights);
-  for (const Update& update : updates_) {
-    detail::Storage& storage = *Access::data(update.target).storage;
-    std::swap(storage.value, storage.spare);
+  ending.segment.run(ending.inputs, output_pointers_.data());
+  for (std::size_t i = 0; i < updates_.size(); ++i) {
+    detail::Storage& storage = *Access::data(updates_[i].target).storage;
+    if (!ending.segment.outputs()[outputs.size() + i].in_place)
+      std::swap(storage.value, storage.spare);
     ++storage.version;
   }
 }

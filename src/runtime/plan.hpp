@@ -23,11 +23,15 @@ struct Plan::Impl {
   };
 
   void build();
+  bool is_outdated() const;
   std::vector<Update> all_updates() const;
   void take_inputs(std::span<const Tensor> inputs);
   void take_outputs(const Segment& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
   std::uint64_t revision_ = 0;
+  /// Those that the program has copied or folded. A graph that shares them may train them.
+  std::vector<std::shared_ptr<const detail::Storage>> named_constants_;
+  std::uint64_t constants_version_ = 0;
   std::vector<Ints> input_shapes_;
   /// The program's inputs are the feeds, then these.
   std::vector<Stored> stored_;

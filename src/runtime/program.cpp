@@ -24,21 +24,24 @@ Graph lowered(const Graph& model, bool optimize) {
 
 }  // namespace
 
-Program::Program(const Graph& model, std::vector<bool> invariant_inputs,
-                 const InterpreterOptions& options)
-    : options_(options),
-      invariant_inputs_(std::move(invariant_inputs)),
-      graph_(lowered(model, options.optimize)) {
+Program::Program(const Graph& model, std::vector<Replacement> replacements, PlanContext context)
+    : context_(std::move(context)),
+      replacements_(std::move(replacements)),
+      input_count_(model.inputs().size()),
+      graph_(lowered(model, context_.options.optimize)) {
   find_frontier();
-  head_.emplace(*graph_, frontier_, invariant_inputs_, options_);
+  head_.emplace(*graph_, frontier_,
+                std::span(replacements_).first(setting_count_ == 0 ? replacements_.size() : 0),
+                context_);
   if (setting_count_ == 0) {
     frontier_.clear();
     graph_.reset();
     return;
   }
-  continuation_inputs_.resize(invariant_inputs_.size());
-  for (const auto& [dtype, shape] : head_->outputs()) {
-    frontier_pointers_.push_back(frontier_values_.emplace_back(dtype, shape).mutable_data());
+  continuation_inputs_.resize(input_count_);
+  for (const Segment::Output& type : head_->outputs()) {
+    frontier_pointers_.push_back(
+        frontier_values_.emplace_back(type.dtype, type.shape).mutable_data());
     if (frontier_pointers_.size() > setting_count_)
       continuation_inputs_.push_back(frontier_pointers_.back());
   }
@@ -103,9 +106,7 @@ Program::Continuation Program::plan_continuation() const {
     }
     rest.set_outputs(copier.copy(graph_->outputs()));
   }
-  std::vector<bool> invariant = invariant_inputs_;
-  invariant.resize(continuation_inputs_.size());
-  next.program = std::make_unique<Program>(rest, std::move(invariant), options_);
+  next.program = std::make_unique<Program>(rest, replacements_, context_);
   return next;
 }
 
@@ -117,17 +118,17 @@ Program& Program::continuation() {
     continuations_.splice(continuations_.begin(), continuations_, known);
   } else {
     continuations_.push_front(plan_continuation());
-    if (continuations_.size() > std::max<std::size_t>(options_.cached_plans, 1))
+    if (continuations_.size() > std::max<std::size_t>(context_.options.cached_plans, 1))
       continuations_.pop_back();
   }
   return *continuations_.front().program;
 }
 
-Program::Ending Program::start(const void* const* inputs, std::uint64_t weights) {
+Program::Ending Program::start(const void* const* inputs) {
   Program* program = this;
   for (; program->setting_count_ > 0; program = &program->continuation()) {
-    program->head_->run(inputs, program->frontier_pointers_.data(), weights);
-    std::copy_n(inputs, program->invariant_inputs_.size(), program->continuation_inputs_.begin());
+    program->head_->run(inputs, program->frontier_pointers_.data());
+    std::copy_n(inputs, program->input_count_, program->continuation_inputs_.begin());
     inputs = program->continuation_inputs_.data();
   }
   return {*program->head_, inputs};
@@ -150,16 +151,15 @@ Kernel compile_body(const Graph& body, const InterpreterOptions& options) {
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
   // A body's calls count as part of the one that runs it.
-  InterpreterOptions unobserved = options;
-  unobserved.observer = nullptr;
-  const auto program =
-      std::make_shared<Program>(body, std::vector<bool>(body.inputs().size()), unobserved);
+  PlanContext context{options, std::make_shared<detail::DerivedValues>()};
+  context.options.observer = nullptr;
+  const auto program = std::make_shared<Program>(body, std::vector<Replacement>(), context);
   return [program, shapes](const Buffers& buffers) {
-    const Program::Ending ending = program->start(buffers.inputs, 0);
+    const Program::Ending ending = program->start(buffers.inputs);
     if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {
       fail("the shapes of the body's results have changed.");
     }
-    ending.segment.run(ending.inputs, buffers.outputs, 0);
+    ending.segment.run(ending.inputs, buffers.outputs);
   };
 }
 

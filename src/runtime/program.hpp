@@ -16,12 +16,11 @@ class Program {
     const void* const* inputs;
   };
 
-  /// All leaves of `model` are inputs or constants. `options.threads` is not 0.
-  Program(const Graph& model, std::vector<bool> invariant_inputs,
-          const InterpreterOptions& options);
+  /// All leaves of `model` are inputs or constants.
+  Program(const Graph& model, std::vector<Replacement> replacements, PlanContext context);
 
   /// Runs all segments but the last.
-  Ending start(const void* const* inputs, std::uint64_t weights);
+  Ending start(const void* const* inputs);
 
   std::size_t arena_bytes() const;
   std::string describe() const;
@@ -36,8 +35,9 @@ class Program {
   Program& continuation();
   Continuation plan_continuation() const;
 
-  InterpreterOptions options_;
-  std::vector<bool> invariant_inputs_;
+  PlanContext context_;
+  std::vector<Replacement> replacements_;
+  std::size_t input_count_;
   std::optional<Segment> head_;
 
   // The rest is for a program that stops.

@@ -7,27 +7,50 @@
 
 namespace pullback {
 
+/// An output that is the next value of an input, both by position.
+struct Replacement {
+  std::size_t output, input;
+};
+
 struct Schedule {
   static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 
   struct Buffer {
-    enum class Place : std::uint8_t { arena, input, output, constant };
+    enum class Place : std::uint8_t {
+      arena,
+      input,
+      output,
+      constant,
+      /// A result of the prologue that runs read, which plans share.
+      derived,
+      /// Never in memory as a whole: only the call that computes it reads it.
+      fused,
+    };
     Place place;
+    /// The variable that it was made for. Views of that share it.
+    Var variable;
     std::size_t bytes;
     /// The position of an input or output; in the arena, the offset once that is assigned.
     std::size_t index = 0;
-    /// The value of a constant.
-    Tensor value = {};
     /// It depends on nothing but constants and weights that this plan leaves alone.
     bool invariant = false;
   };
 
-  struct Call {
+  /// A node with its buffers; `none` for an absent input.
+  struct Operation {
     Node node;
-    /// Buffers; `none` for an absent input.
     std::vector<std::size_t> inputs, outputs;
-    /// Unary element-wise nodes that run inside this call.
-    std::vector<Node> epilogue;
+  };
+
+  /// An op's own kernel, or element-wise loops in one pass, or a kernel with loops as its epilogue.
+  struct Call {
+    std::optional<Operation> kernel;
+    std::vector<Operation> loops;
+    /// The kernel's buffers come first. If only the loops read its result, it writes that where one
+    /// of theirs will be.
+    std::vector<std::size_t> inputs, outputs;
+    /// Pairs of an output and an input that may be the same memory.
+    std::vector<std::pair<std::size_t, std::size_t>> overwrites;
   };
 
   std::vector<Buffer> buffers;
@@ -36,12 +59,20 @@ struct Schedule {
   std::size_t prologue = 0;
   /// The buffer of each output. One whose place is not that output is copied at the end.
   std::vector<std::size_t> outputs;
+  /// By output: whether it may be given the memory of the input that it replaces. The calls that
+  /// write those come last and cannot fail, so a run that throws has overwritten nothing.
+  std::vector<bool> in_place;
 };
 
-/// Schedules what `outputs` need. Views share buffers. If `optimize` is set, activations join the
-/// call before them and invariant calls move to the prologue.
+/// Schedules what `outputs` need. Views share buffers. If `optimize` is set, element-wise ops are
+/// fused, invariant calls move to the prologue, and replacements are made in place where they can.
 Schedule make_schedule(const Graph& graph, std::span<const Var> outputs,
-                       const std::vector<bool>& invariant_inputs, bool optimize);
+                       std::span<const Replacement> replacements, bool optimize);
+
+/// Turns operations into the schedule's calls, in an order that is as valid as theirs. Those whose
+/// result `replaces` an input stay apart from kernels, which could fail.
+void form_calls(Schedule& schedule, std::vector<Schedule::Operation> operations,
+                const std::vector<bool>& replaces, bool fuse);
 
 struct MemoryPlan {
   std::size_t arena_bytes;

@@ -2,23 +2,31 @@
 #pragma once
 
 #include "pullback/interpreter.hpp"
-#include "runtime/schedule.hpp"
+#include "runtime/derived_values.hpp"
 
 namespace pullback {
+
+/// What the segments of one plan have in common.
+struct PlanContext {
+  /// `threads` is not 0.
+  InterpreterOptions options;
+  std::shared_ptr<detail::DerivedValues> derived;
+};
 
 class Segment {
  public:
   struct Output {
     DType dtype;
     Ints shape;
+    /// Whether it may be given the memory of the input that it replaces.
+    bool in_place;
   };
 
   /// Plans `outputs` of a legal graph. It takes one pointer per input of the graph.
   Segment(const Graph& graph, std::span<const Var> outputs,
-          const std::vector<bool>& invariant_inputs, const InterpreterOptions& options);
+          std::span<const Replacement> replacements, const PlanContext& context);
 
-  /// `weights` changes whenever an invariant input does.
-  void run(const void* const* inputs, void* const* outputs, std::uint64_t weights);
+  void run(const void* const* inputs, void* const* outputs);
 
   const std::vector<Output>& outputs() const { return outputs_; }
   std::size_t arena_bytes() const { return arena_bytes_; }
@@ -28,7 +36,14 @@ class Segment {
   struct Step {
     Kernel kernel;
     Buffers buffers;
-    KernelCall call;
+  };
+  /// What decides whether a step of the prologue has to run.
+  struct PrologueStep {
+    /// Where its results are kept, if they are.
+    std::shared_ptr<detail::DerivedValue> value;
+    /// The steps whose results it reads from the arena.
+    std::vector<std::size_t> sources;
+    bool is_due = false;
   };
   /// An entry of `pointers_` that each run sets to one of the caller's.
   struct Patch {
@@ -38,13 +53,17 @@ class Segment {
     std::size_t slot, position, bytes;
   };
 
-  Step bind(const Schedule::Call& call, const InterpreterOptions& options,
-            std::size_t& scratch_bytes);
-  std::size_t add_pointer(const Schedule& schedule, std::size_t buffer);
+  std::vector<void*> plan_prologue(const Schedule& schedule);
+  void add_pointer(const Schedule::Buffer& buffer, void* derived);
+  void run_prologue();
+  void run_steps(std::size_t begin, std::size_t end);
 
   std::vector<Step> steps_;
-  std::size_t prologue_ = 0;
-  std::optional<std::uint64_t> prologue_weights_;
+  std::vector<KernelCall> descriptions_;
+  std::shared_ptr<detail::DerivedValues> derived_;
+  std::vector<PrologueStep> prologue_;
+  std::vector<std::shared_ptr<const detail::Storage>> prologue_weights_;
+  std::optional<std::uint64_t> prologue_version_;
   /// The inputs and outputs of all steps, then the sources of the final copies.
   std::vector<void*> pointers_;
   std::vector<Patch> input_patches_, output_patches_;

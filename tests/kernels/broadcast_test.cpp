@@ -1,4 +1,4 @@
-#include "kernels/broadcast.hpp"
+#include "kernels/fusion/broadcast.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -48,7 +48,7 @@ void check_every_broadcast(const Extents& output) {
     const std::vector<T> x = uniform_values<T>(product_of(shape), 0, std::numeric_limits<T>::max());
     const DenseOperand input{shape, sizeof(T)};
     const Kernel kernel =
-        broadcast_kernel(cast_loop(dtype_of<T>, dtype_of<T>), {&input, 1}, {output, sizeof(T)}, {});
+        broadcast_kernel(cast_loop(dtype_of<T>, dtype_of<T>), {&input, 1}, {output, sizeof(T)});
     require_same(run_guarded<T>({kernel}, {x}, {product_of(output)})[0],
                  spread_naively(x, shape, output));
   }
@@ -69,7 +69,7 @@ TEST_CASE("an operand broadcasts along any of its axes") {
   }
 }
 
-TEST_CASE("a broadcast kernel mixes ranks and element sizes, in place, before its epilogue") {
+TEST_CASE("a broadcast kernel mixes ranks and element sizes, in place") {
   const Extents output = {5, 701, 11};
   const std::vector<DenseOperand> inputs = {{{701, 1}, 1}, {output, 4}, {{}, 4}};
   const auto condition = uniform_values<std::uint8_t>(701, 0, 2);
@@ -78,25 +78,20 @@ TEST_CASE("a broadcast kernel mixes ranks and element sizes, in place, before it
   const auto chosen = spread_naively(condition, inputs[0].shape, output);
   std::vector<float> expected;
   for (std::size_t i = 0; i < a.size(); ++i) {
-    expected.push_back(std::max(0.0F, chosen[i] ? -a[i] : 7));
+    expected.push_back(chosen[i] ? a[i] : -7);
   }
   const ArithmeticLoops& loops = arithmetic_loops(float32);
-  const Kernel kernel = broadcast_kernel(loops.where, inputs, {output, 4},
-                                         Epilogue([&](void* values, std::int64_t count) {
-                                           for (const Loop loop : {loops.neg, loops.relu})
-                                             loop(&values, values, count);
-                                         }));
+  const Kernel kernel = broadcast_kernel(loops.where, inputs, {output, 4});
   require_same(run_guarded<float>({kernel}, {condition, a, b}, {std::ssize(a)}, 1)[0], expected);
 }
 
 TEST_CASE("a broadcast kernel refuses what it cannot run") {
   const Loop add = arithmetic_loops(float32).add;
   const std::vector<DenseOperand> five(5, {{2}, 4});
-  CHECK_THROWS_WITH(broadcast_kernel(add, five, {{2}, 4}, {}), mentions("up to 4 inputs, not 5"));
+  CHECK_THROWS_WITH(broadcast_kernel(add, five, {{2}, 4}), mentions("up to 4 inputs, not 5"));
   const std::vector<DenseOperand> two(2, {{2}, 4});
-  CHECK_THROWS_WITH(broadcast_kernel(add, two, {{3}, 4}, {}),
-                    mentions("2 does not broadcast to 3"));
-  CHECK_THROWS_WITH(broadcast_kernel(add, two, {{}, 4}, {}), mentions("rank 1"));
+  CHECK_THROWS_WITH(broadcast_kernel(add, two, {{3}, 4}), mentions("2 does not broadcast to 3"));
+  CHECK_THROWS_WITH(broadcast_kernel(add, two, {{}, 4}), mentions("rank 1"));
 }
 
 }  // namespace pullback::kernels::memory_bound

@@ -125,7 +125,7 @@ TEST_CASE(
   };
   CHECK(each_run({y}).starts_with("affine_channel("));
   CHECK(each_run({activated}).starts_with("affine_channel+relu("));
-  CHECK_THAT(each_run({activated, y}), mentions("\nrelu("));
+  CHECK_THAT(each_run({activated, y}), mentions("-> float64[2, 3, 4], float64[2, 3, 4]"));
 
   const Feeds feeds = {{x, net.make.floats({2, 3, 4})}};
   const Tensor before = interpreter.run(activated, feeds);

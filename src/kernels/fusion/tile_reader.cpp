@@ -1,4 +1,4 @@
-#include "kernels/tile_reader.hpp"
+#include "kernels/fusion/tile_reader.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -56,15 +56,15 @@ BroadcastPattern::BroadcastPattern(std::span<const std::int64_t> shape,
   std::ranges::reverse(axes_);
 }
 
-const void* TileReader::spread(std::int64_t begin, std::int64_t count) {
+const void* TileReader::read(std::int64_t begin, std::int64_t count) {
   const BroadcastPattern& pattern = *pattern_;
   const std::span axes(pattern.axes_);
 
   // A short period is laid out once, and every tile is a window on that.
-  if (pattern.period_ <= elementwise_tile) {
+  if (pattern.period_ <= length_) {
     if (held_ == nullptr) {
-      const std::int64_t length = std::min(pattern.count_, pattern.period_ - 1 + elementwise_tile);
-      pattern.gather_(axes.data(), operand_, 0, length, tile_);
+      const std::int64_t length = std::min(pattern.count_, pattern.period_ - 1 + length_);
+      pattern.spread(operand_, 0, length, tile_);
       held_ = operand_;
     }
     return tile_ + begin % pattern.period_ * pattern.element_size_;
@@ -81,14 +81,13 @@ const void* TileReader::spread(std::int64_t begin, std::int64_t count) {
     }
     if (axes.back().stride != 0) return source;
     if (held_ != source) {
-      pattern.gather_(axes.data(), operand_, begin - begin % row, std::min(row, elementwise_tile),
-                      tile_);
+      pattern.spread(operand_, begin - begin % row, std::min(row, length_), tile_);
       held_ = source;
     }
     return tile_;
   }
 
-  pattern.gather_(axes.data(), operand_, begin, count, tile_);
+  pattern.spread(operand_, begin, count, tile_);
   held_ = nullptr;
   return tile_;
 }

@@ -10,9 +10,6 @@
 
 namespace pullback::kernels {
 
-/// The most elements in a tile. A few tiles fit the first-level cache together.
-inline constexpr std::int64_t elementwise_tile = 1024;
-
 /// How an operand's elements spread over the output. It is planned once.
 class BroadcastPattern {
  public:
@@ -22,6 +19,15 @@ class BroadcastPattern {
 
   /// Whether the operand has an element for each one of the output.
   bool is_dense() const { return dense_; }
+  /// Whether it has one element for all.
+  bool is_scalar() const { return period_ == 1; }
+
+  /// Writes the operand as it is at `count` elements of the output from `begin` on, and less than a
+  /// `fill_chunk` more.
+  void spread(const void* operand, std::int64_t begin, std::int64_t count,
+              std::byte* target) const {
+    gather_(axes_.data(), static_cast<const std::byte*>(operand), begin, count, target);
+  }
 
  private:
   friend class TileReader;
@@ -46,28 +52,32 @@ class BroadcastPattern {
   bool dense_ = true;
 };
 
-/// One task's access to one operand. It lives on the task's stack and allocates nothing.
+/// One task's access to one operand that is not dense. It allocates nothing.
 class TileReader {
  public:
-  void open(const BroadcastPattern& pattern, const void* operand) {
+  /// Room for a tile that starts anywhere in a period of up to a tile, in whole cache lines.
+  static constexpr std::int64_t bytes_needed(std::int64_t length, std::int64_t element_size) {
+    return 2 * length * element_size + 2 * fill_chunk;
+  }
+
+  /// `tile` has the bytes that are needed for reads of up to `length` elements.
+  void open(const BroadcastPattern& pattern, const void* operand, std::byte* tile,
+            std::int64_t length) {
     pattern_ = &pattern;
     operand_ = static_cast<const std::byte*>(operand);
+    tile_ = tile;
+    length_ = length;
     held_ = nullptr;
   }
 
   /// The operand at `count` elements of the output from `begin` on, valid until the next call.
-  /// Unless the operand is dense, `count` is from 1 to `elementwise_tile`.
-  const void* read(std::int64_t begin, std::int64_t count) {
-    return pattern_->dense_ ? operand_ + begin * pattern_->element_size_ : spread(begin, count);
-  }
+  const void* read(std::int64_t begin, std::int64_t count);
 
  private:
-  const void* spread(std::int64_t begin, std::int64_t count);
-
-  // Room for a tile that starts anywhere in a period of up to a tile.
-  alignas(64) std::byte tile_[2 * elementwise_tile * sizeof(std::uint64_t) + fill_chunk];
   const BroadcastPattern* pattern_;
   const std::byte* operand_;
+  std::byte* tile_;
+  std::int64_t length_;
   // Where the repeating elements in the tile came from, or null if it holds none.
   const std::byte* held_;
 };

@@ -1,0 +1,158 @@
+#include "runtime/bound_call.hpp"
+
+#include <algorithm>
+
+#include "graph/build.hpp"
+#include "graph/format.hpp"
+#include "kernels/fusion/broadcast.hpp"
+#include "ops/support/clamp.hpp"
+#include "runtime/program.hpp"
+
+namespace pullback {
+namespace {
+
+kernels::ElementwiseFormula formula_of(const Schedule::Call& call) {
+  using Value = kernels::ElementwiseFormula::Value;
+  const Var first = call.loops.front().node.output();
+  kernels::ElementwiseFormula formula{element_count(first.shape()).value()};
+  // The buffers that are read element for element, with their values.
+  std::vector<std::pair<std::size_t, std::size_t>> dense;
+  const auto add = [&](std::size_t buffer, Value value) {
+    if (!value.pattern) dense.emplace_back(buffer, formula.values.size());
+    formula.values.push_back(std::move(value));
+    return formula.values.size() - 1;
+  };
+  if (call.kernel)
+    add(call.kernel->outputs[0],
+        {Value::Place::output, 0, size_of(call.kernel->node.output().dtype())});
+  const auto position = [](const std::vector<std::size_t>& buffers, std::size_t buffer) {
+    return static_cast<std::size_t>(std::ranges::find(buffers, buffer) - buffers.begin());
+  };
+  for (const auto& [node, inputs, outputs] : call.loops) {
+    const Ints shape = to_ints(node.output().shape());
+    std::vector<std::size_t> operands;
+    for (const Var input : node.inputs()) {
+      const std::size_t buffer = inputs[operands.size()];
+      const auto known =
+          std::ranges::find(dense, buffer, &std::pair<std::size_t, std::size_t>::first);
+      operands.push_back(
+          known != dense.end()
+              ? known->second
+              : add(buffer, kernels::broadcast_input(
+                                position(call.inputs, buffer),
+                                {to_ints(input.shape()), size_of(input.dtype())}, shape)));
+    }
+    const std::size_t output = position(call.outputs, outputs[0]);
+    const Value::Place place =
+        output < call.outputs.size() ? Value::Place::output : Value::Place::temporary;
+    formula.instructions.push_back(
+        {node.op().loop(node), std::move(operands),
+         add(outputs[0], {place, output, size_of(node.output().dtype())})});
+  }
+  return formula;
+}
+
+// The bounds, if the loops are a chain from the kernel's result that does nothing but limit it.
+std::optional<Epilogue::Bounds> clamp_of(const Schedule::Call& call) {
+  if (call.outputs.size() > 1) return {};
+  Epilogue::Bounds all = ops::unbounded;
+  std::size_t value = call.kernel->outputs[0];
+  for (const auto& [node, inputs, outputs] : call.loops) {
+    const std::optional<Epilogue::Bounds> own = ops::clamp_bounds(node);
+    if (!own || inputs[0] != value) return {};
+    all = {std::clamp(all.low, own->low, own->high), std::clamp(all.high, own->low, own->high)};
+    value = outputs[0];
+  }
+  return all;
+}
+
+Epilogue epilogue_of(const Schedule::Call& call, const Buffers& buffers) {
+  if (call.loops.empty()) return {};
+  const auto size = static_cast<std::int64_t>(size_of(call.kernel->node.output().dtype()));
+  const auto program = std::make_shared<const kernels::ElementwiseProgram>(formula_of(call));
+  return Epilogue(
+      [program, buffers, size](void* values, std::int64_t count) {
+        const std::int64_t begin =
+            (static_cast<std::byte*>(values) - buffers.output<std::byte>()) / size;
+        program->run(buffers, begin, begin + count);
+      },
+      clamp_of(call));
+}
+
+KernelCall describe(const Schedule& schedule, const Schedule::Call& call) {
+  KernelCall description{.node = label(call.kernel ? call.kernel->node : call.loops.back().node)};
+  if (call.kernel) description.op = call.kernel->node.op().name;
+  for (const Schedule::Operation& loop : call.loops)
+    description.op += (description.op.empty() ? "" : "+") + loop.node.op().name;
+
+  const auto listed = [&](std::span<const std::size_t> buffers, std::span<const Var> seen_as) {
+    std::string text;
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i] == Schedule::none) continue;
+      const Schedule::Buffer& buffer = schedule.buffers[buffers[i]];
+      description.bytes += buffer.bytes;
+      text += (text.empty() ? "" : ", ") +
+              to_string((i < seen_as.size() ? seen_as[i] : buffer.variable).type());
+    }
+    return text;
+  };
+  description.types =
+      "(" + listed(call.inputs, call.kernel ? call.kernel->node.inputs() : std::span<const Var>());
+  description.types += ") -> " + listed(call.outputs, {});
+  return description;
+}
+
+// All-ones bytes are a NaN in every floating-point dtype.
+Kernel poisoned(const Schedule& schedule, const Schedule::Call& call, const BoundCall& bound) {
+  std::vector<std::size_t> sizes;
+  for (const std::size_t id : call.outputs) sizes.push_back(schedule.buffers[id].bytes);
+  return [sizes, kernel = bound.kernel, scratch_bytes = bound.scratch_bytes,
+          inputs = call.inputs.size()](const Buffers& buffers) {
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const bool in_place =
+          std::count(buffers.inputs, buffers.inputs + inputs, buffers.outputs[i]) > 0;
+      if (!in_place) std::fill_n(buffers.output<std::uint8_t>(i), sizes[i], 0xff);
+    }
+    std::fill_n(buffers.scratch, scratch_bytes, std::byte{0xff});
+    kernel(buffers);
+  };
+}
+
+Kernel observed(const BoundCall& bound, const KernelObserver& observer) {
+  return
+      [kernel = bound.kernel, description = bound.description, observer](const Buffers& buffers) {
+        const auto start = std::chrono::steady_clock::now();
+        kernel(buffers);
+        observer(description, std::chrono::steady_clock::now() - start);
+      };
+}
+
+}  // namespace
+
+BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const Buffers& buffers,
+                    const InterpreterOptions& options) {
+  BoundCall bound{[](const Buffers&) {}, 0, describe(schedule, call)};
+  if (std::ranges::all_of(call.outputs,
+                          [&](std::size_t id) { return schedule.buffers[id].bytes == 0; }))
+    return bound;
+
+  with_context([&] { return bound.description.node + ": " + bound.description.op; },
+               [&] {
+                 if (!call.kernel) {
+                   bound.kernel = kernels::ElementwiseProgram(formula_of(call));
+                   return;
+                 }
+                 const Node& node = call.kernel->node;
+                 Binding binding = Access::binding(
+                     node, options.threads, epilogue_of(call, buffers),
+                     [&](const Graph& body) { return compile_body(body, options); });
+                 bound.kernel = node.op().kernel(binding);
+                 bound.scratch_bytes = Access::scratch_bytes(binding);
+                 bound.description.flops = Access::flops(binding);
+               });
+  if (options.poison_memory) bound.kernel = poisoned(schedule, call, bound);
+  if (options.observer) bound.kernel = observed(bound, options.observer);
+  return bound;
+}
+
+}  // namespace pullback

@@ -1,0 +1,19 @@
+// Makes the kernel of one scheduled call.
+#pragma once
+
+#include "pullback/interpreter.hpp"
+#include "runtime/schedule.hpp"
+
+namespace pullback {
+
+struct BoundCall {
+  Kernel kernel;
+  std::size_t scratch_bytes = 0;
+  KernelCall description;
+};
+
+/// `buffers` has the tables that every call of the kernel will get. They need no entries yet.
+BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const Buffers& buffers,
+                    const InterpreterOptions& options);
+
+}  // namespace pullback

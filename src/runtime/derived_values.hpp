@@ -1,0 +1,45 @@
+// What plans compute from weights alone, such as packed matrices. Plans for other shapes, and
+// interpreters on other threads, find the same values here and do not compute or hold them again.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "graph/data.hpp"
+#include "runtime/schedule.hpp"
+
+namespace pullback::detail {
+
+/// The results of one call of a prologue.
+struct DerivedValue {
+  std::vector<std::shared_ptr<std::byte>> results;
+  std::vector<std::shared_ptr<const Storage>> weights;
+  /// The `version_of` the weights that the results were computed from.
+  std::optional<std::uint64_t> version;
+};
+
+/// Versions only grow, so their sum changes whenever one does.
+std::uint64_t version_of(std::span<const std::shared_ptr<const Storage>> weights);
+
+class DerivedValues {
+ public:
+  /// The one that the graph's plans share.
+  static std::shared_ptr<DerivedValues> of(GraphData& graph);
+
+  /// For each call of the prologue: its value, or null if only other calls of the prologue read its
+  /// results. A value lives as long as a plan has it.
+  std::vector<std::shared_ptr<DerivedValue>> find(const Schedule& schedule);
+
+  /// Held while values are checked and computed.
+  std::mutex& mutex() { return mutex_; }
+
+ private:
+  std::mutex mutex_;
+  /// By a text that spells the whole computation.
+  std::map<std::string, std::weak_ptr<DerivedValue>> values_;
+};
+
+/// The weights that the prologue reads.
+std::vector<std::shared_ptr<const Storage>> prologue_weights(const Schedule& schedule);
+
+}  // namespace pullback::detail
