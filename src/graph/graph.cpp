@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "core/memory.hpp"
 #include "graph/build.hpp"
@@ -44,9 +45,29 @@ Var add_initialized(GraphData& graph, VarKind kind, std::string_view name, DType
   return add_stored(graph, kind, full_name, value);
 }
 
+// A generated name ends in its variable's id, so it needs no entry in the table of names.
+std::optional<std::size_t> id_in_name(std::string_view name) {
+  const std::string_view digits = name.substr(name.rfind('_') + 1);
+  std::size_t id = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), id).ec != std::errc())
+    return {};
+  return id;
+}
+
+std::optional<std::size_t> find_name(const GraphData& graph, const std::string& name) {
+  const std::optional<std::size_t> id = id_in_name(name);
+  if (id && *id < graph.variables.size() && graph.variables[*id].name == name) return id;
+  const auto found = graph.names.find(name);
+  return found == graph.names.end() ? std::nullopt : std::optional<std::size_t>(found->second);
+}
+
+void record_name(GraphData& graph, const std::string& name, std::size_t id) {
+  if (id_in_name(name) != id) graph.names.emplace(name, id);
+}
+
 void require_free_name(const GraphData& graph, const std::string& name) {
-  if (const auto taken = graph.names.find(name); taken != graph.names.end()) {
-    const detail::VarData& other = graph.variables[taken->second];
+  if (const std::optional<std::size_t> taken = find_name(graph, name)) {
+    const detail::VarData& other = graph.variables[*taken];
     fail("the name \"{}\" is taken by the {} {}.", name, other.kind, other.type);
   }
 }
@@ -54,8 +75,7 @@ void require_free_name(const GraphData& graph, const std::string& name) {
 std::string generate_name(const GraphData& graph, std::string_view stem) {
   const std::string base = fmt::format("{}{}_{}", graph.scope, stem, graph.variables.size());
   std::string name = base;
-  for (int n = 2; graph.names.contains(name) || (graph.is_reserved && graph.is_reserved(name));
-       ++n) {
+  for (int n = 2; find_name(graph, name) || (graph.is_reserved && graph.is_reserved(name)); ++n) {
     name = fmt::format("{}_{}", base, n);
   }
   return name;
@@ -88,7 +108,7 @@ void set_name(Var variable, std::string name) {
   detail::VarData& data = Access::data(variable);
   if (name != data.name) {
     require_free_name(graph, name);
-    graph.names.emplace(name, Access::id(variable));
+    record_name(graph, name, Access::id(variable));
     graph.names.erase(data.name);
     data.name = std::move(name);
   }
@@ -97,11 +117,14 @@ void set_name(Var variable, std::string name) {
 
 Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem) {
   variable.name_is_generated = variable.name.empty();
-  if (variable.name_is_generated) variable.name = generate_name(graph, stem);
-  require_free_name(graph, variable.name);
+  if (variable.name_is_generated) {
+    variable.name = generate_name(graph, stem);
+  } else {
+    require_free_name(graph, variable.name);
+  }
   variable.serial = graph.next_serial++;
   const std::size_t id = graph.variables.size();
-  graph.names.emplace(variable.name, id);
+  record_name(graph, variable.name, id);
   graph.variables.push_back(std::move(variable));
   if (graph.variables.back().kind == VarKind::input) {
     for (const Dim& dim : graph.variables.back().type.shape) {
@@ -208,8 +231,8 @@ Var Graph::constant(std::string_view name, DType dtype, const Ints& shape,
 
 Var Graph::find(std::string_view name) const {
   GraphData& graph = Access::data(*this);
-  const auto found = graph.names.find(std::string(name));
-  return found == graph.names.end() ? Var() : Access::variable(graph, found->second);
+  const std::optional<std::size_t> id = find_name(graph, std::string(name));
+  return id ? Access::variable(graph, *id) : Var();
 }
 
 Var Graph::operator[](std::string_view name) const {
@@ -226,8 +249,11 @@ std::vector<Var> Graph::variables() const {
 }
 
 std::vector<Var> Graph::variables(VarKind kind) const {
-  std::vector<Var> chosen = variables();
-  std::erase_if(chosen, [&](Var variable) { return variable.kind() != kind; });
+  GraphData& graph = Access::data(*this);
+  std::vector<Var> chosen;
+  for (std::size_t id = 0; id < graph.variables.size(); ++id) {
+    if (graph.variables[id].kind == kind) chosen.push_back(Access::variable(graph, id));
+  }
   return chosen;
 }
 

@@ -40,8 +40,9 @@ std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
 
 std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,
                                const std::function<bool(Var)>& is_given) {
-  const std::vector<bool> live = search_live<true>(graph, roots, is_given);
   std::vector<Var> state = graph.variables(VarKind::state);
+  if (state.empty()) return state;
+  const std::vector<bool> live = search_live<true>(graph, roots, is_given);
   std::erase_if(state, [&](Var each) {
     return !live[Access::id(each)] || !graph.update(each) || (is_given && is_given(each));
   });

@@ -40,7 +40,8 @@ void Transaction::commit_only(std::span<Var> results) {
   commit();
   // An interceptor, or a declared update, may hold handles that cannot be renewed from here.
   if (graph_.interceptor || graph_.revision != revision_) return;
-  const std::vector<bool> live = live_variables(graph_.self, results);
+  const std::vector<bool> live =
+      live_variables(graph_.self, results, [&](Var variable) { return !is_new(variable); });
   const auto old_variables = graph_.variables.begin() + static_cast<std::ptrdiff_t>(variables_);
   const auto old_nodes = graph_.nodes.begin() + static_cast<std::ptrdiff_t>(nodes_);
   const auto old_symbols = graph_.symbols_in_order.begin() + static_cast<std::ptrdiff_t>(symbols_);

@@ -30,14 +30,18 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
   for (const Var state : updated_state(source, roots)) roots.push_back(source.update(state));
   const std::vector<int> source_uses = count_uses(source, roots);
   // A copy has the uses of all that it stands for.
-  std::unordered_map<Var, int> uses;
-  options.on_copy = [&](Var from, Var to) { uses[to] += source_uses[Access::id(from)]; };
+  std::vector<int> target_uses;
+  const auto uses = [&](Var variable) -> int& {
+    if (Access::id(variable) >= target_uses.size()) target_uses.resize(Access::id(variable) + 1);
+    return target_uses[Access::id(variable)];
+  };
+  options.on_copy = [&](Var from, Var to) { uses(to) += source_uses[Access::id(from)]; };
 
   Graph target = empty_like(source);
   Access::data(target).purpose = purpose;
   const Override interceptor(Access::data(target).interceptor, [&](const Node& node) {
     std::vector<bool> only_use;
-    for (const Var input : node.inputs()) only_use.push_back(uses[input] <= 1);
+    for (const Var input : node.inputs()) only_use.push_back(!input || uses(input) <= 1);
     const Rewrite context = Access::rewrite(node, std::move(only_use));
     return with_context([&] { return node.op().name; },
                         [&] {

@@ -128,8 +128,15 @@ void Plan::Impl::build() {
     targets.insert(target);
   }
 
-  // A copy with concrete shapes, in which parameters and state are inputs too.
+  // A copy with concrete shapes, in which parameters and state are inputs too. As in any rewrite,
+  // its nodes remember what the user calls them, so it needs no names.
   Graph model;
+  Access::data(model).interceptor = [](const Node& /*node*/) { return Results(); };
+  const auto add_input = [&](DType dtype, const Shape& shape) {
+    require_addressable(dtype, shape);
+    return add_variable(Access::data(model), {.kind = VarKind::input, .type = {dtype, shape}},
+                        "input");
+  };
   std::vector<Stored> stored;
   std::vector<std::shared_ptr<const detail::Storage>> named_constants;
   std::unordered_map<Var, std::size_t> positions;
@@ -143,7 +150,7 @@ void Plan::Impl::build() {
       fail("the input \"{}\" ({}) is needed, but not fed.", leaf.name(), leaf);
     positions[leaf] = signature.inputs.size() + stored.size();
     stored.push_back({Access::data(leaf).storage, targets.contains(leaf)});
-    const Var input = model.input(leaf.name(), leaf.dtype(), leaf.shape());
+    const Var input = add_input(leaf.dtype(), leaf.shape());
     if (!stored.back().is_updated) Access::data(input).weight = stored.back().storage;
     return input;
   };
@@ -152,10 +159,13 @@ void Plan::Impl::build() {
     return attr;
   };
   GraphCopier copier(graph->self, model,
-                     {.bindings = signature.dims, .leaf = stored_as_input, .attr = checked_attr});
+                     {.bindings = signature.dims,
+                      .keep_names = false,
+                      .leaf = stored_as_input,
+                      .attr = checked_attr});
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     const Var input = signature.inputs[i];
-    copier.map(input, model.input(input.name(), input.dtype(), to_shape(input_shapes_[i])));
+    copier.map(input, add_input(input.dtype(), to_shape(input_shapes_[i])));
   }
   try {
     model.set_outputs(copier.copy(roots));

@@ -107,3 +107,17 @@ TEST_CASE("nothing recurses over a long chain") {
   const Tensor slope = Interpreter(graph, {.optimize = false}).run(dx, {{x, Tensor::scalar(1.0)}});
   CHECK(slope.item() == Approx(std::pow(1.002, length)).epsilon(1e-9));
 }
+
+TEST_CASE("a generated name is found, taken and freed like any other") {
+  Graph graph;
+  const Var x = graph.input("neg_1", float32, {});
+  const Var first = -x;
+  const Var second = -x;
+  CHECK(graph["neg_1"] == x);
+  CHECK(graph[first.name()] == first);
+  CHECK(graph["neg_2"] == second);
+  CHECK_THROWS_WITH(x.named("neg_2"), mentions("is taken"));
+  second.named("other");
+  CHECK(!graph.find("neg_2"));
+  CHECK(graph[x.named("neg_2").name()] == x);
+}
