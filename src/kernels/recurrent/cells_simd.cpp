@@ -52,6 +52,9 @@ HWY_FLATTEN void advance(const CellStep<T>& step) {
       return at.load(s.projected, gate) + at.load(s.recurrent, gate);
     };
     at.fetch(s.projected, s.ahead, gate_count(cell));
+    at.fetch(s.previous, s.ahead);
+    at.fetch(s.output, s.ahead);
+    if constexpr (keeps_memo(cell)) at.fetch(s.memo, s.ahead);
     auto hidden = at.load(s.hidden);
     at.store(hidden, s.previous);
     if constexpr (cell == CellKind::lstm) {
