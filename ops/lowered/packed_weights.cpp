@@ -44,10 +44,6 @@ const OpDef& pack_weights_op() {
   return definition;
 }
 
-Var packed_matrices(Var w, const Shape& matrices, bool transposed) {
-  return apply_lowered(pack_weights_op(), {reshape(w, matrices)}, {{"transposed", transposed}})[0];
-}
-
 const OpDef& packed_matmul_op() {
   static const OpDef definition{
       .name = "packed_matmul",
@@ -108,6 +104,10 @@ bool gains_from_packing(const Node& op, const Dim& rows) {
 }
 
 }  // namespace
+
+Var packed_matrices(Var w, const Shape& matrices, bool transposed) {
+  return apply_lowered(pack_weights_op(), {reshape(w, matrices)}, {{"transposed", transposed}})[0];
+}
 
 Results lower_to_packed_matmul(const Node& op) {
   const Var a = op.input();

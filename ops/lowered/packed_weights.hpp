@@ -6,6 +6,10 @@
 
 namespace pullback::ops {
 
+/// The panels of w, seen as [matrices, depth, columns], or with the last two swapped if
+/// `transposed`.
+Var packed_matrices(Var w, const Shape& matrices, bool transposed);
+
 /// The rules for a matmul and for a channels-last conv. They keep a node that would gain nothing.
 Results lower_to_packed_matmul(const Node& op);
 Results lower_to_packed_conv(const Node& op);

@@ -1,8 +1,7 @@
 #include "ops/lowered/recurrent_walk.hpp"
 
-#include "core/dispatch.hpp"
-#include "kernels/gemm/tiles.hpp"
 #include "kernels/recurrent/walk.hpp"
+#include "ops/lowered/packed_weights.hpp"
 #include "ops/support/lowered.hpp"
 #include "ops/support/op.hpp"
 
@@ -11,47 +10,8 @@ namespace {
 
 using kernels::CellKind;
 
-// The depth and the columns of the weight, as the right factor of a product.
-std::pair<std::int64_t, std::int64_t> step_weight_extents(const Node& op) {
-  const Ints shape = to_ints(op.input().shape());
-  return op.flag("transpose") ? std::pair(shape[1], shape[0]) : std::pair(shape[0], shape[1]);
-}
-
-Types infer_step_weight(const Inference& op) {
-  const DType dtype = op.input().dtype();
-  return dispatch_floating(dtype, [&]<class T>() -> Types {
-    const auto [depth, columns] = step_weight_extents(op);
-    return {{dtype, {kernels::tile_routines<T>().packed_size(depth, columns)}}};
-  });
-}
-
-Kernel step_weight_kernel(Binding& op) {
-  return dispatch_floating(op.input().dtype(), [&]<class T>() -> Kernel {
-    return [tiles = kernels::tile_routines<T>(), extents = step_weight_extents(op),
-            transpose = op.flag("transpose")](const Buffers& buffers) {
-      const std::int64_t depth = extents.first;
-      const std::int64_t columns = extents.second;
-      const kernels::MatrixView<const T> weight{buffers.input<T>(), transpose ? 1 : columns,
-                                                transpose ? depth : 1};
-      const std::int64_t width = tiles.panel_width;
-      parallel_for(kernels::divide_up(columns, width), depth * width,
-                   [&](std::int64_t begin, std::int64_t end) {
-                     tiles.pack(weight.from(0, begin * width), depth,
-                                std::min(columns, end * width) - begin * width,
-                                buffers.output<T>() + begin * width * depth);
-                   });
-    };
-  });
-}
-
-// An op of its own, so that it leaves the run if the weight is invariant.
-Var pack_step_weight(Var weight, bool transpose) {
-  static const OpDef op = {.name = "pack_recurrent_weight",
-                           .inputs = {{"weight"}},
-                           .attrs = {{"transpose", AttrType::flag}},
-                           .infer = infer_step_weight,
-                           .kernel = step_weight_kernel};
-  return apply_lowered(op, {weight}, {{"transpose", transpose}})[0];
+Var pack_step_weight(Var weight, bool transposed) {
+  return packed_matrices(weight, {1, weight.dim(0), weight.dim(1)}, transposed);
 }
 
 // The first input of either walk has one value per step and gate.
