@@ -38,6 +38,21 @@ TEST_CASE("Resize by stored scales keeps symbolic extents, and does not train it
   CHECK(graph.parameters().empty());
 }
 
+TEST_CASE("Resize to sizes that are computed keeps the extents that are known") {
+  const Graph graph = Onnx()
+                          .input("x", {"n", 2})
+                          .input("width", {1})
+                          .node("Shape", {"x"}, {"batch"}, {{"end", 1}})
+                          .node("Cast", {"width"}, {"whole"}, {{"to", 7}})
+                          .node("Concat", {"batch", "whole"}, {"sizes"}, {{"axis", 0}})
+                          .node("Resize", {"x", "", "", "sizes"}, {"y"})
+                          .output("y")
+                          .import();
+  CHECK(graph["y"].dim(0) == Dim("n"));
+  const Feeds feeds = {{graph["x"], tensor({1, 2}, {1, 2})}, {graph["width"], tensor({1}, {4})}};
+  check_close(run(graph["y"], feeds), {1, 4}, {1, 1, 2, 2});
+}
+
 TEST_CASE("AffineGrid, GridSample and Col2Im take their sizes stored or fed") {
   const Tensor grid = tensor({1, 1, 2, 2}, {0, 0, 1, 0});
   check_onnx({"AffineGrid", {tensor({1, 2, 3}, {1, 0, 0.5, 0, 1, 0}), int64s({1, 1, 1, 2})}},

@@ -123,4 +123,35 @@ TEST_CASE("functions are inlined with their attributes, defaults and own opset")
   CHECK_THROWS_WITH(model.import(), mentions("call one another"));
 }
 
+TEST_CASE("sequences of a fixed length are taken apart at import") {
+  Onnx model = Onnx()
+                   .input("x", {"n", 3})
+                   .input("which", {}, int64)
+                   .stored("two", Tensor::scalar(std::int64_t{2}))
+                   .stored("last", Tensor::scalar(std::int64_t{-1}))
+                   .node("SplitToSequence", {"x", "two"}, {"parts"}, {{"axis", 1}})
+                   .node("SequenceAt", {"parts", "last"}, {"tail"})
+                   .node("SequenceErase", {"parts"}, {"front"})
+                   .node("SequenceInsert", {"front", "tail", "last"}, {"turned"})
+                   .node("ConcatFromSequence", {"turned"}, {"y"}, {{"axis", 1}})
+                   .node("SplitToSequence", {"x"}, {"columns"}, {{"axis", 1}, {"keepdims", 0}})
+                   .node("SequenceLength", {"columns"}, {"count"})
+                   .node("SequenceAt", {"columns", "which"}, {"column"})
+                   .output("y")
+                   .output("count")
+                   .output("column");
+  const Graph graph = model.import();
+  const Feeds feeds = {{graph["x"], tensor({1, 3}, {1, 2, 3})},
+                       {graph["which"], Tensor::scalar(std::int64_t{1})}};
+  CHECK(graph["y"].shape() == Shape{"n", 3});
+  CHECK(numbers(graph["y"], feeds) == Numbers{3, 1, 2});
+  CHECK(numbers(graph["count"], feeds) == Numbers{3});
+  check_close(run(graph["column"], feeds), {1}, {2});
+  CHECK_THROWS_WITH(Onnx(model).output("parts").import(), mentions("is a sequence"));
+  CHECK_THROWS_WITH(Onnx(model).node("SequenceAt", {"parts", "two"}, {"z"}).import(),
+                    mentions("the sequence has 2 items"));
+  CHECK_THROWS_WITH(model.node("SplitToSequence", {"x"}, {"rows"}).import(),
+                    mentions("needs a fixed length"));
+}
+
 }  // namespace pullback::testing

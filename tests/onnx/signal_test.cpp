@@ -33,10 +33,11 @@ TEST_CASE("DFT pads to its length, and gives or takes one side of a real signal'
     CHECK_THROWS_AS(run_onnx({"DFT", {half, std::nullopt, scalar(-1)}}, fed), Error);
 }
 
-TEST_CASE("STFT transforms windowed frames") {
-  check_onnx(
-      {"STFT", {tensor({1, 5, 1}, {1, 2, 3, 4, 5}), Tensor::scalar(2), tensor({2}, {1, 10})}},
-      {tensor({1, 2, 2, 2}, {21, 0, -19, 0, 43, 0, -37, 0})});
+TEST_CASE("STFT transforms windowed frames, of a signal with or without its last axis") {
+  for (const Ints& shape : {Ints{1, 5, 1}, Ints{1, 5}}) {
+    check_onnx({"STFT", {tensor(shape, {1, 2, 3, 4, 5}), Tensor::scalar(2), tensor({2}, {1, 10})}},
+               {tensor({1, 2, 2, 2}, {21, 0, -19, 0, 43, 0, -37, 0})});
+  }
 }
 
 TEST_CASE("windows are periodic by default, and mel filters are triangles") {

@@ -37,6 +37,12 @@ std::vector<Var> Call::inputs(std::size_t first) {
   return all;
 }
 
+const Results& Call::sequence() {
+  read_inputs_.insert(0);
+  if (input_count() == 0) fail("its input 0 is missing.");
+  return scope_.sequence(node_.inputs[0]);
+}
+
 Var Call::setting(std::size_t index) {
   const Var stored = behind_identities(input(index));
   return stored.kind() == VarKind::parameter ? graph().constant(stored.value()) : stored;

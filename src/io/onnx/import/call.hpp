@@ -25,6 +25,8 @@ class Call {
   Var optional_input(std::size_t index);
   /// All from `first` on.
   std::vector<Var> inputs(std::size_t first = 0);
+  /// The items of the first input.
+  const Results& sequence();
   /// An input that is not to be trained, such as a bound or a scale. An initialiser comes as a
   /// constant.
   Var setting(std::size_t index);

@@ -12,6 +12,8 @@ struct Converter {
   Results (*convert)(Call&);
   /// The oldest opset of its domain for which this is right.
   std::int64_t since = 7;
+  /// Its only output is a sequence, and the results are the items.
+  bool gives_sequence = false;
 };
 
 using Converters = std::vector<Converter>;
@@ -31,6 +33,7 @@ Converters random_converters();
 Converters recurrent_converters();
 Converters reduction_converters();
 Converters resampling_converters();
+Converters sequence_converters();
 Converters shape_converters();
 Converters signal_converters();
 Converters window_converters();

@@ -123,8 +123,7 @@ Attributes Scope::attributes(const NodeProto& node) const {
   return resolved;
 }
 
-Var Scope::operator[](const std::string& name) const {
-  if (name.empty()) return {};
+const Scope::Value& Scope::find(const std::string& name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
     if (const auto found = scope->values_.find(name); found != scope->values_.end())
       return found->second;
@@ -132,8 +131,23 @@ Var Scope::operator[](const std::string& name) const {
   fail("no input, initialiser or node gives the value \"{}\".", name);
 }
 
-void Scope::define(const std::string& name, Var value) {
-  if (!values_.emplace(name, value).second) fail("the value \"{}\" is defined twice.", name);
+Var Scope::operator[](const std::string& name) const {
+  if (name.empty()) return {};
+  if (const Var* tensor = std::get_if<Var>(&find(name))) return *tensor;
+  fail(
+      "\"{}\" is a sequence, which only the operators on sequences can take. It cannot be an "
+      "output, or pass through a loop or a function.",
+      name);
+}
+
+const Results& Scope::sequence(const std::string& name) const {
+  if (const Results* items = std::get_if<Results>(&find(name))) return *items;
+  fail("\"{}\" must be a sequence, but is a tensor.", name);
+}
+
+void Scope::define(const std::string& name, Value value) {
+  if (!values_.emplace(name, std::move(value)).second)
+    fail("the value \"{}\" is defined twice.", name);
 }
 
 Results Scope::add_graph(const GraphProto& graph) {
@@ -200,10 +214,21 @@ Results Scope::add_function(const FunctionProto& function, const NodeProto& call
   return outputs;
 }
 
-Results Scope::convert(const NodeProto& node) const {
+void Scope::define_outputs(const NodeProto& node, const Results& results) {
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    const std::string& name = node.outputs[i];
+    if (name.empty()) continue;
+    if (i >= results.size() || !results[i])
+      fail("its output {}, \"{}\", is not supported.", i, name);
+    define(name, import_.depth == 0 ? with_name(results[i], name) : results[i]);
+  }
+}
+
+void Scope::add_node(const NodeProto& node) {
   const std::string name = qualified_name(node.domain, node.op_type);
   if (const auto function = import_.functions.find(name); function != import_.functions.end()) {
-    return add_function(*function->second, node);
+    define_outputs(node, add_function(*function->second, node));
+    return;
   }
   const Converter& converter = *find_converter(name);
   Call call(*this, node);
@@ -211,25 +236,22 @@ Results Scope::convert(const NodeProto& node) const {
     fail("opset {} is too old. Convert the model to opset {} or later.", call.opset(),
          converter.since);
   }
-  Results results = converter.convert(call);
+  const Results results = converter.convert(call);
   call.require_all_read();
-  return results;
+  if (!converter.gives_sequence) {
+    define_outputs(node, results);
+  } else if (node.outputs.size() == 1) {
+    define(node.outputs[0], results);
+  } else {
+    fail("it has {} outputs, but gives one sequence.", node.outputs.size());
+  }
 }
 
 void Scope::add_nodes(const std::vector<NodeProto>& nodes) {
   for (const std::size_t index : conversion_order(nodes)) {
     const NodeProto& node = nodes[index];
     with_context([&] { return fmt::format("{} {}", node.op_type, node_label(node)); },
-                 [&] {
-                   const Results results = convert(node);
-                   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-                     const std::string& name = node.outputs[i];
-                     if (name.empty()) continue;
-                     if (i >= results.size() || !results[i])
-                       fail("its output {}, \"{}\", is not supported.", i, name);
-                     define(name, import_.depth == 0 ? with_name(results[i], name) : results[i]);
-                   }
-                 });
+                 [&] { add_node(node); });
   }
 }
 

@@ -54,7 +54,11 @@ class Scope {
 
   /// The value of that name, here or further out. None for an empty name.
   Var operator[](const std::string& name) const;
-  void define(const std::string& name, Var value);
+  /// The items of the sequence of that name.
+  const Results& sequence(const std::string& name) const;
+  /// A tensor, or the items of a sequence.
+  using Value = std::variant<Var, Results>;
+  void define(const std::string& name, Value value);
 
   /// Adds the initialisers and the nodes, once the inputs are defined, and returns the outputs.
   Results add_graph(const GraphProto& graph);
@@ -63,7 +67,9 @@ class Scope {
 
  private:
   void add_nodes(const std::vector<NodeProto>& nodes);
-  Results convert(const NodeProto& node) const;
+  const Value& find(const std::string& name) const;
+  void add_node(const NodeProto& node);
+  void define_outputs(const NodeProto& node, const Results& results);
   Results add_function(const FunctionProto& function, const NodeProto& call) const;
 
   Import& import_;
@@ -71,7 +77,7 @@ class Scope {
   const Scope* outer_ = nullptr;
   /// Within a function: the attributes of its call.
   const Attributes* arguments_ = nullptr;
-  std::unordered_map<std::string, Var> values_;
+  std::unordered_map<std::string, Value> values_;
 };
 
 }  // namespace pullback::onnx

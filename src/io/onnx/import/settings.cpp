@@ -33,8 +33,15 @@ Dim to_extent(Var count) { return ops::as_extent(as_scalar(cast(count, int64)));
 
 Shape to_extents(Var list) {
   if (list.rank() != 1) fail("\"{}\" must be a list, but is {}.", list.name(), list);
-  const std::optional<Shape>& known = list.type().contents;
-  return known ? *known : expand(full(list.graph(), boolean, {}, 0), list).shape();
+  // Exporters join the extents that they compute to known ones, such as the batch.
+  const Node joined = list.producer();
+  Shape extents;
+  for (const Var part : joined.is("concat") ? joined.inputs() : std::span<const Var>(&list, 1)) {
+    const std::optional<Shape>& known = part.type().contents;
+    const Shape own = known ? *known : expand(full(list.graph(), boolean, {}, 0), part).shape();
+    extents.insert(extents.end(), own.begin(), own.end());
+  }
+  return extents;
 }
 
 Var from_front(Var axes, std::int64_t rank) {

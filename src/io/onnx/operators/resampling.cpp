@@ -27,8 +27,9 @@ Var resize_by(Var x, Var size, Var scales, Var roi, const Ints& axes, Attrs attr
   if (bool(size) == bool(scales)) fail("it needs either scales or sizes.");
   ops::require_shape(size ? size : scales, size ? "sizes" : "scales", {axes.size()});
   attrs.emplace_back("axes", axes);
+  if (size) attrs.emplace_back("size", to_extents(size));
   const Var numbers = x.dtype() == boolean ? cast(x, uint8) : x;
-  return cast(apply_op("resize", {numbers, size, scales, roi}, attrs), x.dtype());
+  return cast(apply_op("resize", {numbers, Var(), scales, roi}, attrs), x.dtype());
 }
 
 // Upsample, and Resize before opset 11. Their nearest pixel lies before a position on an axis that

@@ -128,7 +128,8 @@ Results convert_dft(Call& call) {
 
 Results convert_stft(Call& call) {
   Graph& graph = call.graph();
-  const Var x = call.input();
+  // PyTorch's TorchScript exporter leaves out the last axis of a real signal.
+  const Var x = call.input().rank() == 2 ? unsqueeze(call.input(), 2) : call.input();
   if (x.rank() != 3) fail("the signal is {}, but must be [batch, length, 1 or 2].", x);
   const Dim step = to_extent(call.input(1));
   const Var window = call.optional_setting(2);
