@@ -143,4 +143,25 @@ TEST_CASE("graphs that nest too deeply are an error") {
   CHECK_THROWS_WITH(model.import(), mentions("nested more than"));
 }
 
+TEST_CASE("an exporter's notes on the graph and its values are read") {
+  namespace field = onnx::field;
+  const auto add_note = [](pbf_writer& message, field::Number number, const char* text) {
+    pbf_writer entry(message, number);
+    entry.add_string(field::entry::key, "key");
+    entry.add_string(field::entry::value, text);
+  };
+  std::string bytes;
+  pbf_writer model(bytes);
+  pbf_writer(model, field::model::opset_import).add_int64(field::opset::version, 18);
+  {
+    pbf_writer graph(model, field::model::graph);
+    add_note(graph, field::graph::metadata_props, "of the graph");
+    pbf_writer value(graph, field::graph::value_info);
+    add_note(value, field::value_info::metadata_props, "of a value");
+  }
+  const onnx::GraphProto graph = onnx::read_model(bytes).graph;
+  CHECK(graph.metadata.at("key") == "of the graph");
+  CHECK(graph.value_info.at(0).metadata.at("key") == "of a value");
+}
+
 }  // namespace pullback::testing
