@@ -123,18 +123,22 @@ Results lower_to_packed_matmul(const Node& op) {
   return apply_lowered(packed_matmul_op(), {a, packed, op.input(2)}, {{"columns", columns}});
 }
 
+Var packed_filters(const Node& op) {
+  const SpatialShape w = split_spatial(op, 1);
+  const Dim groups = conv_groups(op);
+  const Dim depth = element_count(w.size) * w.channels;
+  return kernels::is_depthwise(bound_conv(op, split_spatial(op), w))
+             ? permute(reshape(op.input(1), {groups, depth}), Ints{1, 0})
+             : packed_matrices(op.input(1), {groups, w.batch / groups, depth}, true);
+}
+
 Results lower_to_packed_conv(const Node& op) {
   const SpatialShape y = split_spatial(op, op.output());
   if (!gains_from_packing(op, y.batch * element_count(y.size))) return {};
   const SpatialShape w = split_spatial(op, 1);
-  const Dim groups = conv_groups(op);
-  const Dim depth = element_count(w.size) * w.channels;
-  const Var packed = kernels::is_depthwise(bound_conv(op, split_spatial(op), w))
-                         ? permute(reshape(op.input(1), {groups, depth}), Ints{1, 0})
-                         : packed_matrices(op.input(1), {groups, w.batch / groups, depth}, true);
   return apply_lowered(
-      packed_conv_op(), {op.input(), packed, op.input(2)},
-      window_attrs_of(op, {{"groups", groups}, {"filters", w.batch}, {"kernel", w.size}}));
+      packed_conv_op(), {op.input(), packed_filters(op), op.input(2)},
+      window_attrs_of(op, {{"groups", conv_groups(op)}, {"filters", w.batch}, {"kernel", w.size}}));
 }
 
 }  // namespace pullback::ops

@@ -14,4 +14,7 @@ Var packed_matrices(Var w, const Shape& matrices, bool transposed);
 Results lower_to_packed_matmul(const Node& op);
 Results lower_to_packed_conv(const Node& op);
 
+/// The filters of a channels-last conv node, as `kernels::packed_conv_kernel` takes them.
+Var packed_filters(const Node& op);
+
 }  // namespace pullback::ops

@@ -1,6 +1,7 @@
 #include "kernels/winograd/winograd.hpp"
 
 #include "kernels/conv_terms.hpp"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/kernel_trial.hpp"
 #include "kernels/winograd/product.hpp"
 
@@ -36,14 +37,26 @@ ScratchKernel randomly_blocked(Pass pass, const ConvShape& conv, std::mt19937& r
   const auto cut = [&](std::int64_t extent, std::int64_t most) {
     return partition(extent, between(most / 4, most, random));
   };
-  Blocking blocking{cut(shape.rows, 24), cut(shape.columns, 48), cut(shape.depth, 32),
-                    random() % 2 == 0, random() % 2 == 0};
+  Blocking blocking{cut(shape.rows, 24),
+                    pass == Pass::packed_forward
+                        ? partition(shape.columns, operands.right.channels, operands.right.channels)
+                        : cut(shape.columns, 48),
+                    cut(shape.depth, 32), random() % 2 == 0, random() % 2 == 0};
   const std::int64_t cells = blocking.rows.parts * blocking.columns.parts;
   const std::int64_t unit = random() % 2 == 0 ? blocking.columns.parts : 1;
   const std::int64_t depths = blocking.depth.parts;
   blocking.cells = {cells, unit, between(1, cells / unit, random)};
   blocking.sums = {depths, 1, pass == Pass::weight_gradient ? between(1, depths, random) : 1};
   return product_kernel(operands, blocking, most_threads, double_and_increment(float32));
+}
+
+Values in_panels(const ConvValues& conv) {
+  const TileRoutines<float> tiles = tile_routines<float>();
+  const std::int64_t depth = 9 * conv.channels;
+  const std::vector<float> w(conv.w.begin(), conv.w.end());
+  std::vector<float> packed(tiles.packed_size(depth, conv.filters));
+  tiles.pack({w.data(), 1, depth}, depth, conv.filters, packed.data());
+  return {packed.begin(), packed.end()};
 }
 
 /// `plan(pass)` must have the epilogue `double_and_increment`.
@@ -72,6 +85,8 @@ void check_passes(const ConvValues& conv, const Plan& plan) {
   };
   for_each_simd_target([&] {
     check(Pass::forward, {conv.x, conv.w, conv.bias}, conv.finished_y(), 9 * conv.channels);
+    check(Pass::packed_forward, {conv.x, in_panels(conv), conv.bias}, conv.finished_y(),
+          9 * conv.channels);
     check(Pass::input_gradient, {conv.dy, conv.w}, finished(conv.dx), 9 * conv.filters);
     check(Pass::weight_gradient, {conv.dy, conv.x}, finished(conv.dw), shape.batch * conv.outputs);
   });

@@ -101,7 +101,7 @@ TEST_CASE("Winograd convolution takes channels first, uneven pads, a bias and th
   const Var y = relu(conv(x, w, {.bias = bias, .pads = {2, 0, 1, 3}}));
   const Feeds feeds = {{x, normal_values({2, 40, 23, 18}, 0, 3)}};
   const Outcome fast = observe({y}, feeds, true);
-  CHECK_THAT(fast.calls, mentions("winograd_conv+relu"));
+  CHECK_THAT(fast.calls, mentions("packed_winograd_conv+relu"));
   CHECK(difference(fast.results[0], observe({y}, feeds, false).results[0], 5e-4).empty());
 }
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "kernels/winograd/plane_product.hpp"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/winograd/transform.hpp"
 
 namespace pullback::kernels::winograd {
@@ -14,7 +14,9 @@ namespace {
 
 /// An element of a block takes this much in all its planes.
 constexpr double element_bytes = plane_count * sizeof(float);
-constexpr double cache_bytes = 400e3;
+/// What of each cache the blocks can count on.
+constexpr double l1_bytes = 12e3;
+constexpr double l2_bytes = 400e3;
 /// For shared operands and partial results, and for the blocks of each worker.
 constexpr double most_shared_bytes = 8e6;
 constexpr double most_own_bytes = 1.3e6;
@@ -24,6 +26,12 @@ double real(std::int64_t count) { return static_cast<double>(count); }
 
 double block_bytes(const Partition& tiles, const Partition& channels) {
   return element_bytes * real(tiles.longest()) * real(channels.longest());
+}
+
+/// For the transform of a vector of the right operand.
+double right_cycles(Pass pass) {
+  if (pass == Pass::weight_gradient) return 260;
+  return pass == Pass::forward ? 185 : 125;
 }
 
 double estimate(Pass pass, const Blocking& b, std::int64_t lanes) {
@@ -50,26 +58,30 @@ double estimate(Pass pass, const Blocking& b, std::int64_t lanes) {
   const double lefts = b.share_left ? left_vectors : left_reads;
   const double rights = b.share_right ? right_vectors : right_reads;
   const double results = result_vectors * real(b.sums.parts);
-  // The part of a worker's own blocks that has left the cache when it is used again.
-  const double spilled = std::clamp((left + right + sums) / cache_bytes - 1, 0.0, 1.0);
+  // How far a step overflows the L2 cache, and what is read again within a plane the L1 cache.
+  const double l2_excess = std::clamp((left + right + sums) / l2_bytes - 1, 0.0, 1.0);
+  const double l1_excess =
+      std::clamp((right + (for_weights ? left : 0)) / plane_count / l1_bytes - 1, 0.0, 2.0);
 
-  // A transform costs so much for each vector, and more for finding the pixels of each tile.
-  const auto transform_cost = [&](double vectors, double each, const Partition& channels,
+  // A transform costs so much for each vector, and so much for each tile's run of channels.
+  const auto transform_cost = [&](double each, double run, const Partition& channels,
                                   bool is_shared) {
-    return vectors *
-           (each + 100 * real(lanes) / real(channels.longest()) + (is_shared ? 90 : 60 * spilled));
+    return each + run * real(lanes) / real(channels.longest()) + (is_shared ? 200 : 45 * l2_excess);
   };
+  const double left_cost = transform_cost(200, 30, for_weights ? b.rows : b.depth, b.share_left);
+  const double right_cost =
+      transform_cost(right_cycles(pass), pass == Pass::input_gradient ? 240 : 60,
+                     pass == Pass::forward ? b.depth : b.columns, b.share_right);
+  const double result_cost = transform_cost(for_weights ? 115 : 140, 95, b.columns, false);
   // With fewer than four rows, a strip waits for its own sums.
   const double idle = std::max(1.0, 4 / real(b.rows.longest()));
-  const double products = 19 * result_vectors * depth * idle + (100 + 12 * spilled) * sum_writes +
-                          1500 * real(b.rows.parts * b.columns.parts * b.depth.parts);
+  const double products = (19.5 + 1.5 * l1_excess) * result_vectors * depth * idle +
+                          (95 + 40 * l2_excess) * sum_writes +
+                          1100 * real(b.rows.parts * b.columns.parts * b.depth.parts);
   const double shared_reads =
-      (b.share_left ? 10 * left_reads : 0) + (b.share_right ? 15 * right_reads : 0);
+      6 * ((b.share_left ? left_reads : 0) + (b.share_right ? right_reads : 0));
   const double work =
-      products + shared_reads +
-      transform_cost(lefts, 170, for_weights ? b.rows : b.depth, b.share_left) +
-      transform_cost(rights, 200, pass == Pass::forward ? b.depth : b.columns, b.share_right) +
-      transform_cost(results, for_weights ? 120 : 230, b.columns, false);
+      products + shared_reads + lefts * left_cost + rights * right_cost + results * result_cost;
   // While the last task runs, other threads have nothing to do.
   return work * (1 + 0.7 / real(b.cells.parts * b.sums.parts));
 }
@@ -118,7 +130,10 @@ void for_each_blocking(Pass pass, ProductShape shape, const Body& body) {
   const auto row_cuts = for_weights
                             ? cuts(shape.rows, lanes, {16, 24, 48, 64, 128})
                             : cuts(shape.rows, shape.rows > 96 ? 6 : 1, {12, 18, 24, 48, 72});
-  const auto column_cuts = cuts(shape.columns, plane_multiplier().panel, {16, 32, 64, 128});
+  const std::int64_t panel = tile_routines<float>().panel_width;
+  const auto column_cuts = pass == Pass::packed_forward
+                               ? cuts(shape.columns, panel, {panel})
+                               : cuts(shape.columns, panel, {16, 32, 64, 128});
   const auto depth_cuts = cuts(shape.depth, for_weights ? 1 : lanes, {16, 32, 64, 128, 256});
   for (const Partition& rows : row_cuts) {
     for (const Partition& columns : column_cuts) {

@@ -1,5 +1,7 @@
 #include "kernels/winograd/operands.hpp"
 
+#include "kernels/gemm/tiles.hpp"
+
 namespace pullback::kernels::winograd {
 namespace {
 
@@ -19,6 +21,14 @@ Tiling image_tiling(const ConvShape& shape, std::int64_t channels,
 
 }  // namespace
 
+TileBlock Operands::right_block(Range columns, Range terms) const {
+  if (pass == Pass::forward) return {columns, terms};
+  if (pass != Pass::packed_forward) return {terms, columns};
+  const std::int64_t panel = right.channels;
+  return {{columns.begin / panel * 9 * left.channels + terms.begin, terms.size},
+          {columns.begin % panel, columns.size}};
+}
+
 Operands operands_of(Pass pass, const ConvShape& shape) {
   const std::int64_t inputs = shape.input_channels;
   const auto covered = pass == Pass::input_gradient ? &WindowAxis::input : &WindowAxis::output;
@@ -37,7 +47,18 @@ Operands operands_of(Pass pass, const ConvShape& shape) {
   x.side = patch_side;
   x.down.origin = -shape.window[0].pad_before;
   x.across.origin = -shape.window[1].pad_before;
-  return pass == Pass::forward ? Operands{pass, x, w, y} : Operands{pass, y, x, w};
+  if (pass == Pass::packed_forward) {
+    // A panel is [tap, input channel, output channel]. So its input channels count as images, and
+    // those of the next panel are numbered as if the other taps were images too.
+    const std::int64_t panel = tile_routines<float>().panel_width;
+    w = {filter_side,
+         9 * inputs * divide_up(shape.output_channels, panel),
+         panel,
+         {3, 3 * inputs * panel},
+         {3, inputs * panel},
+         panel};
+  }
+  return is_forward(pass) ? Operands{pass, x, w, y} : Operands{pass, y, x, w};
 }
 
 }  // namespace pullback::kernels::winograd

@@ -26,6 +26,10 @@ struct Operands {
   Pass pass;
   Tiling left, right, result;
 
+  /// The part of the right operand with these columns and terms of the product. Of packed filters,
+  /// the columns lie in one panel.
+  TileBlock right_block(Range columns, Range terms) const;
+
   ProductShape shape() const {
     return {result.tiles(), result.channels,
             pass == Pass::weight_gradient ? left.tiles() : left.channels};

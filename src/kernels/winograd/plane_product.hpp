@@ -1,31 +1,26 @@
-// The matrix product of one plane, whose operands are small enough for the L1 cache.
+// The matrix products of one block, a plane at a time. Each is small enough for the L1 cache.
 #pragma once
 
 #include <cstdint>
 
+#include "kernels/winograd/prefetcher.hpp"
+#include "kernels/winograd/transform.hpp"
+
 namespace pullback::kernels::winograd {
 
-/// c = a b, or c += a b. The rows of b and c are aligned, and are used up to whole vectors.
-struct PlaneProduct {
+/// c = a b, or c += a b, in each plane. The rows of b and c are used up to whole vectors.
+struct PlaneProducts {
   std::int64_t rows, columns, depth;
-  const float* a;
-  std::int64_t a_row_stride, a_depth_stride;
-  const float* b;
-  std::int64_t b_pitch;
-  float* c;
-  std::int64_t c_pitch;
+  Planes a, b, c;
+  /// Whether a is [depth, rows].
+  bool transposed;
   bool accumulate;
-  /// The operands of the next product lie this many elements on. They are fetched meanwhile.
-  std::int64_t a_next, b_next;
 };
 
-struct PlaneMultiplier {
-  void (*multiply)(const PlaneProduct& product);
-  /// Columns are best a multiple of this.
-  std::int64_t panel;
-};
+/// Advances the prefetchers once for each plane.
+using MultiplyPlanes = void (*)(const PlaneProducts& products, Prefetchers& prefetchers);
 
 /// For the SIMD target in use.
-PlaneMultiplier plane_multiplier();
+MultiplyPlanes plane_multiplier();
 
 }  // namespace pullback::kernels::winograd

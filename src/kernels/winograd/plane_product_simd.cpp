@@ -1,6 +1,8 @@
-// The tiles of kernels/gemm are slower here, by a tenth. These products are so small that the cost
-// of a call counts, and both of their operands have to be fetched ahead.
+// The tiles of kernels/gemm are slower here. These products are so small that the cost of a call
+// counts, and both of their operands have to be fetched ahead.
 #include <cstdint>
+#include <optional>
+#include <type_traits>
 
 #include "kernels/partition.hpp"
 #include "kernels/winograd/plane_product.hpp"
@@ -18,112 +20,145 @@ namespace pullback::kernels::HWY_NAMESPACE {
 namespace {
 
 using std::int64_t;
-using winograd::PlaneProduct;
+using namespace winograd;
 
 using Tag = AllLanes<float>;
 constexpr int64_t lanes = lanes_of<Tag>;
 constexpr int strip_rows = 6;
-constexpr int panel_vectors = 2;
-constexpr int64_t panel = panel_vectors * lanes;
+/// Steps along the depth between two prefetches.
+constexpr int round_steps = 4;
 
-/// Walks over the next product's operands, some bytes for every two steps along the depth. It ends
-/// up beyond them, so it holds addresses and not pointers.
+/// Keeps the compiler from deriving further variables from a pointer, which would not fit in the
+/// registers and take longer to set up than a shallow tile takes to sum.
+template <class T>
+HWY_INLINE void make_opaque(T& value) {
+  asm("" : "+r"(value));
+}
+
+/// Walks over an operand's next plane, in as many steps as the current product has rounds.
 struct Lookahead {
-  std::uintptr_t a, b;
-  int64_t a_step, b_step;
+  HWY_INLINE void advance() {
+    const auto* const line =
+        reinterpret_cast<const float*>(address);  // NOLINT(performance-no-int-to-ptr)
+    prefetch(line, 0);
+    prefetch(line, line_floats);
+    address += step;
+    make_opaque(address);
+  }
+
+  std::uintptr_t address, step;
 };
 
-HWY_INLINE void fetch(std::uintptr_t address) {
-  hwy::Prefetch(reinterpret_cast<const char*>(address));  // NOLINT(performance-no-int-to-ptr)
-}
+/// How far the product of one plane has come.
+struct Progress {
+  const float *a, *b;
+  float* c;
+  Lookahead next_a, next_b;
+};
 
-/// `rows` rows of c from `row` on, `vectors` vectors at a time, between two columns.
-template <int rows, int vectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_strip(const PlaneProduct& p, int64_t row, int64_t begin,
-                                             int64_t end, Lookahead& lookahead) {
+/// `rows` by `vectors` sums of c, from `column` on.
+template <int rows, int vectors, bool transposed>
+HWY_INLINE void multiply_tile(const PlaneProducts& p, Progress& at, int64_t column) {
   const Tag d;
-  Lookahead ahead = lookahead;
-  const int64_t row_stride = p.a_row_stride, depth_stride = p.a_depth_stride, pitch = p.b_pitch;
-  for (int64_t column = begin; column < end; column += vectors * lanes) {
-    hn::Vec<Tag> sums[rows][vectors];
-    float* c = p.c + row * p.c_pitch + column;
-#pragma GCC unroll 6
-    for (int m = 0; m < rows; ++m) {
-      prefetch(c, m * p.c_pitch);
-#pragma GCC unroll 2
-      for (int v = 0; v < vectors; ++v) sums[m][v] = hn::Zero(d);
-    }
-    const float* a = p.a + row * row_stride;
-    const float* b = p.b + column;
-    const auto step = [&]() HWY_ATTR {
-#pragma GCC unroll 6
-      for (int m = 0; m < rows; ++m) {
-#pragma GCC unroll 2
-        for (int v = 0; v < vectors; ++v) {
-          sums[m][v] =
-              hn::MulAdd(hn::Set(d, a[m * row_stride]), hn::Load(d, b + v * lanes), sums[m][v]);
-        }
-      }
-      a += depth_stride;
-      b += pitch;
-    };
-    for (int64_t pairs = p.depth / 2; pairs > 0; --pairs) {
-      fetch(ahead.a += ahead.a_step);
-      step();
-      fetch(ahead.b += ahead.b_step);
-      step();
-    }
-    if (p.depth % 2 != 0) step();
-    const int64_t c_pitch = p.c_pitch;
-    if (p.accumulate) {
-#pragma GCC unroll 6
-      for (int m = 0; m < rows; ++m) {
-#pragma GCC unroll 2
-        for (int v = 0; v < vectors; ++v) {
-          sums[m][v] = hn::Add(sums[m][v], hn::Load(d, c + m * c_pitch + v * lanes));
-        }
-      }
-    }
+  hn::Vec<Tag> sums[rows][vectors];
+  const auto for_each_sum = [&](const auto& body) HWY_ATTR {
 #pragma GCC unroll 6
     for (int m = 0; m < rows; ++m) {
 #pragma GCC unroll 2
-      for (int v = 0; v < vectors; ++v) hn::Store(sums[m][v], d, c + m * c_pitch + v * lanes);
+      for (int v = 0; v < vectors; ++v) body(sums[m][v], m, v * lanes);
     }
+  };
+  const int64_t a_pitch = p.a.pitch, b_pitch = p.b.pitch;
+  constexpr int streams = transposed ? 1 : rows;
+  const float* a[streams];
+#pragma GCC unroll 6
+  for (int m = 0; m < streams; ++m) a[m] = at.a + m * a_pitch;
+  const float* b = at.b + column;
+  const auto add_steps = [&](int count) HWY_ATTR {
+#pragma GCC unroll 4
+    for (int k = 0; k < count; ++k) {
+      for_each_sum([&](auto& sum, int m, int64_t n) HWY_ATTR {
+        sum = hn::MulAdd(hn::Set(d, transposed ? a[0][m] : a[m][k]), hn::Load(d, b + n), sum);
+      });
+      if (transposed) make_opaque(a[0] += a_pitch);
+      make_opaque(b += b_pitch);
+    }
+    if (transposed) return;
+#pragma GCC unroll 6
+    for (int m = 0; m < streams; ++m) make_opaque(a[m] += count);
+  };
+  for_each_sum([&](auto& sum, int /*m*/, int64_t /*n*/) HWY_ATTR { sum = hn::Zero(d); });
+  for (int64_t rounds = p.depth / round_steps; rounds > 0; --rounds) {
+    at.next_a.advance();
+    at.next_b.advance();
+    add_steps(round_steps);
   }
-  lookahead = ahead;
+  for (int64_t steps = p.depth % round_steps; steps > 0; --steps) add_steps(1);
+
+  const int64_t c_pitch = p.c.pitch;
+  const bool accumulate = p.accumulate;
+  float* c = at.c + column;
+  const auto store = [&](auto add) HWY_ATTR {
+    for_each_sum([&](auto& sum, int /*m*/, int64_t n) HWY_ATTR {
+      hn::Store(add ? hn::Add(sum, hn::Load(d, c + n)) : sum, d, c + n);
+      if (n + lanes < vectors * lanes) return;
+      prefetch(c, p.c.stride);
+      make_opaque(c += c_pitch);
+    });
+  };
+  accumulate ? store(std::true_type()) : store(std::false_type());
 }
 
-template <int vectors>
-HWY_INLINE void multiply_columns(const PlaneProduct& p, int64_t begin, int64_t end,
-                                 Lookahead& ahead) {
-  static constexpr decltype(&multiply_strip<1, 1>) by_height[] = {
-      multiply_strip<1, vectors>, multiply_strip<2, vectors>, multiply_strip<3, vectors>,
-      multiply_strip<4, vectors>, multiply_strip<5, vectors>, multiply_strip<6, vectors>};
-  if (begin == end) return;
-  for (int64_t row = 0, strips = divide_up(p.rows, strip_rows); strips > 0; --strips) {
-    // The last strips share their rows evenly, since a very low one waits for its own sums.
-    const int64_t left = p.rows - row;
-    const int64_t height = strips > 3 ? strip_rows : divide_up(left, strips);
-    by_height[height - 1](p, row, begin, end, ahead);
-    row += height;
+template <int rows, bool transposed>
+HWY_NOINLINE HWY_FLATTEN void multiply_strips(const PlaneProducts& p, int64_t strips,
+                                              Progress& progress) {
+  Progress at = progress;
+  for (; strips > 0; --strips) {
+    int64_t column = 0;
+    for (; column + lanes < p.columns; column += 2 * lanes) {
+      multiply_tile<rows, 2, transposed>(p, at, column);
+    }
+    if (column < p.columns) multiply_tile<rows, 1, transposed>(p, at, column);
+    at.a += transposed ? rows : rows * p.a.pitch;
+    at.c += rows * p.c.pitch;
+  }
+  progress.a = at.a;
+  progress.c = at.c;
+  progress.next_a.address = at.next_a.address;
+  progress.next_b.address = at.next_b.address;
+}
+
+template <bool transposed>
+constexpr decltype(&multiply_strips<1, false>) strips_by_height[] = {
+    multiply_strips<1, transposed>, multiply_strips<2, transposed>, multiply_strips<3, transposed>,
+    multiply_strips<4, transposed>, multiply_strips<5, transposed>, multiply_strips<6, transposed>};
+
+void multiply_planes(const PlaneProducts& p, Prefetchers& prefetchers) {
+  const auto* const by_height = p.transposed ? strips_by_height<true> : strips_by_height<false>;
+  // Strips are nearly equal, since a very low one waits for its own sums.
+  const int64_t strips = divide_up(p.rows, strip_rows);
+  const int64_t height = divide_up(p.rows, strips);
+  const int64_t lower_strips = strips * height - p.rows;
+  const int64_t rounds = strips * divide_up(p.columns, 2 * lanes) * divide_up(p.depth, round_steps);
+  const auto step_over = [&](const Planes& planes) {
+    return static_cast<std::uintptr_t>(planes.stride * int64_t{sizeof(float)} / rounds);
+  };
+  Progress at{.next_a = {.step = step_over(p.a)}, .next_b = {.step = step_over(p.b)}};
+  for (int64_t plane = 0; plane < plane_count; ++plane) {
+    for (std::optional<BlockPrefetcher>& prefetcher : prefetchers) {
+      if (prefetcher) prefetcher->advance();
+    }
+    at.a = p.a.data + plane * p.a.stride;
+    at.b = p.b.data + plane * p.b.stride;
+    at.c = p.c.data + plane * p.c.stride;
+    at.next_a.address = reinterpret_cast<std::uintptr_t>(at.a + p.a.stride);
+    at.next_b.address = reinterpret_cast<std::uintptr_t>(at.b + p.b.stride);
+    by_height[height - 1](p, strips - lower_strips, at);
+    if (lower_strips > 0) by_height[height - 2](p, lower_strips, at);
   }
 }
 
-void multiply_plane(const PlaneProduct& p) {
-  const int64_t width = divide_up(p.columns, lanes) * lanes;
-  const int64_t whole = width / panel * panel;
-  const int64_t pairs =
-      divide_up(p.rows, strip_rows) * divide_up(width, panel) * divide_up(p.depth, 2);
-  const int64_t a_bytes = p.a_next * int64_t{sizeof(float)};
-  const int64_t b_bytes = p.b_next * int64_t{sizeof(float)};
-  Lookahead ahead{reinterpret_cast<std::uintptr_t>(p.a) + a_bytes,
-                  reinterpret_cast<std::uintptr_t>(p.b) + b_bytes, divide_up(a_bytes, pairs),
-                  divide_up(b_bytes, pairs)};
-  multiply_columns<panel_vectors>(p, 0, whole, ahead);
-  multiply_columns<1>(p, whole, width, ahead);
-}
-
-winograd::PlaneMultiplier winograd_multiplier() { return {multiply_plane, panel}; }
+MultiplyPlanes winograd_multiplier() { return multiply_planes; }
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
@@ -134,7 +169,7 @@ namespace pullback::kernels {
 
 HWY_EXPORT(winograd_multiplier);
 
-winograd::PlaneMultiplier winograd::plane_multiplier() {
+winograd::MultiplyPlanes winograd::plane_multiplier() {
   return HWY_DYNAMIC_DISPATCH(winograd_multiplier)();
 }
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/winograd/tiling.hpp"
 
@@ -11,7 +13,7 @@ namespace pullback::kernels::winograd {
 
 inline constexpr std::int64_t line_floats = 64 / sizeof(float);
 
-/// Asks for the pixels of a block in equal instalments.
+/// Asks for the pixels of a block in equal instalments, which are counted in rows of a tile.
 class BlockPrefetcher {
  public:
   BlockPrefetcher(const Tiling& tiling, const float* data, TileBlock block,
@@ -20,38 +22,50 @@ class BlockPrefetcher {
         data_(data + block.channels.begin),
         channels_(block.channels.size),
         at_(tiling, block.tiles.begin),
-        first_(std::max<std::int64_t>(0, tiling.side - tile_side)),
-        row_(at_.y > 0 ? first_ : 0),
-        tiles_(block.tiles.size),
-        instalment_(divide_up(tiles_ * (tiling.side - first_), instalments)) {}
+        overlap_(std::max<std::int64_t>(0, tiling.side - tile_side)),
+        tiles_(tiling.images * tiling.image_stride > cached_floats ? block.tiles.size : 0),
+        instalment_(divide_up(tiles_ * (tiling.side - overlap_), instalments)) {}
 
   void advance() {
-    for (std::int64_t i = 0; i < instalment_ && tiles_ > 0;) {
-      const std::int64_t y = at_.y + row_;
-      if (y >= 0 && y < tiling_.down.extent) {
-        const std::int64_t end = std::min(at_.x + tiling_.side, tiling_.across.extent);
-        for (std::int64_t x = at_.x > 0 ? at_.x + first_ : 0; x < end; ++x) {
-          const float* const pixel = data_ + tiling_.offset(at_.image, y, x);
-          for (std::int64_t c = 0; c < channels_; c += line_floats)
-            __builtin_prefetch(pixel + c, 0, 2);
+    const std::int64_t down = tiling_.down.stride, across = tiling_.across.stride;
+    for (std::int64_t left = instalment_; left > 0;) {
+      if (rows_ <= 0 && !enter_tile()) return;
+      for (; rows_ > 0 && left > 0; --rows_, --left, row_ += down) {
+        for (std::int64_t c = 0; c < channels_; c += line_floats) {
+          for (std::int64_t x = 0; x < columns_; ++x) {
+            __builtin_prefetch(data_ + (row_ + c + x * across), 0, 2);
+          }
         }
-        ++i;
       }
-      if (++row_ < tiling_.side) continue;
-      --tiles_;
-      at_.advance(tiling_);
-      row_ = at_.y > 0 ? first_ : 0;
     }
   }
 
  private:
+  /// A tensor up to this size is likely to be in the L2 cache already.
+  static constexpr std::int64_t cached_floats = 100'000;
+
+  /// Moves on to those pixels of the next tile that did not come with its neighbours.
+  bool enter_tile() {
+    if (tiles_ == 0) return false;
+    const std::int64_t y = at_.y > 0 ? at_.y + overlap_ : 0, x = at_.x > 0 ? at_.x + overlap_ : 0;
+    row_ = tiling_.offset(at_.image, y, x);
+    rows_ = std::min(at_.y + tiling_.side, tiling_.down.extent) - y;
+    columns_ = std::min(at_.x + tiling_.side, tiling_.across.extent) - x;
+    at_.advance(tiling_);
+    --tiles_;
+    return true;
+  }
+
   const Tiling& tiling_;
   const float* data_;
   std::int64_t channels_;
   TileCursor at_;
-  /// Where tiles overlap, the rows and columns before this one came with their neighbours.
-  std::int64_t first_;
-  std::int64_t row_, tiles_, instalment_;
+  std::int64_t overlap_, tiles_, instalment_;
+  /// What is left of the current tile: its offset and its extents.
+  std::int64_t row_ = 0, rows_ = 0, columns_ = 0;
 };
+
+/// For the next blocks of the left operand, the right operand and the result.
+using Prefetchers = std::array<std::optional<BlockPrefetcher>, 3>;
 
 }  // namespace pullback::kernels::winograd

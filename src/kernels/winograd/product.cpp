@@ -1,8 +1,6 @@
 #include "kernels/winograd/product.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
 #include <utility>
 
 #include "kernels/transpose.hpp"
@@ -20,9 +18,7 @@ constexpr int64_t filter_taps = filter_side * filter_side;
 
 /// Hands out consecutive parts of some memory, in whole cache lines of floats.
 struct Allotter {
-  int64_t take(int64_t count) {
-    return std::exchange(size, size + divide_up(count, line_floats) * line_floats);
-  }
+  int64_t take(int64_t count) { return std::exchange(size, size + round_up(count, line_floats)); }
   int64_t size = 0;
 };
 
@@ -30,7 +26,7 @@ struct Allotter {
 struct PlaneRoom {
   /// Planes lie an odd number of cache lines apart, so that they fall into different sets.
   PlaneRoom(const Partition& tiles, const Partition& channels, int64_t lanes)
-      : pitch(divide_up(channels.longest(), lanes) * lanes),
+      : pitch(round_up(channels.longest(), lanes)),
         stride((divide_up(tiles.longest() * pitch, line_floats) | 1) * line_floats) {}
 
   int64_t size() const { return plane_count * stride; }
@@ -67,7 +63,7 @@ class BlockedProduct {
 
   void operator()(const Buffers& buffers) const {
     const Memory memory{buffers.input<float>(0), buffers.input<float>(1),
-                        operands_.pass == Pass::forward ? buffers.input<float>(2) : nullptr,
+                        is_forward(operands_.pass) ? buffers.input<float>(2) : nullptr,
                         buffers.output<float>(), reinterpret_cast<float*>(buffers.scratch)};
     transform_shared(memory);
     const int64_t ranges = blocking_.cells.parts;
@@ -87,9 +83,6 @@ class BlockedProduct {
     float *result, *scratch;
     float* own = nullptr;
   };
-
-  /// For the next blocks of the left operand, the right operand and the result.
-  using Prefetchers = std::array<std::optional<BlockPrefetcher>, 3>;
 
   bool for_weights() const { return operands_.pass == Pass::weight_gradient; }
   int64_t result_size() const { return operands_.result.images * operands_.result.image_stride; }
@@ -115,8 +108,7 @@ class BlockedProduct {
   }
 
   TileBlock right_block(int64_t column, int64_t depth) const {
-    const Range columns = blocking_.columns[column], terms = blocking_.depth[depth];
-    return operands_.pass == Pass::forward ? TileBlock{columns, terms} : TileBlock{terms, columns};
+    return operands_.right_block(blocking_.columns[column], blocking_.depth[depth]);
   }
 
   Planes left_planes(const Memory& memory, int64_t row, int64_t depth) const {
@@ -187,32 +179,6 @@ class BlockedProduct {
     });
   }
 
-  void multiply(const Memory& memory, int64_t row, int64_t column, int64_t depth, bool accumulate,
-                Prefetchers& prefetchers) const {
-    PlaneProduct product{.rows = blocking_.rows[row].size,
-                         .columns = blocking_.columns[column].size,
-                         .depth = blocking_.depth[depth].size,
-                         .a = left_planes(memory, row, depth).data,
-                         .a_row_stride = for_weights() ? 1 : left_.pitch,
-                         .a_depth_stride = for_weights() ? left_.pitch : 1,
-                         .b = right_planes(memory, column, depth).data,
-                         .b_pitch = right_.pitch,
-                         .c = memory.own + own_sums_,
-                         .c_pitch = sums_.pitch,
-                         .accumulate = accumulate,
-                         .a_next = left_.stride,
-                         .b_next = right_.stride};
-    for (int64_t plane = 0; plane < plane_count; ++plane) {
-      for (std::optional<BlockPrefetcher>& prefetcher : prefetchers) {
-        if (prefetcher) prefetcher->advance();
-      }
-      multiplier_.multiply(product);
-      product.a += left_.stride;
-      product.b += right_.stride;
-      product.c += sums_.stride;
-    }
-  }
-
   /// Leaves the planes of a cell, summed over some blocks of the depth, in the worker's memory.
   void sum_cell(const Memory& memory, int64_t row, int64_t column, Range depths,
                 Prefetchers& prefetchers) const {
@@ -233,7 +199,15 @@ class BlockedProduct {
                                right_block(last ? (column + 1) % columns : column, next_depth),
                                plane_count);
       }
-      multiply(memory, row, column, depth, depth > depths.begin, prefetchers);
+      multiply_({.rows = blocking_.rows[row].size,
+                 .columns = blocking_.columns[column].size,
+                 .depth = blocking_.depth[depth].size,
+                 .a = left_planes(memory, row, depth),
+                 .b = right_planes(memory, column, depth),
+                 .c = sums_.at(memory.own + own_sums_),
+                 .transposed = for_weights(),
+                 .accumulate = depth > depths.begin},
+                prefetchers);
     }
   }
 
@@ -282,7 +256,7 @@ class BlockedProduct {
   }
 
   Transforms transforms_ = transforms();
-  PlaneMultiplier multiplier_ = plane_multiplier();
+  MultiplyPlanes multiply_ = plane_multiplier();
   Transposer transposer_ = simd_transposer(sizeof(float));
   Operands operands_;
   Blocking blocking_;

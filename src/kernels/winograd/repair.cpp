@@ -13,16 +13,16 @@ double window_sum(const Operands& operands, const float* image, const float* fil
                   double sum) {
   const Tiling& patches = operands.left;
   const Tiling& w = operands.right;
-  const bool forward = operands.pass == Pass::forward;
-  const std::int64_t filter_step = forward ? 1 : w.image_stride;
+  const TileBlock filter_block = operands.right_block({channel, 1}, {0, patches.channels});
+  const std::int64_t filter_step = operands.pass == Pass::forward ? 1 : w.image_stride;
   for (std::int64_t tap = 0; tap < 9; ++tap) {
     const std::int64_t row = y + tap / 3 + patches.down.origin;
     const std::int64_t column = x + tap % 3 + patches.across.origin;
     const float* const pixel =
         patches.holds(row, column) ? image + patches.offset(n, row, column) : nullptr;
-    if (pixel == nullptr && !forward) continue;
-    const float* const filter =
-        filters + w.offset(0, tap / 3, tap % 3) + channel * (forward ? w.image_stride : 1);
+    if (pixel == nullptr && !is_forward(operands.pass)) continue;
+    const float* const filter = filters + w.offset(filter_block.tiles.begin, tap / 3, tap % 3) +
+                                filter_block.channels.begin;
     for (std::int64_t k = 0; k < patches.channels; ++k) {
       sum += (pixel != nullptr ? pixel[k] : 0.0) * filter[k * filter_step];
       if (std::isnan(sum)) return sum;

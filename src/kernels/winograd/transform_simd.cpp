@@ -229,7 +229,7 @@ bool from_planes(Planes planes, const float* bias, const Tiling& tiling, float* 
   const int64_t whole = channels / lanes * lanes;
   HWY_ALIGN float discarded[most_block_channels];
   HWY_ALIGN float offsets[most_block_channels];
-  std::fill_n(offsets, divide_up(channels, lanes) * lanes, 0.0f);
+  std::fill_n(offsets, round_up(channels, lanes), 0.0f);
   if (bias != nullptr) std::copy_n(bias + block.channels.begin, channels, offsets);
   Vector total = hn::Zero(Tag());
   TileCursor at(tiling, block.tiles.begin);
