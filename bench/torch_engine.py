@@ -1,0 +1,44 @@
+"""A training step in PyTorch."""
+
+import time
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
+
+import networks
+import protocol
+
+
+def main() -> None:
+    job = protocol.read_job()
+    torch.set_num_threads(job["threads"])
+    batch = load_file(job["batch"])
+    x = batch["x"]
+
+    start = time.perf_counter()
+    network = networks.build(job["network"], job.get("maxout", "amax"))
+    network.load_state_dict(load_file(job["weights"]))
+    if job.get("layout") == "NHWC":
+        network.to(memory_format=torch.channels_last)
+        x = x.to(memory_format=torch.channels_last)
+    optimizer = torch.optim.Adam(network.parameters(), lr=job["learning_rate"], fused=True)
+
+    def loss_of(target: Tensor) -> Tensor:
+        return functional.cross_entropy(network(x), target)
+
+    forward = torch.compile(loss_of, dynamic=False) if job["mode"] == "compiled" else loss_of
+
+    def step(target: Tensor) -> Tensor:
+        optimizer.zero_grad()
+        loss = forward(target)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    protocol.serve_training(start, step, [row.clone() for row in batch["targets"]])
+
+
+if __name__ == "__main__":
+    main()
