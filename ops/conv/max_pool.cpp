@@ -1,3 +1,4 @@
+#include "ops/lowered/normalized_max.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/pooling.hpp"
 
@@ -22,6 +23,11 @@ Kernel kernel(Binding& op) {
   return kernels::max_pool_kernel(op.input().dtype(), bound_pool(op, split_spatial(op)));
 }
 
+Results lower(const Node& op) {
+  const Results moved = lower_to_channels_last(op);
+  return moved.empty() ? lower_to_normalized_max(op) : moved;
+}
+
 Samples samples(Sampler& make) {
   Samples samples = pool_samples(make);
   samples.push_back({{make.integers({1, 2, 5}, -9, 9, int8)}, {{"kernel", 2}, {"pads", 1}}});
@@ -40,7 +46,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower_to_channels_last,
+      .lower = lower,
       .samples = samples,
   };
 }

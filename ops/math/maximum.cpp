@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/support/elementwise.hpp"
+#include "ops/support/groups.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback {
@@ -32,6 +33,7 @@ OpDef define() {
           .inputs = {{"a"}, {"b"}},
           .vjp = vjp,
           .loop = loop,
+          .simplify = recognize_sliced_maxout,
           .samples = numeric_samples,
       },
       [](const Shape& x) -> std::optional<Dim> { return max(x[0], x[1]); });

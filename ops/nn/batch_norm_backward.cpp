@@ -1,4 +1,5 @@
 #include "kernels/channel.hpp"
+#include "ops/lowered/normalized_max.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
@@ -46,6 +47,7 @@ OpDef define() {
       .expand = expand,
       .kernel = kernel,
       .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 2); },
+      .lower = lower_to_normalized_max_backward,
       .samples = [](Sampler& make) { return channel_samples(make, 2, 3); },
   };
 }

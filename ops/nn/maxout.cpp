@@ -1,4 +1,5 @@
 #include "kernels/maxout.hpp"
+#include "ops/lowered/normalized_max.hpp"
 #include "ops/support/groups.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
@@ -25,11 +26,16 @@ Kernel kernel(Binding& op) {
   return kernels::maxout_kernel(op.input().dtype(), around_groups(op, op.input()));
 }
 
+Results lower(const Node& op) {
+  return is_integer(op.input().dtype()) ? expand(op) : lower_to_normalized_max(op);
+}
+
 Samples samples(Sampler& make) {
   return {
       {{make.floats({2, 4, 3, 3})}, {{"groups", 2}}},
       {{make.floats({2, 3, 3, 6})}, {{"groups", 3}, {"axis", -1}}},
       {{make.floats({10})}, {{"groups", 5}, {"axis", 0}}},
+      {{make.floats({2, 6})}, {{"groups", 3}, {"share_ties", true}}},
       {{make.floats({0, 4})}, {{"groups", 2}}},
       {{make.integers({3, 4}, -9, 9, int32)}, {{"groups", 2}}},
       {{make.floats({1, 14, 5})},
@@ -45,7 +51,9 @@ Samples samples(Sampler& make) {
 OpDef define() {
   return {
       .name = "maxout",
-      .summary = "The maximum of each run of `groups` adjacent channels.",
+      .summary =
+          "The maximum of each run of `groups` adjacent channels. Its gradient goes to the first "
+          "of equal maxima, or with `share_ties` to all in equal parts.",
       .inputs = {{"x"}},
       .domain = Domain::numeric,
       .attrs = group_schema(),
@@ -54,8 +62,7 @@ OpDef define() {
       .expand = expand,
       .kernel = kernel,
       .simplify = [](const Rewrite& op) { return sink_permute_along_axis(op, 1); },
-      .lower =
-          [](const Node& op) { return is_integer(op.input().dtype()) ? expand(op) : Results(); },
+      .lower = lower,
       .samples = samples,
   };
 }

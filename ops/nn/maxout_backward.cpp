@@ -15,18 +15,20 @@ Types infer(const Inference& op) {
 
 // The op spreads dy to the winners, so its transpose collects from them.
 Gradients vjp(const Backward& op) {
-  const Var lost = equal(reapply(op, {ones_like(op.input(0)), op.input(1)})[0], 0);
-  return {sum(split_groups(op, where(lost, 0, op.grad())), {op.axis() + 1})};
+  const Var share = reapply(op, {ones_like(op.input(0)), op.input(1)})[0];
+  return {sum(split_groups(op, where(equal(share, 0), 0, op.grad() * share)), {op.axis() + 1})};
 }
 
 Kernel kernel(Binding& op) {
-  return kernels::maxout_backward_kernel(op.input().dtype(), around_groups(op, op.input(1)));
+  return kernels::maxout_backward_kernel(op.input().dtype(), around_groups(op, op.input(1)),
+                                         op.flag("share_ties"));
 }
 
 Samples samples(Sampler& make) {
   return {
       {{make.floats({2, 2, 3}), make.floats({2, 4, 3})}, {{"groups", 2}}},
       {{make.floats({3, 3}), make.floats({3, 9})}, {{"groups", 3}, {"axis", -1}}},
+      {{make.floats({2, 2}), make.floats({2, 4})}, {{"groups", 2}, {"share_ties", true}}},
       {{make.floats({0, 2}), make.floats({0, 4})}, {{"groups", 2}}},
       {{make.floats({2, 4}), make.floats({2, 4})}, {{"groups", 2}}, "must have shape [2, 2]"},
   };
@@ -37,7 +39,9 @@ Samples samples(Sampler& make) {
 OpDef define() {
   return {
       .name = "maxout_backward",
-      .summary = "The gradient of maxout: dy at the first maximum of each group of x.",
+      .summary =
+          "The gradient of maxout: dy at the first maximum of each group of x, or shared among "
+          "all.",
       .inputs = {{"dy"}, {"x"}},
       .domain = Domain::floating,
       .attrs = group_schema(),

@@ -1,3 +1,4 @@
+#include "ops/support/groups.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/reduction.hpp"
 
@@ -24,6 +25,7 @@ OpDef define() {
           .name = "max",
           .summary = "The maximum over the axes; NaN if any element is.",
           .vjp = share_among_extremes,
+          .simplify = recognize_reshaped_maxout,
           .samples = samples,
       },
       kernels::Reduction::max);

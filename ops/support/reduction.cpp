@@ -129,7 +129,10 @@ OpDef reduction(OpDef op, kernels::Reduction kind) {
     return with_scratch(node,
                         kernels::reduce_kernel(kind, node.input().dtype(), around_axis(runs, 1)));
   };
-  op.simplify = simplify_reduction;
+  op.simplify = [own = std::move(op.simplify)](const Rewrite& node) {
+    Results results = own ? own(node) : Results();
+    return results.empty() ? simplify_reduction(node) : results;
+  };
   op.lower = split_runs;
   return op;
 }

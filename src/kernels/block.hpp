@@ -72,6 +72,8 @@ struct BlockOperands {
   const T* scale = nullptr;
   const T* bias = nullptr;
   const T* gain = nullptr;
+  /// Whether y is written past the caches, as kernels/streaming.hpp has it.
+  bool streams = false;
 };
 
 /// Combines the elements of each column c of the block into results[c]. A fold with two results

@@ -8,6 +8,7 @@
 #include "core/dispatch.hpp"
 #include "kernels/block_loops.hpp"
 #include "kernels/column_fold.hpp"
+#include "kernels/streaming.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -16,28 +17,41 @@ BlockShape channels_as_columns(AroundAxis shape) {
   return {.batch = 1, .rows = shape.outer, .columns = shape.extent, .run = shape.inner};
 }
 
-// Applies a map and an epilogue to contiguous blocks that fit the first-level cache.
+// Applies a map and an epilogue to contiguous blocks.
 template <class T>
 class ChannelMap {
  public:
   ChannelMap(AroundAxis shape, BlockMap<T> map, Epilogue epilogue)
-      : blocks_(channels_as_columns(shape), block_size, block_size),
+      : blocks_(contiguous_blocks(shape, epilogue.empty() ? task_size : cached_size)),
         map_(map),
-        epilogue_(std::move(epilogue)) {}
+        epilogue_(std::move(epilogue)),
+        may_stream_(epilogue_.empty() &&
+                    outgrows_cache(2 * shape.outer * shape.extent * shape.inner * element)),
+        run_bytes_((shape.inner == 1 ? shape.extent : shape.inner) * element) {}
 
-  void operator()(const BlockOperands<T>& operands) const {
+  void operator()(BlockOperands<T> in) const {
+    // In place, the lines have been read anyway.
+    in.streams = may_stream_ && in.y != in.x && in.y != in.dy && fills_lines(in.y, run_bytes_);
     blocks_.for_each([&](const Block& block, std::int64_t /*entry*/, std::int64_t /*part*/) {
-      map_(block, operands);
-      run_epilogue(epilogue_, operands.y + block.offset, block.rows * block.columns * block.run);
+      map_(block, in);
+      run_epilogue(epilogue_, in.y + block.offset, block.rows * block.columns * block.run);
     });
   }
 
  private:
-  static constexpr std::int64_t block_size = 8192 / sizeof(T);
+  static constexpr std::int64_t element = sizeof(T);
+  // An epilogue should find its block in the first-level cache.
+  static constexpr std::int64_t task_size = 1 << 15, cached_size = 8192 / element;
+
+  static BlockPartition contiguous_blocks(AroundAxis shape, std::int64_t size) {
+    return {channels_as_columns(shape), size, size};
+  }
 
   BlockPartition blocks_;
   BlockMap<T> map_;
   Epilogue epilogue_;
+  bool may_stream_;
+  std::int64_t run_bytes_;
 };
 
 // One pass sums the deviations d from a center, and their squares: variance = E[d^2] - E[d]^2. The
@@ -80,9 +94,6 @@ ScratchKernel plan_channel_moments(AroundAxis shape) {
   return {run, (2 * channels + partials) * sizeof(T)};
 }
 
-// With r = 1 / sqrt(variance + epsilon) and n values in a channel:
-//   dbias = sum(dy), dscale = r sum(dy (x - mean)),
-//   dx = scale r (dy - dbias / n - (x - mean) r dscale / n).
 template <class T>
 ScratchKernel plan_batch_norm_backward(AroundAxis shape, double epsilon) {
   const BlockFolds<T>& folds = block_folds<T>();
@@ -91,10 +102,6 @@ ScratchKernel plan_batch_norm_backward(AroundAxis shape, double epsilon) {
   const std::int64_t channels = shape.extent;
   const auto count = static_cast<double>(shape.outer * shape.inner);
   const auto run = [=](const Buffers& buffers) {
-    const T* scale = buffers.input<T>(2);
-    const T* variance = buffers.input<T>(4);
-    T* dscale = buffers.output<T>(1);
-    T* dbias = buffers.output<T>(2);
     // The two planes of sums turn into the first two coefficients.
     T* offset = reinterpret_cast<T*>(buffers.scratch);
     T* slope = offset + channels;
@@ -107,14 +114,8 @@ ScratchKernel plan_batch_norm_backward(AroundAxis shape, double epsilon) {
                                     .bias = offset,
                                     .gain = gain};
     sum_gradients(operands, offset, gain + channels);
-    for (std::int64_t c = 0; c < channels; ++c) {
-      const double r = 1 / std::sqrt(variance[c] + epsilon);
-      gain[c] = static_cast<T>(scale[c] * r);
-      dbias[c] = offset[c];
-      dscale[c] = count == 0 ? 0 : static_cast<T>(slope[c] * r);
-      offset[c] = static_cast<T>(-offset[c] / count);
-      slope[c] = static_cast<T>(-slope[c] * r * r / count);
-    }
+    GradientCorrection<T>{offset, slope, gain}.from_sums(
+        channels, count, epsilon, buffers.input<T>(2), buffers.input<T>(4), buffers);
     correct(operands);
   };
   return {run, (3 * channels + sum_gradients.scratch_size()) * sizeof(T)};

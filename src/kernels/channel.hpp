@@ -2,6 +2,8 @@
 // channel axis. Sums are wide or pairwise, in an order that the shape decides.
 #pragma once
 
+#include <cmath>
+
 #include "kernels/axis.hpp"
 #include "kernels/epilogue.hpp"
 #include "pullback/dtype.hpp"
@@ -17,6 +19,28 @@ Kernel centered_affine_kernel(DType dtype, AroundAxis shape, Epilogue epilogue);
 
 /// (x) -> the mean and the biased, centred variance of each channel.
 ScratchKernel channel_moments_kernel(DType dtype, AroundAxis shape);
+
+/// The coefficients of a batch norm's dx = gain * (dy + slope * (x - mean) + offset), by channel.
+template <class T>
+struct GradientCorrection {
+  /// Starts from sum(dy) in `offset` and sum(dy (x - mean)) in `slope`, over `count` values, and
+  /// writes dscale and dbias as outputs 1 and 2. With r = 1 / sqrt(variance + epsilon):
+  ///   dbias = sum(dy), dscale = r sum(dy (x - mean)),
+  ///   dx = scale r (dy - dbias / count - (x - mean) r dscale / count).
+  void from_sums(std::int64_t channels, double count, double epsilon, const T* scale,
+                 const T* variance, const Buffers& buffers) const {
+    for (std::int64_t c = 0; c < channels; ++c) {
+      const double r = 1 / std::sqrt(variance[c] + epsilon);
+      buffers.output<T>(1)[c] = count == 0 ? 0 : static_cast<T>(slope[c] * r);
+      buffers.output<T>(2)[c] = offset[c];
+      gain[c] = static_cast<T>(scale[c] * r);
+      offset[c] = static_cast<T>(-offset[c] / count);
+      slope[c] = static_cast<T>(-slope[c] * r * r / count);
+    }
+  }
+
+  T *offset, *slope, *gain;
+};
 
 /// (dy, x, scale, mean, variance) -> (dx, dscale, dbias) of a batch norm that normalised x by its
 /// own mean and variance. dx may be the memory of dy.

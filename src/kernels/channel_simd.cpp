@@ -36,11 +36,13 @@ HWY_INLINE Coefficients<hn::Vec<D>> load_coefficients(D d, const BlockOperands<T
 template <Map map, class D, class T>
 HWY_INLINE void map_vector(D d, const BlockOperands<T>& in, std::int64_t at,
                            const Coefficients<hn::Vec<D>>& of) {
+  prefetch_ahead(in.x, at);
+  if constexpr (map >= Map::corrected_gradient) prefetch_ahead(in.dy, at);
   auto v = hn::LoadU(d, in.x + at);
   if constexpr (map >= Map::centered_affine) v = v - of.center;
   v = map >= Map::affine ? hn::MulAdd(v, of.scale, of.bias) : v * of.scale;
   if constexpr (map >= Map::corrected_gradient) v = of.gain * (hn::LoadU(d, in.dy + at) + v);
-  hn::StoreU(v, d, in.y + at);
+  store(v, d, in.y + at, in.streams);
 }
 
 template <Map map, class T>
@@ -67,6 +69,7 @@ HWY_NOINLINE void map_rows(const Block& shared_block, const BlockOperands<T>& op
       });
     }
   }
+  if (in.streams) hwy::FlushStream();
 }
 
 template <Map map, class T>

@@ -235,6 +235,7 @@ HWY_INLINE void chain_runs(const Block& block, const BlockOperands<T> in, T cent
       for (int way = 0; way < Fold::ways; ++way) {
         Fold::step(d, in, at + way * lanes, hn::Set(d, center), running[way]);
       }
+      prefetch_inputs<Fold::ways * lanes>(in, at + chain * Fold::ways * lanes);
     }
     for (; at + lanes <= end; at += lanes) Fold::step(d, in, at, hn::Set(d, center), running[0]);
     hn::Vec<OneLane<T>> tail[1][Fold::results];

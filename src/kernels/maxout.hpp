@@ -10,7 +10,8 @@ namespace pullback::kernels {
 /// (x) -> y, the winner of each group.
 Kernel maxout_kernel(DType dtype, AroundAxis shape);
 
-/// (dy, x) -> dx: dy at each winner and 0 elsewhere. dx may be the memory of x.
-Kernel maxout_backward_kernel(DType dtype, AroundAxis shape);
+/// (dy, x) -> dx: dy at each winner, or shared among all that tie with it, and 0 elsewhere. dx may
+/// be the memory of x.
+Kernel maxout_backward_kernel(DType dtype, AroundAxis shape, bool share_ties = false);
 
 }  // namespace pullback::kernels

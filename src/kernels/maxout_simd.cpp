@@ -4,6 +4,7 @@
 
 #include "core/dispatch.hpp"
 #include "kernels/maxout.hpp"
+#include "kernels/partition.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/maxout_simd.cpp"
@@ -11,17 +12,25 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "kernels/simd_lanes.hpp"
+#include "kernels/group_lanes.hpp"
 
 #ifndef PULLBACK_MAXOUT_LOOPS
 #define PULLBACK_MAXOUT_LOOPS
 namespace pullback::kernels {
 
-// Handles the groups from `begin` to `end`, counted as the elements of y are. `output` is y, or
-// dx if there is a dy.
 template <class T>
-using MaxoutLoop = void (*)(AroundAxis shape, std::int64_t begin, std::int64_t end, const T* x,
-                            const T* dy, T* output);
+struct MaxoutOperands {
+  AroundAxis shape;
+  const T* x;
+  const T* dy;
+  // y, or dx if there is a dy.
+  T* output;
+  bool share_ties, streams;
+};
+
+// Handles the groups from `begin` to `end`, counted as the elements of y are.
+template <class T>
+using MaxoutLoop = void (*)(MaxoutOperands<T> in, std::int64_t begin, std::int64_t end);
 
 template <class T>
 struct MaxoutLoops {
@@ -37,70 +46,58 @@ HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
 namespace {
 
-// The gradient of one member of a group; members must come in order. A group with a NaN has that
-// as its winner, which equals nothing, so only NaNs match then.
-template <class V>
-HWY_INLINE V claim_gradient(V member, V winner, V& unclaimed) {
-  const auto matches = hn::Or(hn::Eq(member, winner), hn::IsNaN(member));
-  const V claimed = hn::IfThenElseZero(matches, unclaimed);
-  unclaimed = hn::IfThenZeroElse(matches, unclaimed);
-  return claimed;
-}
-
 template <class T>
-void strided_groups(AroundAxis shape, std::int64_t begin, std::int64_t end, const T* x, const T* dy,
-                    T* output) {
-  const std::int64_t inner = shape.inner;
-  const std::int64_t span = shape.extent * inner;
+HWY_NOINLINE void strided_groups(const MaxoutOperands<T> in, std::int64_t begin, std::int64_t end) {
+  const std::int64_t inner = in.shape.inner;
+  const std::int64_t size = in.shape.extent;
   std::int64_t skipped = begin % inner;
   for (std::int64_t row = begin / inner; begin < end; ++row, skipped = 0) {
     const std::int64_t count = std::min(inner - skipped, end - begin);
     for_each_vector<T>(count, [=](auto d, std::int64_t i) HWY_ATTR {
-      const std::int64_t first = row * span + skipped + i;
-      auto winner = hn::LoadU(d, x + first);
-      for (std::int64_t at = first + inner; at < first + span; at += inner) {
-        winner = first_maximum(winner, hn::LoadU(d, x + at));
+      const std::int64_t first = row * size * inner + skipped + i;
+      const auto member = [=](std::int64_t m)
+                              HWY_ATTR { return hn::LoadU(d, in.x + first + m * inner); };
+      auto winner = member(0);
+      prefetch(in.x, first + size * inner);
+      for (std::int64_t m = 1; m < size; ++m) {
+        prefetch(in.x, first + (size + m) * inner);
+        winner = first_maximum(winner, member(m));
       }
-      if (dy == nullptr) {
-        hn::StoreU(winner, d, output + begin + i);
+      if (in.dy == nullptr) {
+        store(winner, d, in.output + begin + i, in.streams);
         return;
       }
-      auto unclaimed = hn::LoadU(d, dy + begin + i);
-      for (std::int64_t at = first; at < first + span; at += inner) {
-        hn::StoreU(claim_gradient(hn::LoadU(d, x + at), winner, unclaimed), d, output + at);
+      prefetch_ahead(in.dy, begin + i);
+      GradientDealer<decltype(d)> deal(hn::LoadU(d, in.dy + begin + i), winner, in.share_ties, size,
+                                       member);
+      for (std::int64_t m = 0; m < size; ++m) {
+        store(deal(member(m)), d, in.output + first + m * inner, in.streams);
       }
     });
     begin += count;
   }
+  if (in.streams) hwy::FlushStream();
 }
 
 template <class T, int size>
-void adjacent_groups(AroundAxis shape, std::int64_t begin, std::int64_t end, const T* x,
-                     const T* dy, T* output) {
+HWY_FLATTEN void adjacent_groups(const MaxoutOperands<T> in, std::int64_t begin, std::int64_t end) {
   const AllLanes<T> d;
   constexpr std::int64_t lanes = lanes_of<AllLanes<T>>;
   for (; begin + lanes <= end; begin += lanes) {
     hn::Vec<AllLanes<T>> v[size];
-    const T* members = x + begin * size;
-    if constexpr (size == 2) hn::LoadInterleaved2(d, members, v[0], v[1]);
-    if constexpr (size == 3) hn::LoadInterleaved3(d, members, v[0], v[1], v[2]);
-    if constexpr (size == 4) hn::LoadInterleaved4(d, members, v[0], v[1], v[2], v[3]);
-    auto winner = v[0];
-#pragma GCC unroll 4
-    for (int i = 1; i < size; ++i) winner = first_maximum(winner, v[i]);
-    if (dy == nullptr) {
-      hn::StoreU(winner, d, output + begin);
+    for_each_member<size>([&](int i) HWY_ATTR { prefetch_ahead(in.x, begin * size + i * lanes); });
+    load_members(d, in.x + begin * size, v);
+    if (in.dy == nullptr) {
+      store(winner_of(v), d, in.output + begin, in.streams);
       continue;
     }
-    auto unclaimed = hn::LoadU(d, dy + begin);
-#pragma GCC unroll 4
-    for (auto& member : v) member = claim_gradient(member, winner, unclaimed);
-    T* dx = output + begin * size;
-    if constexpr (size == 2) hn::StoreInterleaved2(v[0], v[1], d, dx);
-    if constexpr (size == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, dx);
-    if constexpr (size == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, dx);
+    prefetch_ahead(in.dy, begin);
+    deal_gradient(d, hn::LoadU(d, in.dy + begin), in.share_ties, v);
+    interleave(d, v);
+    for_each_member<size>(
+        [&](int i) HWY_ATTR { store(v[i], d, in.output + begin * size + i * lanes, in.streams); });
   }
-  strided_groups(shape, begin, end, x, dy, output);
+  strided_groups(in, begin, end);
 }
 
 template <class T>
@@ -122,18 +119,30 @@ namespace {
 
 HWY_EXPORT(maxout_tables);
 
-Kernel plan_maxout(bool backward, DType dtype, AroundAxis shape) {
+Kernel plan_maxout(bool backward, DType dtype, AroundAxis shape, bool share_ties) {
   if (shape.extent < 1) fail("maxout: an empty group has no maximum.");
   return dispatch_floating(dtype, [&]<class T>() -> Kernel {
     const auto& loops = std::get<MaxoutLoops<T>>(*HWY_DYNAMIC_DISPATCH(maxout_tables)());
     const bool adjacent = shape.inner == 1 && shape.extent >= 2 && shape.extent <= 4;
     const MaxoutLoop<T> loop = adjacent ? loops.adjacent[shape.extent - 2] : loops.strided;
-    return [backward, shape, loop](const Buffers& buffers) {
-      const T* dy = backward ? buffers.input<T>(0) : nullptr;
+    constexpr std::int64_t element = sizeof(T);
+    constexpr std::int64_t line = cache_line / element;
+    const std::int64_t groups = shape.outer * shape.inner;
+    // A strided gradient is written to as many places at once as a group has members, and the
+    // processor has room for only a few unfinished lines.
+    const bool may_stream =
+        outgrows_cache(groups * element * ((backward ? 2 : 1) * shape.extent + 1)) &&
+        shape.extent <= 4;
+    return [=](const Buffers& buffers) {
       const T* x = buffers.input<T>(backward ? 1 : 0);
-      parallel_for(shape.outer * shape.inner, shape.extent,
+      T* output = buffers.output<T>();
+      const bool streams =
+          may_stream && output != x && fills_lines(output, adjacent ? 0 : shape.inner * element);
+      const MaxoutOperands<T> in{shape,  x,          backward ? buffers.input<T>(0) : nullptr,
+                                 output, share_ties, streams};
+      parallel_for(divide_up(groups, line), line * shape.extent,
                    [&](std::int64_t begin, std::int64_t end) {
-                     loop(shape, begin, end, x, dy, buffers.output<T>());
+                     loop(in, begin * line, std::min(groups, end * line));
                    });
     };
   });
@@ -141,10 +150,12 @@ Kernel plan_maxout(bool backward, DType dtype, AroundAxis shape) {
 
 }  // namespace
 
-Kernel maxout_kernel(DType dtype, AroundAxis shape) { return plan_maxout(false, dtype, shape); }
+Kernel maxout_kernel(DType dtype, AroundAxis shape) {
+  return plan_maxout(false, dtype, shape, false);
+}
 
-Kernel maxout_backward_kernel(DType dtype, AroundAxis shape) {
-  return plan_maxout(true, dtype, shape);
+Kernel maxout_backward_kernel(DType dtype, AroundAxis shape, bool share_ties) {
+  return plan_maxout(true, dtype, shape, share_ties);
 }
 
 }  // namespace pullback::kernels

@@ -11,6 +11,8 @@
 
 #include <cstdint>
 
+#include "kernels/streaming.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
 
@@ -36,13 +38,29 @@ HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
   }
 }
 
-inline constexpr std::int64_t cache_line = 64;
-
 /// Asks for the cache line of data[index]. That may lie outside the array: nothing is read.
 template <class T>
 HWY_INLINE void prefetch(const T* data, std::int64_t index) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data) + index * sizeof(T);
   hwy::Prefetch(reinterpret_cast<const T*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Asks for what a walk through memory reaches soon after data[index]. The processor's own
+/// prefetcher stops at each page and does not run far enough ahead.
+template <class T>
+HWY_INLINE void prefetch_ahead(const T* data, std::int64_t index) {
+  prefetch(data, index + 2048 / std::int64_t{sizeof(T)});
+}
+
+/// A store that may stream past the caches. If so, it must be aligned, and its task must end with
+/// `hwy::FlushStream`.
+template <class D>
+HWY_INLINE void store(hn::Vec<D> v, D d, hn::TFromD<D>* to, bool streams) {
+  if (lanes_of<D> == lanes_of<AllLanes<hn::TFromD<D>>> && streams) {
+    hn::Stream(v, d, to);
+  } else {
+    hn::StoreU(v, d, to);
+  }
 }
 
 /// The larger one, or a NaN; `a` if either would do. Highway's Max leaves both cases open.

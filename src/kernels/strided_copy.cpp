@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "core/dispatch.hpp"
 #include "kernels/fill.hpp"
+#include "kernels/streaming.hpp"
 #include "kernels/transpose.hpp"
 #include "pullback/kernel.hpp"
 
@@ -121,7 +123,8 @@ class PlannedCopy {
       columns_ = {columns, transposes ? transpose_band : piece_size};
       rows_ = {rows, piece_size / columns_.step};
     }
-    copy_ = choose_loop(rows, columns, size);
+    const std::int64_t bytes = std::reduce(shape.begin(), shape.end(), size, std::multiplies());
+    copy_ = choose_loop(rows, columns, size, outgrows_cache(2 * bytes));
     pieces_ = rows_.count * columns_.count;
     std::ranges::reverse(axes);
     for (const CopyAxis& axis : axes) {
@@ -152,7 +155,7 @@ class PlannedCopy {
     return {axis.extent, -axis.source, -axis.target};
   }
 
-  static PlaneCopy choose_loop(CopyAxis rows, CopyAxis columns, std::int64_t size) {
+  static PlaneCopy choose_loop(CopyAxis rows, CopyAxis columns, std::int64_t size, bool streams) {
     return dispatch_size(size, [&]<class Word>() -> PlaneCopy {
       if (columns.target != size) return copy_each_element<sizeof(Word)>;
       if (columns.extent * size >= fill_chunk) {
@@ -162,7 +165,8 @@ class PlannedCopy {
       const Transposer transposer = simd_transposer(size);
       const bool fits =
           transposer.side > 1 && std::min(rows.extent, columns.extent) >= transposer.side;
-      return rows.source == size && fits ? transposer.copy : copy_each_element<sizeof(Word)>;
+      if (rows.source != size || !fits) return copy_each_element<sizeof(Word)>;
+      return streams ? transposer.stream : transposer.copy;
     });
   }
 

@@ -21,6 +21,8 @@ inline constexpr std::int64_t transpose_band = 64;
 /// target. Both extents must be at least `side`.
 struct Transposer {
   PlaneCopy copy;
+  /// The same, past the caches wherever it can fill whole lines.
+  PlaneCopy stream;
   std::int64_t side;
 };
 

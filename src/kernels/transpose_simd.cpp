@@ -86,43 +86,70 @@ struct TilePrefetcher {
   std::int64_t at = 0;
 };
 
+HWY_INLINE void stream_lines(const std::byte* from, std::byte* to, std::int64_t bytes) {
+  const AllLanes<std::uint8_t> d;
+  for (std::int64_t i = 0; i < bytes; i += lanes_of<AllLanes<std::uint8_t>>) {
+    hn::Stream(hn::Load(d, reinterpret_cast<const std::uint8_t*>(from + i)), d,
+               reinterpret_cast<std::uint8_t*>(to + i));
+  }
+}
+
 // A tile touches more rows than the processor's prefetcher follows, so it asks for the next tile,
 // which lies `ahead`. The last square of each axis overlaps the one before, in place of a tail.
+// To stream, a strip of rows is put together first, since lines must be written in one go.
 template <class Word>
 HWY_INLINE void transpose_tile(const std::byte* source, std::byte* target, CopyAxis rows,
-                               CopyAxis columns, CopyAxis ahead) {
+                               CopyAxis columns, CopyAxis ahead, bool streams) {
   constexpr std::int64_t side = lanes_of<SquareRow<Word>>;
   constexpr std::int64_t size = sizeof(Word);
   constexpr int lines = side * side * size / cache_line;
+  const std::int64_t row_bytes = columns.extent * size;
+  streams = streams && fills_lines(target, rows.target) && row_bytes % cache_line == 0;
+  alignas(cache_line) std::byte strip[side * 2 * transpose_band * size];
   TilePrefetcher reads{source, ahead.extent * ahead.source, columns.source, rows.extent * size};
-  TilePrefetcher writes{target, ahead.extent * ahead.target, rows.target, columns.extent * size};
+  TilePrefetcher writes{target, ahead.extent * ahead.target, rows.target, row_bytes};
   for (std::int64_t r = 0; r < rows.extent; r += side) {
     const std::int64_t row = std::min(r, rows.extent - side);
+    std::byte* const to = target + row * rows.target;
     for (std::int64_t c = 0; c < columns.extent; c += side) {
       const std::int64_t column = std::min(c, columns.extent - side);
       reads.advance<lines>();
-      writes.advance<lines>();
+      if (!streams) writes.advance<lines>();
       transpose_square<Word>(source + row * size + column * columns.source, columns.source,
-                             target + row * rows.target + column * size, rows.target);
+                             (streams ? strip : to) + column * size,
+                             streams ? row_bytes : rows.target);
+    }
+    for (std::int64_t i = 0; streams && i < side; ++i) {
+      stream_lines(strip + i * row_bytes, to + i * rows.target, row_bytes);
     }
   }
 }
 
 // Cuts the longer axis into tiles; the last takes the remainder too.
 template <class Word>
-void transpose_plane(const std::byte* source, std::byte* target, CopyAxis rows, CopyAxis columns) {
+HWY_NOINLINE void transpose_tiles(const std::byte* source, std::byte* target, CopyAxis rows,
+                                  CopyAxis columns, bool streams) {
+  // The strip of a tile has room for so many columns.
+  streams = streams && std::min(rows.extent, columns.extent) < 2 * transpose_band;
   CopyAxis& along = rows.extent > columns.extent ? rows : columns;
   for (std::int64_t left = along.extent;; left -= along.extent) {
     along.extent = left < 2 * transpose_band ? left : transpose_band;
-    transpose_tile<Word>(source, target, rows, columns, along);
-    if (left == along.extent) return;
+    transpose_tile<Word>(source, target, rows, columns, along, streams);
+    if (left == along.extent) break;
     source += along.extent * along.source;
     target += along.extent * along.target;
   }
+  if (streams) hwy::FlushStream();
+}
+
+template <class Word, bool streams>
+void transpose_plane(const std::byte* source, std::byte* target, CopyAxis rows, CopyAxis columns) {
+  transpose_tiles<Word>(source, target, rows, columns, streams);
 }
 
 template <class Word>
-constexpr Transposer transposer{transpose_plane<Word>, lanes_of<SquareRow<Word>>};
+constexpr Transposer transposer{transpose_plane<Word, false>, transpose_plane<Word, true>,
+                                lanes_of<SquareRow<Word>>};
 
 const Transposer* transposer_table() {
   static constexpr Transposer table[] = {transposer<std::uint8_t>, transposer<std::uint16_t>,
