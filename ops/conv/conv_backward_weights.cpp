@@ -1,3 +1,4 @@
+#include "ops/lowered/settled_permute.hpp"
 #include "ops/lowered/winograd_conv.hpp"
 #include "ops/support/convolution.hpp"
 #include "ops/support/op.hpp"
@@ -32,7 +33,8 @@ Kernel kernel(Binding& op) {
 }
 
 Results lower(const Node& op) {
-  if (Results last = lower_to_channels_last(op); !last.empty()) return last;
+  // The gradient goes on to an optimiser, whose state has the layout of the weights.
+  if (Results last = lower_to_channels_last(op); !last.empty()) return {settle_permute(last[0])};
   return lower_to_winograd(op, ConvPass::weight_gradient,
                            bound_conv(op, split_spatial(op, 1), forward_weights(op)));
 }
