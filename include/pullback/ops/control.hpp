@@ -52,4 +52,7 @@ Vars custom_gradient(
     const Vars& xs, const std::function<Vars(const Vars& xs)>& forward,
     const std::function<Vars(const Vars& xs, const Vars& ys, const Vars& cotangents)>& backward);
 
+/// x, but a run that computes this fails, and so stores nothing, if an element is NaN or infinite.
+Var check_finite(Var x);
+
 }  // namespace pullback

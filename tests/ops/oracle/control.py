@@ -88,4 +88,5 @@ c.add(
     forward=body({"x": [3]}, [("y", "exp", "x")], ["y"]),
     backward=body({"x": [3], "y": [3], "dy": [3]}, [], ["dy"]),
 )
+c.add("check_finite", torch.clone, c.floats(2, 2))
 c.write()
