@@ -1,6 +1,7 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,10 +40,13 @@ FileBytes read_contents(const Descriptor& file, std::size_t size) {
   return {{reinterpret_cast<const char*>(memory.get()), done}, memory};
 }
 
+constexpr std::string_view temporary_prefix = ".pullback-";
+
 // In the target's directory, since only a rename within one file system is atomic.
 fs::path temporary_beside(const fs::path& target) {
   std::random_device random;
-  return target.parent_path() / fmt::format(".pullback-{:08x}{:08x}.tmp", random(), random());
+  return target.parent_path() /
+         fmt::format("{}{:08x}{:08x}.tmp", temporary_prefix, random(), random());
 }
 
 }  // namespace
@@ -80,11 +84,30 @@ fs::path writable_target(const fs::path& path) {
   return target;
 }
 
+void make_directory(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) fail("cannot make the directory: {}.", error.message());
+}
+
+void remove_abandoned_files(const fs::path& directory) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, ignored)) {
+    const fs::path& path = entry.path();
+    if (!path.filename().string().starts_with(temporary_prefix) || path.extension() != ".tmp")
+      continue;
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+    if (::flock(file.number(), LOCK_EX | LOCK_NB) == 0) fs::remove(path, ignored);
+  }
+}
+
 AtomicFile::AtomicFile(const fs::path& path)
     : target_(writable_target(path)),
       temporary_(temporary_beside(target_)),
       file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (file_.number() < 0) fail_to("create");
+  // Tells remove_abandoned_files that this one is in use.
+  ::flock(file_.number(), LOCK_EX | LOCK_NB);
   // A private file stays private. A file system without permissions may refuse, which is harmless.
   struct stat old = {};
   if (::stat(target_.c_str(), &old) == 0) ::fchmod(file_.number(), old.st_mode & 0777);

@@ -42,6 +42,12 @@ class Descriptor {
 /// The file that a save to `path` replaces, with links followed. Throws if it cannot be written.
 std::filesystem::path writable_target(const std::filesystem::path& path);
 
+/// Makes a directory and those above it, unless it is there.
+void make_directory(const std::filesystem::path& path);
+
+/// Removes the temporary files of saves whose processes were killed.
+void remove_abandoned_files(const std::filesystem::path& directory);
+
 /// A temporary file that takes its target's place on `commit`, and is removed otherwise.
 class AtomicFile {
  public:

@@ -1,4 +1,6 @@
 // The public calls for models, and the spellings that they choose among.
+#include "io/model_file.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -70,18 +72,12 @@ void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions
 }
 
 Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
-  const Safetensors file = copy_safetensors(path);
-  const auto text = file.metadata.find(graph_key);
-  if (text == file.metadata.end()) {
-    fail(R"(the file holds tensors but no graph. Name it as "weights" in a .json model.)");
-  }
-  return read_self_contained(text->second, &file.tensors, options);
+  return unpack_model(copy_safetensors(path), options);
 }
 
 void save_safetensors_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
   if (!options.weights.empty()) fail("only a .json model can have a separate weights file.");
-  NamedTensors tensors;
-  const Metadata metadata = {{std::string(graph_key), write_graph(graph, &tensors, "")}};
+  const auto [tensors, metadata] = pack_model(graph);
   AtomicFile file(path);
   write_safetensors(tensors, metadata, file);
   file.commit();
@@ -114,6 +110,21 @@ const Spelling& spelling_of(const fs::path& path, bool to_save) {
 }
 
 }  // namespace
+
+Safetensors pack_model(const Graph& graph) {
+  Safetensors file;
+  file.metadata.emplace(graph_key, write_graph(graph, &file.tensors, ""));
+  return file;
+}
+
+Graph unpack_model(const Safetensors& file, const LoadOptions& options) {
+  const auto text = file.metadata.find(graph_key);
+  if (text == file.metadata.end()) {
+    fail(R"(the file holds tensors but no graph. Name it as "weights" in a .json model.)");
+  }
+  return read_self_contained(text->second, &file.tensors, options);
+}
+
 }  // namespace io
 
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options) {
