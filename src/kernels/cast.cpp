@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 
 #include "core/dispatch.hpp"
@@ -10,7 +11,11 @@ template <class From, class To>
 void cast_elements(const void* const* inputs, void* output, std::int64_t count) {
   const From* x = static_cast<const From*>(inputs[0]);
   To* y = static_cast<To*>(output);
-  for (std::int64_t i = 0; i < count; ++i) y[i] = convert<To>(x[i]);
+  if constexpr (std::is_same_v<From, To>) {
+    if (x != y) std::copy_n(x, count, y);
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) y[i] = convert<To>(x[i]);
+  }
 }
 
 }  // namespace
