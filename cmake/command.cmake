@@ -10,3 +10,7 @@ target_compile_definitions(pullback_command PRIVATE PULLBACK_VERSION="${PROJECT_
 target_compile_options(pullback_command PRIVATE -O0)
 target_link_libraries(pullback_command PRIVATE pullback CLI11::CLI11 fmt::fmt
                                                nlohmann_json::nlohmann_json)
+if(TARGET pullback::mpi)
+  target_link_libraries(pullback_command PRIVATE pullback::mpi)
+  target_compile_definitions(pullback_command PRIVATE PULLBACK_HAS_MPI)
+endif()

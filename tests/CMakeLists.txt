@@ -26,6 +26,9 @@ endforeach()
 add_dependencies(test_cli pullback_command example_maxout_cnn)
 target_compile_definitions(test_cli PRIVATE PULLBACK_COMMAND="$<TARGET_FILE:pullback_command>"
                                             PULLBACK_CNN_EXAMPLE="$<TARGET_FILE:example_maxout_cnn>")
+if(TARGET pullback::mpi)
+  target_compile_definitions(test_cli PRIVATE PULLBACK_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+endif()
 
 # These examples need no data, and check their own answers.
 foreach(example custom_op ode_fit physics_informed)

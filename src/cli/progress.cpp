@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 
@@ -12,10 +13,11 @@
 namespace pullback::cli {
 namespace {
 
-// "1:05".
-std::string minutes_and_seconds(double seconds) {
+// "1:05", or "2:01:05".
+std::string clock_text(double seconds) {
   const std::int64_t whole = std::llround(seconds);
-  return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 std::size_t terminal_columns() {
@@ -37,42 +39,58 @@ ProgressDisplay::ProgressDisplay() : on_terminal_(isatty(STDERR_FILENO) == 1) {}
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
 void ProgressDisplay::show(const Progress& progress) {
+  using namespace std::chrono_literals;
   const Clock::time_point now = Clock::now();
-  const bool is_due = on_terminal_ ? now >= next_redraw_
-                                   : parts_done(progress.step, progress, 10) >
-                                         parts_done(progress.step - 1, progress, 10);
-  if (!is_due && !progress.ends_epoch) return;
+  const bool is_first = first_step_ == 0;
+  if (is_first) {
+    first_step_ = progress.step;
+    first_time_ = now;
+    if (progress.step > 1) note(fmt::format("Resumed after step {}.", progress.step - 1));
+  }
+  const auto has_passed_mark = [&](std::int64_t since, std::size_t parts) {
+    return parts_done(progress.step, progress, parts) > parts_done(since, progress, parts);
+  };
+  const bool is_epoch_line = progress.ends_epoch && (progress.total_epochs <= 100 ||
+                                                     has_passed_mark(latest_epoch_line_, 100));
+  const bool is_due = is_first || now - shown_time_ >= (on_terminal_ ? 100ms : 60'000ms) ||
+                      (!on_terminal_ && has_passed_mark(progress.step - 1, 10));
+  if (!is_due && !is_epoch_line) return;
 
-  const double elapsed = std::chrono::duration<double>(now - start_).count();
-  const double rate = static_cast<double>(progress.step) / elapsed;
-  std::string status = fmt::format("epoch {}/{}  step {}/{}  loss {:.4g}  {:.1f} steps/s  ",
-                                   progress.epoch, progress.total_epochs, progress.step,
-                                   progress.total_steps, progress.mean_loss, rate);
-  if (progress.ends_epoch) {
-    status += minutes_and_seconds(elapsed);
-    if (progress.validation) {
-      status += fmt::format("  validation {}", fmt::join(describe(*progress.validation), ", "));
-    }
-  } else {
+  shown_time_ = now;
+  if (is_epoch_line) latest_epoch_line_ = progress.step;
+  const std::string status = status_of(progress, now, is_epoch_line);
+  if (on_terminal_ && !is_epoch_line) return draw_bar(progress, status);
+  erase_bar();
+  note(status);
+}
+
+std::string ProgressDisplay::status_of(const Progress& progress, Clock::time_point now,
+                                       bool is_epoch_line) const {
+  std::string status =
+      fmt::format("epoch {}/{}  step {}/{}  loss {:.4g}", progress.epoch, progress.total_epochs,
+                  progress.step, progress.total_steps, progress.mean_loss);
+  if (progress.step > first_step_) {
+    const double elapsed = std::chrono::duration<double>(now - first_time_).count();
+    const double rate = static_cast<double>(progress.step - first_step_) / elapsed;
     const auto steps_left = static_cast<double>(progress.total_steps - progress.step);
-    status += minutes_and_seconds(steps_left / rate) + " left";
+    status += fmt::format("  {:.{}f} steps/s  ", rate, rate < 1 ? 2 : rate < 100 ? 1 : 0);
+    status += steps_left > 0 ? clock_text(steps_left / rate) + " left" : clock_text(elapsed);
   }
-
-  if (on_terminal_ && !progress.ends_epoch) {
-    draw_bar(progress, status);
-    next_redraw_ = now + std::chrono::milliseconds(100);
-  } else {
-    erase_bar();
-    note(status);
+  if (is_epoch_line && progress.validation) {
+    status += fmt::format("  validation {}", fmt::join(describe(*progress.validation), ", "));
   }
+  return status;
 }
 
 void ProgressDisplay::draw_bar(const Progress& progress, const std::string& status) {
-  constexpr std::size_t width = 12;
+  // The figures matter more than the bar, which takes what they leave.
+  const std::size_t columns = terminal_columns() - 1;
+  const std::size_t width =
+      std::min<std::size_t>(12, columns - std::min(columns, status.size() + 3));
   const std::string done(parts_done(progress.step, progress, width), '#');
-  const std::string line = fmt::format("[{:.<{}}] {}", done, width, status);
+  const std::string line = width < 4 ? status : fmt::format("[{:.<{}}] {}", done, width, status);
   // A line that wraps could not be redrawn.
-  fmt::print(stderr, "\r{}\x1b[K", line.substr(0, terminal_columns() - 1));
+  fmt::print(stderr, "\r{}\x1b[K", line.substr(0, columns));
   bar_is_drawn_ = true;
 }
 

@@ -7,8 +7,8 @@
 
 namespace pullback::cli {
 
-/// A line per epoch. Between them: a bar that is redrawn on a terminal, and elsewhere a line for
-/// each tenth of the steps.
+/// A line per epoch, or per hundredth of the steps if that is longer. Between them: a bar that is
+/// redrawn on a terminal, and elsewhere a line for each tenth of the steps and each minute.
 class ProgressDisplay {
  public:
   ProgressDisplay();
@@ -21,13 +21,16 @@ class ProgressDisplay {
 
  private:
   using Clock = std::chrono::steady_clock;
+  std::string status_of(const Progress& progress, Clock::time_point now, bool is_epoch_line) const;
   void draw_bar(const Progress& progress, const std::string& status);
   void erase_bar();
 
   bool on_terminal_;
   bool bar_is_drawn_ = false;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point next_redraw_ = start_;
+  /// The first step that was shown, or 0, and its end. Planning and resuming come before that.
+  std::int64_t first_step_ = 0;
+  Clock::time_point first_time_, shown_time_;
+  std::int64_t latest_epoch_line_ = 0;
 };
 
 }  // namespace pullback::cli

@@ -26,8 +26,8 @@ std::string usual_loss(const Graph& graph, const Columns& data) {
 
 void LossArgument::declare(CLI::App& app) {
   app.add_option("--loss", name,
-                 "A variable of the model, or cross-entropy or mse between its first output and "
-                 "a new input `target`")
+                 "A variable of the model, or cross-entropy, binary-cross-entropy, mse or mae "
+                 "between its first output and a new input `target`")
       ->type_name("NAME");
 }
 
@@ -35,33 +35,13 @@ Loss LossArgument::choose(const ModelArgument& model, const Graph& graph,
                           const Columns& data) const {
   const std::string chosen = name.empty() ? usual_loss(graph, data) : name;
   if (name.empty()) note(fmt::format("Taking --loss {}.", chosen));
-  if (!graph.find(chosen) && chosen == "cross-entropy") return Loss::cross_entropy();
-  if (!graph.find(chosen) && chosen == "mse") return Loss::mse();
-  return about(model.path + ": --loss is cross-entropy, mse or a variable",
-               [&] { return Loss(graph[chosen]); });
-}
-
-void OptimizerArguments::declare(CLI::App& app) {
-  app.add_option("--optimizer", name, "adam (default) or sgd")
-      ->type_name("NAME")
-      ->transform(CLI::IsMember({"adam", "sgd"}, CLI::ignore_case).description(""));
-  app.add_option("--lr", learning_rate, "The learning rate (default: 0.001)")->type_name("X");
-  app.add_option("--momentum", momentum, "For sgd (default: 0)")->type_name("X");
-  app.add_flag("--nesterov", nesterov, "For sgd: Nesterov's momentum");
-  app.add_option("--weight-decay", weight_decay, "The L2 penalty's factor (default: 0)")
-      ->type_name("X");
-}
-
-Optimizer OptimizerArguments::choose() const {
-  if (name != "sgd" && (momentum || nesterov)) {
-    throw WrongCall("--momentum and --nesterov are for --optimizer sgd.");
+  for (const Loss& standard :
+       {Loss::cross_entropy(), Loss::binary_cross_entropy(), Loss::mse(), Loss::mae()}) {
+    if (chosen == standard.name() && !graph.find(chosen)) return standard;
   }
-  try {
-    if (name == "sgd") return sgd({learning_rate, momentum.value_or(0), nesterov, weight_decay});
-    return adam({.learning_rate = learning_rate, .weight_decay = weight_decay});
-  } catch (const Error& error) {
-    throw WrongCall("{}", error.what());
-  }
+  return about(
+      model.path + ": --loss is cross-entropy, binary-cross-entropy, mse, mae or a variable",
+      [&] { return Loss(graph[chosen]); });
 }
 
 void DataArguments::declare(CLI::App& app) {

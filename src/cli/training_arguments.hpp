@@ -3,12 +3,12 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/arguments.hpp"
 #include "cli/feeds.hpp"
+#include "cli/optimizer_arguments.hpp"
 #include "pullback/train.hpp"
 
 namespace pullback::cli {
@@ -21,18 +21,6 @@ struct LossArgument {
   /// Without the option: the variable `loss`, or else a first output that is a scalar, or else the
   /// standard loss that suits the `target` among the data.
   Loss choose(const ModelArgument& model, const Graph& graph, const Columns& data = {}) const;
-};
-
-/// --optimizer and its settings.
-struct OptimizerArguments {
-  std::string name = "adam";
-  double learning_rate = 0.001;
-  std::optional<double> momentum;
-  bool nesterov = false;
-  double weight_decay = 0;
-
-  void declare(CLI::App& app);
-  Optimizer choose() const;
 };
 
 /// --data and --batch.

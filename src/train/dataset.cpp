@@ -7,6 +7,7 @@
 #include "core/dispatch.hpp"
 #include "core/format.hpp"
 #include "kernels/vector_loops.hpp"
+#include "pullback/io.hpp"
 
 namespace pullback {
 namespace {
@@ -35,7 +36,12 @@ std::string describe(const Dataset::Column& column) {
   return fmt::format("{} (\"{}\")", column.source, column.name);
 }
 
-void require_convertible(const Tensor& values, DType dtype) {
+std::int64_t row_of(const Tensor& values, std::int64_t position, RowNumbers numbers) {
+  const std::int64_t row = values.rank() == 0 ? 0 : position / (values.size() / values.shape()[0]);
+  return numbers.empty() ? row : numbers[row];
+}
+
+void require_convertible(const Tensor& values, DType dtype, RowNumbers numbers) {
   if (always_converts(values.dtype(), dtype)) return;
   constexpr std::int64_t block = 256;
   std::array<std::uint64_t, block> converted{};
@@ -50,10 +56,9 @@ void require_convertible(const Tensor& values, DType dtype) {
     read_exactly(dtype, converted.data(), std::span(after).first(count));
     for (std::int64_t i = 0; i < count; ++i) {
       if (before[i] == after[i]) continue;
-      const std::int64_t row_size = values.rank() == 0 ? 1 : values.size() / values.shape()[0];
       fail("cannot convert {}{} to {}, which does not hold the value {:.{}g} in row {}.",
            values.dtype(), values.shape(), dtype, before[i], is_floating(values.dtype()) ? 7 : 20,
-           (first + i) / row_size);
+           row_of(values, first + i, numbers));
     }
   }
 }
@@ -64,25 +69,47 @@ Tensor convert_data(const Tensor& values, DType dtype) {
 }
 
 Dataset::Dataset(const std::vector<Column>& columns)
-    : columns_(std::make_shared<const std::vector<Column>>(columns)) {
+    : columns_(std::make_shared<const std::vector<Column>>(columns)), size_(count_rows(columns)) {}
+
+Dataset::Dataset(std::shared_ptr<DataSource> source) : source_(std::move(source)) {
+  if (!source_) fail("the data source is null.");
+  size_ = source_->size();
+  if (size_ < 1) fail("the data source has {} rows, but needs at least one.", size_);
+}
+
+std::int64_t count_rows(const std::vector<Dataset::Column>& columns) {
   if (columns.empty()) fail("a data set needs at least one tensor.");
-  for (const Column& column : columns) {
+  const Ints& first_shape = columns.front().values.shape();
+  for (const Dataset::Column& column : columns) {
     const Ints& shape = column.values.shape();
     if (shape.empty() || shape[0] == 0) {
       fail("{} is {}{}, which has no rows. The first axis of data counts the examples.",
            describe(column), column.values.dtype(), shape);
     }
-    if (shape[0] != size()) {
-      fail("the data is of unequal length: {} has {} rows, but {} has {}.", describe(column),
-           shape[0], describe(columns.front()), size());
+    if (shape[0] != first_shape[0]) {
+      fail("the data is of unequal length: {} has {} rows, but {} has {}, so row {} is incomplete.",
+           describe(column), shape[0], describe(columns.front()), first_shape[0],
+           std::min(shape[0], first_shape[0]));
     }
-    const Column& first = *std::ranges::find(columns, column.name, &Column::name);
-    if (&first != &column) {
-      fail("{} and {} are for the same input.", describe(first), describe(column));
+    const auto& namesake = *std::ranges::find(columns, column.name, &Dataset::Column::name);
+    if (&namesake != &column) {
+      fail("{} and {} are for the same input.", describe(namesake), describe(column));
     }
   }
+  return first_shape[0];
 }
 
-std::int64_t Dataset::size() const { return columns_->front().values.shape()[0]; }
+Dataset::Column load_column(std::string name, const std::filesystem::path& path) {
+  return {std::move(name), load_tensor(path), path.string()};
+}
+
+Dataset load_dataset(const std::filesystem::path& path) {
+  std::vector<Dataset::Column> columns;
+  for (const auto& [name, values] : load_tensors(path)) {
+    columns.push_back({name, values, path.string()});
+  }
+  if (columns.empty()) fail("{}: the file holds no tensor.", path.string());
+  return Dataset(columns);
+}
 
 }  // namespace pullback

@@ -1,53 +1,76 @@
 #include "train/evaluator.hpp"
 
+#include <array>
+
+#include "graph/liveness.hpp"
+#include "pullback/ops/activation.hpp"
 #include "pullback/ops/math.hpp"
-#include "pullback/ops/reduce.hpp"
-#include "pullback/ops/shape.hpp"
 #include "pullback/transform.hpp"
+#include "train/class_tally.hpp"
+#include "train/error_tally.hpp"
+#include "train/stored.hpp"
 
 namespace pullback {
-namespace {
-
-// The loss and, for a classifier, how many labels it gets right and how many there are.
-std::vector<Var> metrics_of(Var loss) {
-  const Node node = loss.producer();
-  if (!node.is("softmax_cross_entropy") || !is_integer(node.input(1).dtype())) return {loss};
-  const Var labels = cast(node.input(1), int64);
-  Var counts = ones_like(labels);
-  if (node.has("ignore_index"))
-    counts = where(equal(labels, node.integer("ignore_index")), 0, counts);
-  const Var guesses = argmax(node.input(0), {.axis = node.axis()});
-  return {loss, sum(where(equal(guesses, labels), counts, 0)), sum(counts)};
-}
-
-}  // namespace
 
 Evaluator::Evaluator(const Graph& model, const Loss& loss, const Dataset& data,
-                     const EvaluateOptions& options)
-    : graph_(for_inference(model)),
-      objective_(metrics_of(loss.attach(graph_)), {}, {.threads = options.threads}),
-      reader_(data, objective_, options.batch_size) {}
+                     const EvaluatorOptions& options)
+    : options_(options),
+      graph_(for_inference(model)),
+      loss_(loss.attach(graph_)),
+      updated_(updated_state(graph_, {&loss_, 1})),
+      prediction_(prediction_behind(loss_)),
+      objective_(make_objective()),
+      reader_(data, loss_, objective_.inputs(),
+              {.size = options.batch_size, .processes = options.processes}) {
+  reader_.preview([&](std::span<const Tensor> batch) { objective_.prepare(batch); });
+}
+
+// The loss, the batch's weight, and what is to be tallied.
+Objective Evaluator::make_objective() const {
+  const std::vector<Var> inputs = needed_by({loss_}, VarKind::input);
+  std::vector<Var> outputs = {loss_, batch_weight(loss_, inputs)};
+  Var predicted = prediction_.predicted;
+  // ROC curves compare rows, which logits do not allow. In float32, sure rows would all be ties.
+  if (has_accuracy() && options_.details) predicted = softmax(cast(predicted, float64));
+  if (has_accuracy() || (predicted && options_.details)) {
+    outputs.insert(outputs.end(), {predicted, prediction_.wanted});
+  }
+  return {inputs, outputs, {}, {.threads = options_.threads}};
+}
 
 Evaluation Evaluator::run() {
-  double loss = 0;
-  double rows = 0;
-  double correct = 0;
-  double labels = 0;
-  for (std::int64_t batch = 0; batch < reader_.batches(); ++batch) {
-    const std::span<const Tensor> metrics = objective_.run(reader_.read(batch));
-    const auto weight = static_cast<double>(reader_.rows(batch));
-    loss += weight * metrics[0].item();
-    rows += weight;
-    if (metrics.size() == 1) continue;
-    correct += metrics[1].item();
-    labels += metrics[2].item();
-  }
-  return {loss / rows, labels > 0 ? std::optional(correct / labels) : std::nullopt};
+  const Rollback unchanged(updated_);
+  ClassTally classes(options_.details);
+  ErrorTally errors;
+  double own_loss = 0, own_weight = 0;
+  const auto add = [&](std::span<const Tensor> batch) {
+    const std::span<const Tensor> results = objective_.run(batch);
+    own_loss += results[0].item() * results[1].item();
+    own_weight += results[1].item();
+    if (has_accuracy()) {
+      classes.add(results[2], results[3]);
+    } else if (results.size() > 2) {
+      errors.add(results[2], results[3]);
+    }
+  };
+  for (std::int64_t batch = 0; batch < reader_.batching().count(); ++batch)
+    reader_.feed(batch, add);
+  std::array totals = {own_loss, own_weight, static_cast<double>(classes.correct()),
+                       static_cast<double>(classes.labels())};
+  if (options_.processes) options_.processes->all_reduce(totals);
+  const auto [loss, weight, correct, labels] = totals;
+
+  Evaluation result{.loss = weight == 0 ? 0 : loss / weight};
+  if (labels > 0) result.accuracy = correct / labels;
+  if (labels > 0 && options_.details) result.classification = classes.metrics();
+  if (!errors.is_empty()) result.regression = errors.metrics();
+  return result;
 }
 
 Evaluation evaluate(const Graph& model, const Loss& loss, const Dataset& data,
                     const EvaluateOptions& options) {
-  return Evaluator(model, loss, data, options).run();
+  return Evaluator(model, loss, data, {options.batch_size, options.threads, options.classification})
+      .run();
 }
 
 }  // namespace pullback

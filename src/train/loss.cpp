@@ -1,9 +1,10 @@
 // Attaching a loss to a model.
 #include "pullback/ops/loss.hpp"
+#include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/transaction.hpp"
 #include "pullback/ops/reduce.hpp"
-#include "pullback/train.hpp"
+#include "pullback/train/loss.hpp"
 
 namespace pullback {
 namespace {
@@ -21,16 +22,33 @@ Var target_input(Graph& model, DType dtype, const Shape& shape) {
   return own && own.kind() == VarKind::input ? own : model.input("target", dtype, shape);
 }
 
-}  // namespace
+Loss against_target(const char* name, const char* op) {
+  return {name, [op](Graph& model) {
+            const Var output = prediction_of(model);
+            return apply_op(op, {output, target_input(model, output.dtype(), output.shape())});
+          }};
+}
 
-Loss::Loss(Var variable) : Loss([name = variable.name()](Graph& model) { return model[name]; }) {
-  if (!is_floating(variable.dtype())) {
-    fail("the loss \"{}\" is {}, but a loss must be floating-point.", variable.name(), variable);
+void require_floating_loss(const std::string& name, Var loss) {
+  if (!is_floating(loss.dtype())) {
+    fail("the loss \"{}\" is {}, but a loss must be floating-point.", name, loss);
   }
 }
 
+}  // namespace
+
+Loss::Loss(Var variable)
+    : Loss(variable.name(), [name = variable.name()](Graph& model) { return model[name]; }) {
+  require_floating_loss(name_, variable);
+}
+
+Loss::Loss(std::string name, std::function<Var(Graph&)> build)
+    : name_(std::move(name)), build_(std::move(build)) {
+  if (!build_) fail("the loss \"{}\" has no function.", name_);
+}
+
 Loss Loss::cross_entropy() {
-  return Loss([](Graph& model) {
+  return Loss("cross-entropy", [](Graph& model) {
     const Var logits = prediction_of(model);
     if (logits.rank() < 2) {
       fail(
@@ -43,16 +61,19 @@ Loss Loss::cross_entropy() {
   });
 }
 
-Loss Loss::mse() {
-  return Loss([](Graph& model) {
-    const Var prediction = prediction_of(model);
-    return mse_loss(prediction, target_input(model, prediction.dtype(), prediction.shape()));
-  });
+Loss Loss::binary_cross_entropy() {
+  return against_target("binary-cross-entropy", "sigmoid_cross_entropy");
 }
+
+Loss Loss::mse() { return against_target("mse", "mse_loss"); }
+
+Loss Loss::mae() { return against_target("mae", "l1_loss"); }
 
 Var Loss::attach(Graph& model) const {
   Transaction transaction(model);
   Var loss = build_(model);
+  require_member(model, loss);
+  require_floating_loss(name_, loss);
   if (loss.rank() > 0) loss = mean(loss);
   transaction.commit();
   return loss;

@@ -3,28 +3,14 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "graph/data.hpp"
-#include "graph/liveness.hpp"
 
 namespace pullback {
 
-std::vector<Var> needed_by(const std::vector<Var>& roots, VarKind kind) {
-  const Graph& graph = roots.front().graph();
-  std::vector<Var> computed = roots;
-  for (const Var state : updated_state(graph, roots)) computed.push_back(graph.update(state));
-  const std::vector<bool> live = live_variables(graph, computed);
-  std::vector<Var> needed = graph.variables(kind);
-  std::erase_if(needed, [&](Var variable) { return !live[Access::id(variable)]; });
-  return needed;
-}
-
-Objective::Objective(const std::vector<Var>& scalars, std::vector<Update> updates,
-                     const InterpreterOptions& options)
-    : interpreter_(scalars.front().graph(), options),
-      signature_{.inputs = needed_by(scalars, VarKind::input),
-                 .outputs = scalars,
-                 .updates = std::move(updates)},
-      results_(scalars.size()) {}
+Objective::Objective(std::vector<Var> inputs, const std::vector<Var>& outputs,
+                     std::vector<Update> updates, const InterpreterOptions& options)
+    : interpreter_(outputs.front().graph(), options),
+      signature_{.inputs = std::move(inputs), .outputs = outputs, .updates = std::move(updates)},
+      results_(outputs.size()) {}
 
 bool Objective::fits(const Prepared& prepared, std::span<const Tensor> batch) const {
   return std::ranges::equal(prepared.shapes, batch, {}, {}, &Tensor::shape) &&
@@ -62,8 +48,8 @@ Plan& Objective::prepare(std::span<const Tensor> batch) {
   return plans_.back().plan;
 }
 
-std::span<const Tensor> Objective::run(std::span<const Tensor> batch) {
-  prepare(batch).run(batch, results_);
+std::span<const Tensor> Objective::run(Plan& plan, std::span<const Tensor> batch) {
+  plan.run(batch, results_);
   return results_;
 }
 

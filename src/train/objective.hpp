@@ -1,4 +1,4 @@
-// What training and evaluation share: scalars that are computed again for each batch.
+// What training and evaluation share: values that are computed again for each batch.
 #pragma once
 
 #include <span>
@@ -8,13 +8,10 @@
 
 namespace pullback {
 
-/// The variables of one kind that a run of `roots` reads, in their graph's order.
-std::vector<Var> needed_by(const std::vector<Var>& roots, VarKind kind);
-
-/// Scalars and updates of a graph, with a plan for each of the latest batch shapes.
+/// Outputs and updates of a graph, with a plan for each of the latest batch shapes.
 class Objective {
  public:
-  Objective(const std::vector<Var>& scalars, std::vector<Update> updates,
+  Objective(std::vector<Var> inputs, const std::vector<Var>& outputs, std::vector<Update> updates,
             const InterpreterOptions& options);
 
   /// What a batch holds.
@@ -23,8 +20,10 @@ class Objective {
   /// Checks a batch and plans for its shapes, unless that has been done.
   Plan& prepare(std::span<const Tensor> batch);
 
-  /// The scalars, which the next run overwrites. Known shapes cost no allocation.
-  std::span<const Tensor> run(std::span<const Tensor> batch);
+  /// The outputs, which the next run overwrites. Known shapes cost no allocation.
+  std::span<const Tensor> run(std::span<const Tensor> batch) { return run(prepare(batch), batch); }
+  /// The same, with what `prepare` gave for this batch.
+  std::span<const Tensor> run(Plan& plan, std::span<const Tensor> batch);
 
  private:
   struct Prepared {

@@ -3,54 +3,51 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "pullback/autodiff.hpp"
 #include "pullback/ops/math.hpp"
-#include "train/objective.hpp"
 
 namespace pullback {
 
-Optimizer::Optimizer() : Optimizer(adam()) {}
-
-void require_setting(std::string_view optimizer, std::string_view name, double value,
-                     double limit) {
-  if (value >= 0 && value < limit) return;
-  fail("{}: {} is {}, but must be at least 0 and {}.", optimizer, name, value,
-       std::isinf(limit) ? "finite" : fmt::format("below {}", limit));
+Var Descent::running_mean(std::string_view name, Var value, double beta) const {
+  return moment(name, 0, [&](Var old) { return beta * old + (1 - beta) * value; });
 }
 
-std::vector<Update> minimize(Var loss, const Optimizer& optimizer) {
-  const detail::OptimizerRule& rule = detail::OptimizerRule::of(optimizer);
-  Graph& graph = loss.graph();
-  const std::vector<Var> parameters = needed_by({loss}, VarKind::parameter);
-  if (parameters.empty()) {
-    fail("there is nothing to train: the loss depends on no parameter that is not frozen.");
-  }
-  const std::vector<Var> gradients = grad(loss, parameters);
+Var Descent::narrow(Var number) const { return cast(number, gradient.dtype()); }
 
-  const NameScope scope = graph.scope("optimizer");
-  std::vector<Update> updates;
-  const auto advance = [&](Var state, Var next) {
-    updates.push_back({state, next});
-    return next;
-  };
-  const Var steps_taken = graph.state("steps", Tensor::scalar<std::int64_t>(0));
-  const Var step = cast(advance(steps_taken, steps_taken + 1), float64);
+void require_in_range(std::string_view owner, const Hyperparameter& number) {
+  if (number.value >= 0 && number.value < number.limit) return;
+  fail("{}: {} is {}, but must be at least 0 and {}.", owner, number.name, number.value,
+       std::isinf(number.limit) ? "finite" : fmt::format("below {}", number.limit));
+}
 
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const Var stored = parameters[i];
-    const NameScope own_scope = graph.scope(stored.name());
-    const DType dtype = promote(stored.dtype(), float32);
-    const Var parameter = cast(stored, dtype);
-    Var gradient = cast(gradients[i], dtype);
-    if (rule.weight_decay != 0) gradient = gradient + rule.weight_decay * parameter;
-    const auto moment = [&](std::string_view name, const std::function<Var(Var)>& next) {
-      const Var state = graph.state(name, Tensor(dtype, stored.value().shape()));
-      return advance(state, next(state));
-    };
-    const Var decrement = rule.decrement({parameter, gradient, step, moment});
-    advance(stored, cast(parameter - decrement, stored.dtype()));
+std::vector<Hyperparameter> detail::OptimizerRule::hyperparameters() const {
+  std::vector<Hyperparameter> all = {{"learning_rate", learning_rate},
+                                     {"weight_decay", weight_decay},
+                                     {"l1", l1},
+                                     {"decoupled_decay", decoupled_decay}};
+  all.insert(all.end(), others.begin(), others.end());
+  return all;
+}
+
+Optimizer detail::OptimizerRule::optimizer() const {
+  for (const Hyperparameter& number : hyperparameters()) require_in_range(name, number);
+  if (lbfgs && (l1 != 0 || decoupled_decay != 0)) {
+    fail("lbfgs: it takes no L1 penalty and no decoupled decay. Use its weight_decay.");
   }
-  return updates;
+  return Optimizer(std::make_shared<OptimizerRule>(*this));
+}
+
+Optimizer::Optimizer() : Optimizer(adam()) {}
+
+Optimizer Optimizer::with_l1(double factor) const {
+  detail::OptimizerRule rule = *rule_;
+  rule.l1 = factor;
+  return rule.optimizer();
+}
+
+Optimizer Optimizer::with_decoupled_decay(double factor) const {
+  detail::OptimizerRule rule = *rule_;
+  rule.decoupled_decay = factor;
+  return rule.optimizer();
 }
 
 }  // namespace pullback

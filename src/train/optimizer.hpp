@@ -3,41 +3,63 @@
 
 #include <functional>
 #include <limits>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "pullback/interpreter.hpp"
-#include "pullback/train.hpp"
+#include "pullback/io.hpp"
+#include "pullback/train/optimizer.hpp"
 
 namespace pullback {
 
 /// One parameter during one step. Half-precision parameters are seen as float32, in which their
 /// moments are kept too: the square of a small gradient underflows in float16.
 struct Descent {
-  Var parameter;
-  /// With the weight decay added.
+  using Next = std::function<Var(Var)>;
+
+  /// Clipped, and with the penalties added.
   Var gradient;
-  /// The number of this step, from 1, in float64.
+  /// The number of this step, from 1, and its learning rate. Scalars are computed in float64,
+  /// because 1 - 0.999^t cancels, and once, because equal nodes are merged.
   Var step;
-  /// Keeps a state of the parameter's shape, zero at first, which each step replaces by `next` of
-  /// it. Returns the new value.
-  std::function<Var(std::string_view name, const std::function<Var(Var)>& next)> moment;
+  Var rate;
+  /// These keep a state, which starts as `first` and which each step replaces by `next` of it, and
+  /// return the new value. A moment is like the parameter; a scalar is float64, and shared.
+  std::function<Var(std::string_view name, double first, const Next& next)> moment, scalar;
+
+  /// A moment that is beta * old + (1 - beta) * value.
+  Var running_mean(std::string_view name, Var value, double beta) const;
+  /// A scalar in the gradient's dtype.
+  Var narrow(Var number) const;
 };
+
+/// A number that must be at least 0 and below `limit`.
+struct Hyperparameter {
+  std::string name;
+  double value;
+  double limit = std::numeric_limits<double>::infinity();
+};
+
+/// Throws unless it is in its range. `owner` starts the message.
+void require_in_range(std::string_view owner, const Hyperparameter& number);
 
 struct detail::OptimizerRule {
+  std::string name;
+  double learning_rate;
   double weight_decay;
+  /// The rule's own.
+  std::vector<Hyperparameter> others;
   /// What to subtract from the parameter.
   std::function<Var(const Descent&)> decrement;
+  double l1 = 0;
+  double decoupled_decay = 0;
+  /// In place of `decrement`, for the one optimiser that is no formula.
+  std::optional<LbfgsOptions> lbfgs = std::nullopt;
 
-  Optimizer optimizer() const { return Optimizer(std::make_shared<OptimizerRule>(*this)); }
+  std::vector<Hyperparameter> hyperparameters() const;
+  /// Checks the hyperparameters.
+  Optimizer optimizer() const;
   static const OptimizerRule& of(const Optimizer& optimizer) { return *optimizer.rule_; }
 };
-
-/// Throws unless 0 <= value < limit.
-void require_setting(std::string_view optimizer, std::string_view name, double value,
-                     double limit = std::numeric_limits<double>::infinity());
-
-/// Adds one step to the graph of `loss`, for every parameter that the loss depends on.
-std::vector<Update> minimize(Var loss, const Optimizer& optimizer);
 
 }  // namespace pullback

@@ -7,19 +7,24 @@
 namespace pullback {
 
 Optimizer sgd(const SgdOptions& options) {
-  require_setting("sgd", "the learning rate", options.learning_rate);
-  require_setting("sgd", "the momentum", options.momentum, 1);
-  require_setting("sgd", "the weight decay", options.weight_decay);
   if (options.nesterov && options.momentum == 0) {
     fail("sgd: Nesterov's method needs a momentum above 0, such as 0.9.");
   }
   const auto decrement = [options](const Descent& descent) {
     const Var g = descent.gradient;
-    if (options.momentum == 0) return options.learning_rate * g;
-    const Var v = descent.moment("velocity", [&](Var old) { return options.momentum * old + g; });
-    return options.learning_rate * (options.nesterov ? g + options.momentum * v : v);
+    const Var rate = descent.narrow(descent.rate);
+    if (options.momentum == 0) return rate * g;
+    const Var v =
+        descent.moment("velocity", 0, [&](Var old) { return options.momentum * old + g; });
+    return rate * (options.nesterov ? g + options.momentum * v : v);
   };
-  return detail::OptimizerRule{options.weight_decay, decrement}.optimizer();
+  return detail::OptimizerRule{
+      "sgd",
+      options.learning_rate,
+      options.weight_decay,
+      {{"momentum", options.momentum, 1}, {"nesterov", options.nesterov ? 1.0 : 0.0}},
+      decrement}
+      .optimizer();
 }
 
 }  // namespace pullback

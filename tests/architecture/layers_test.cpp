@@ -11,8 +11,9 @@ namespace fs = std::filesystem;
 
 // A layer may include itself and the layers of a lower level.
 const std::map<std::string, int> levels = {
-    {"core", 0},    {"graph", 1},     {"kernels", 1}, {"ops", 2},   {"autodiff", 3}, {"passes", 3},
-    {"runtime", 4}, {"gradcheck", 5}, {"io", 5},      {"train", 6}, {"cli", 7},      {"all", 7}};
+    {"core", 0},   {"graph", 1},   {"kernels", 1},   {"ops", 2}, {"autodiff", 3},
+    {"passes", 3}, {"runtime", 4}, {"gradcheck", 5}, {"io", 5},  {"train", 6},
+    {"mpi", 7},    {"cli", 8},     {"all", 8}};
 
 const std::map<std::string, std::string> public_layers = {{"dim", "core"},
                                                           {"dtype", "core"},
@@ -30,6 +31,7 @@ const std::map<std::string, std::string> public_layers = {{"dim", "core"},
                                                           {"gradcheck", "gradcheck"},
                                                           {"io", "io"},
                                                           {"train", "train"},
+                                                          {"mpi", "mpi"},
                                                           {"pullback", "all"}};
 
 // For a path as it is included: "graph/data.hpp" or "pullback/ops/nn.hpp".

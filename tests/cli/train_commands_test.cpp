@@ -39,6 +39,57 @@ TEST_CASE_METHOD(Workspace, "train takes a variable of the model as its loss") {
   CHECK(load_model(path("out.json"))["w"].value() == Tensor::from<float>({2, 1}, {0.5, 1.5}));
 }
 
+TEST_CASE_METHOD(Workspace, "train hands each of its options to the trainer") {
+  const auto check_same = [&](const std::string& arguments, const TrainerOptions& settings,
+                              FitOptions options) {
+    INFO(arguments);
+    pullback(train_line + arguments);
+    const Graph graph = load_model(path("line.json"));
+    const Dataset data = {load_column("x", path("x.npy")), load_column("target", path("y.npy"))};
+    if (options.keep_best) options.validation = data;
+    Trainer(graph, Loss::mse(), settings).fit(data, options);
+    CHECK(read("out.json") == to_json(graph));
+  };
+  check_same(
+      "--optimizer AdamW --lr 0.1 --beta1 0.5 --beta2 0.6 --epsilon 0.01 --weight-decay 0.2 "
+      "--schedule cosine:0.1 --warmup 2 --no-decay b --lr-factor w=2 --batch 1 --accumulate 2 "
+      "--epochs 3",
+      {.optimizer = adamw({0.1, 0.5, 0.6, 0.01, 0.2}),
+       .schedule = schedule::warm_up(2, schedule::cosine(4, 0.1)),
+       .groups = {{.pattern = "w", .rate_factor = 2}, {.pattern = "b", .decay_factor = 0}}},
+      {.batch_size = 1, .epochs = 3, .accumulate = 2});
+  check_same(
+      "--optimizer rmsprop --momentum 0.5 --l1 0.1 --decoupled-decay 0.3 --schedule step:2:0.5 "
+      "--clip-value 2 --clip-norm 2.1 --batch 3 --drop-last --steps 5",
+      {.optimizer = rmsprop({.learning_rate = 0.001, .momentum = 0.5})
+                        .with_l1(0.1)
+                        .with_decoupled_decay(0.3),
+       .schedule = schedule::step(2, 0.5),
+       .clip_value = 2,
+       .clip_norm = 2.1},
+      {.batch_size = 3, .steps = 5, .drop_last = true});
+  check_same(
+      "--optimizer lbfgs --epochs 9 --validate x=x.npy --validate target=y.npy --keep-best "
+      "--patience 2 --min-improvement 0.5",
+      {lbfgs()}, {.epochs = 9, .patience = 2, .min_improvement = 0.5, .keep_best = true});
+}
+
+TEST_CASE_METHOD(Workspace, "a checkpoint is a model, and resumes only with its own settings") {
+  const std::string call = train_line + "--checkpoint run --tensorboard logs --resume ";
+  CHECK_THAT(pullback(call + "--steps 2").err, mentions("run has no checkpoint yet"));
+  CHECK(pullback("eval run/checkpoint.safetensors" + line_data).out ==
+        pullback("eval out.json" + line_data).out);
+  CHECK_THAT(failure(call + "--steps 4 --lr 0.5"),
+             mentions("learning_rate was 0.001 and is now 0.5"));
+  CHECK_THAT(pullback(call + "--steps 4 --lr 0.5 --allow-changes").err,
+             mentions("Resumed after step 2."));
+  std::string events;
+  for (const auto& entry : std::filesystem::directory_iterator(path("logs"))) {
+    events += read("logs/" + entry.path().filename().string());
+  }
+  CHECK_THAT(events, mentions("train/learning_rate"));
+}
+
 TEST_CASE_METHOD(Workspace, "a frozen parameter is saved unchanged, and still as a parameter") {
   pullback(train_line + "--freeze 'w*'");
   const Graph trained = load_model(path("out.json"));
@@ -63,7 +114,8 @@ TEST_CASE_METHOD(Workspace, "piped progress is plain lines, and validation agree
   const Outcome outcome = pullback(train_line + "--epochs 2 --validate held_out.safetensors");
   CHECK_THAT(outcome.err, mentions("\nepoch 2/2  step 2/2") && mentions("validation loss"));
   CHECK_THAT(outcome.err, !mentions("\r") && !mentions("\x1b"));
-  CHECK_THAT(outcome.out, mentions("validation " + pullback("eval out.json" + line_data).out));
+  const std::string figures = pullback("eval out.json" + line_data).out;
+  CHECK_THAT(outcome.out, mentions("validation " + figures.substr(0, figures.find('\n'))));
 }
 
 TEST_CASE_METHOD(Workspace, "progress on a terminal is a bar that is redrawn") {
@@ -85,31 +137,57 @@ TEST_CASE_METHOD(Workspace, "a run that cannot work says why, and leaves the old
   const std::string train_x = "train line.json -o out.json --data x=x.npy ";
   CHECK_THAT(failure(train_x + "--data target=short.npy"),
              mentions("short.npy (\"target\") has 3 rows, but x.npy (\"x\") has 4"));
-  CHECK_THAT(failure(train_x + "--data target=nan.npy"), mentions("NaN at step 1"));
+  CHECK_THAT(failure(train_x + "--data target=nan.npy"),
+             mentions("step 1: the loss is NaN") && mentions("of nan.npy"));
   CHECK_THAT(failure(train_x + "--loss mse"), mentions("no data for the input \"target\""));
-  CHECK_THAT(failure(train_line + "--loss hinge"), mentions("cross-entropy, mse or a variable"));
+  CHECK_THAT(failure(train_line + "--loss hinge"), mentions("mse, mae or a variable"));
   CHECK_THAT(failure(train_line + "--freeze 'conv*'"), mentions("matches no parameter"));
   CHECK_THAT(failure("train line.json -o absent/out.json" + line_data),
              mentions("absent") && !mentions("epoch"));
   CHECK_THAT(wrong_call(train_x), mentions("--loss is required"));
   CHECK_THAT(wrong_call(train_line + "--epochs 1 --steps 1"), mentions("--steps"));
   CHECK_THAT(wrong_call(train_line + "--batch 0"), mentions("at least 1"));
-  CHECK_THAT(wrong_call(train_line + "--lr=-1"), mentions("learning rate"));
+  CHECK_THAT(wrong_call(train_line + "--lr=-1"), mentions("learning_rate is -1"));
   CHECK_THAT(wrong_call(train_line + "--momentum 0.9"), mentions("sgd"));
   CHECK_THAT(wrong_call(train_line + "--optimizer newton"), mentions("adam"));
+  CHECK_THAT(wrong_call(train_line + "--optimizer lbfgs --lr 1"),
+             mentions("--lr is not for lbfgs"));
+  CHECK_THAT(wrong_call(train_line + "--schedule step"), mentions("step:PERIOD"));
+  CHECK_THAT(wrong_call(train_line + "--schedule cosine:x"), mentions("expected a number"));
+  CHECK_THAT(wrong_call(train_line + "--schedule cosine --warmup 1"), mentions("leaves none"));
+  CHECK_THAT(wrong_call(train_line + "--lr-factor w"), mentions("GLOB=X"));
+  CHECK_THAT(wrong_call(train_line + "--resume"), mentions("--checkpoint"));
+  CHECK_THAT(wrong_call(train_line + "--patience 2"), mentions("--validate"));
   CHECK(read("out.json") == "an earlier model");
 }
 
-TEST_CASE_METHOD(Workspace, "eval gives the loss, and for class numbers the accuracy") {
-  CHECK(pullback("eval line.json" + line_data).out == "loss 8.75\n");
+TEST_CASE_METHOD(Workspace, "eval gives the loss, and the metrics that suit it") {
+  CHECK(pullback("eval line.json" + line_data).out == "loss 8.75\nMSE 8.75\nMAE 2.5\nR2 -1.6923\n");
 
   Graph graph;
   graph.set_outputs({graph.input("x", float32, {"batch", 2})});
   save_model(graph, path("logits.json"));
   save_tensor(Tensor::from<std::uint8_t>({4}, {0, 0, 1, 1}), path("labels.npy"));
   const std::string call = "eval logits.json --data x=x.npy --data target=labels.npy --batch 3";
-  CHECK(pullback(call).out == "loss 0.5032\naccuracy 75.0%\n");
-  CHECK(nlohmann::json::parse(pullback(call + " --json").out).at("accuracy") == 0.75);
+  CHECK(pullback(call).out == R"(loss 0.5032
+accuracy 75.0%
+precision 83.3%
+recall 75.0%
+F1 73.3%
+ROC AUC 0.8750
+
+class  labels  precision  recall  F1     ROC AUC
+0      2       66.7%      100.0%  80.0%  0.8750
+1      2       100.0%     50.0%   66.7%  0.8750
+
+label \ prediction  0  1
+0                   2  0
+1                   1  1
+)");
+  const auto figures = nlohmann::json::parse(pullback(call + " --json").out);
+  CHECK(figures.at("accuracy") == 0.75);
+  CHECK(figures.at("classes").at(1).at("recall") == 0.5);
+  CHECK(figures.at("confusion").dump() == "[[2,0],[1,1]]");
 }
 
 TEST_CASE_METHOD(Workspace, "the example network trains to the same bits from JSON and from C++") {

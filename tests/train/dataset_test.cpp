@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "io/scratch.hpp"
 #include "pullback/pullback.hpp"
 #include "support/catch.hpp"
 #include "support/run.hpp"
@@ -83,4 +84,13 @@ TEST_CASE("a value that its input cannot hold is named with its file and row") {
   values.mutable_values<std::int32_t>()[601] = (1 << 24) + 1;
   CHECK_THROWS_WITH(mean_through({"batch", 2}, values),
                     mentions("x.npy") && mentions("16777217 in row 300"));
+}
+
+TEST_CASE_METHOD(Scratch, "data from files is named after them") {
+  save_tensors({{"x", Tensor(float32, {3, 2})}, {"target", Tensor(int64, {3})}},
+               *this / "all.safetensors");
+  CHECK(load_dataset(*this / "all.safetensors").size() == 3);
+  save_tensor(Tensor(float32, {4}), *this / "x.npy");
+  CHECK_THROWS_WITH(Dataset({load_column("x", *this / "x.npy"), {"target", Tensor(int64, {3})}}),
+                    mentions("x.npy (\"x\") has 4, so row 3 is incomplete"));
 }

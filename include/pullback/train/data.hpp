@@ -1,0 +1,70 @@
+// The examples that a model is trained or evaluated on.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pullback/tensor.hpp"
+
+namespace pullback {
+
+class DataSource;
+
+/// `values` in `dtype`, if that is float to float or changes no element. Throws otherwise.
+Tensor convert_data(const Tensor& values, DType dtype);
+
+/// Examples for a model, which are called rows. Copies are cheap.
+class Dataset {
+ public:
+  /// The rows for one input, along the first axis. Batches are converted as by `convert_data`, and
+  /// gain or lose axes of extent 1 to fit the input.
+  struct Column {
+    std::string name;
+    Tensor values;
+    /// Where the values are from, such as a file, for error messages.
+    std::string source = {};
+  };
+
+  /// Throws unless the columns have distinct names and the same, positive number of rows.
+  explicit Dataset(const std::vector<Column>& columns);
+  Dataset(std::initializer_list<Column> columns) : Dataset(std::vector<Column>(columns)) {}
+  /// Rows that are made when they are asked for.
+  explicit Dataset(std::shared_ptr<DataSource> source);
+
+  /// The number of rows.
+  std::int64_t size() const { return size_; }
+
+ private:
+  friend class BatchReader;
+  std::shared_ptr<const std::vector<Column>> columns_;
+  std::shared_ptr<DataSource> source_;
+  std::int64_t size_ = 0;
+};
+
+/// Implement this for data that is decoded, augmented, padded or generated batch by batch.
+class DataSource {
+ public:
+  virtual ~DataSource() = default;
+
+  /// The number of rows, which is asked once.
+  virtual std::int64_t size() const = 0;
+  /// One column per input, with these rows in this order. Other extents may differ between calls.
+  /// `epoch` counts from 1 in training, and is 0 in evaluation and for the batches that are read
+  /// beforehand as a check. If the result depends on the arguments alone, a resumed run is exact.
+  virtual std::vector<Dataset::Column> read(std::span<const std::int64_t> rows,
+                                            std::int64_t epoch) = 0;
+};
+
+/// A column from a file that `load_tensor` reads. A large npy file is mapped into memory, and may
+/// be larger than that.
+Dataset::Column load_column(std::string name, const std::filesystem::path& path);
+
+/// A column for each tensor of a safetensors file, which is mapped likewise.
+Dataset load_dataset(const std::filesystem::path& path);
+
+}  // namespace pullback

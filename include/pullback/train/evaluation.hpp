@@ -1,0 +1,86 @@
+// How good a model is. The figures are defined as in scikit-learn.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "pullback/graph.hpp"
+#include "pullback/train/data.hpp"
+#include "pullback/train/loss.hpp"
+
+namespace pullback {
+
+struct ClassificationOptions {
+  std::int64_t top_k = 5;
+  /// ROC AUC keeps every score, and the confusion matrix a count for each pair of classes. Either
+  /// is left out if that would be more numbers than this.
+  std::int64_t most_numbers = std::int64_t{1} << 24;
+};
+
+/// One class against all the others. A ratio of 0 to 0 is 0.
+struct ClassMetrics {
+  /// The number of labels of this class.
+  std::int64_t support = 0;
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+  /// None if all labels or none are of this class, or if a score is NaN.
+  std::optional<double> roc_auc;
+};
+
+struct ClassificationMetrics {
+  /// The fraction of labels whose score is the largest, or among the `top_k` largest. Of equal
+  /// scores, the earlier class comes first.
+  double accuracy = 0;
+  double top_k_accuracy = 0;
+  /// Means over the classes that occur as a label or as a prediction.
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+  /// The mean over the classes that have one.
+  std::optional<double> roc_auc;
+  std::vector<ClassMetrics> classes;
+  /// int64[classes, classes]: how often each label, a row, got each prediction, a column.
+  std::optional<Tensor> confusion;
+};
+
+/// From scores [..., classes], such as probabilities, and class numbers [...].
+ClassificationMetrics classification_metrics(const Tensor& scores, const Tensor& labels,
+                                             const ClassificationOptions& options = {});
+
+struct RegressionMetrics {
+  double mse = 0;
+  double mae = 0;
+  /// The mean of the outputs' coefficients of determination. An output whose target is constant
+  /// has 1 if it is exact, and else 0.
+  double r2 = 0;
+};
+
+/// From two tensors of one shape. With several axes, the last one lists the outputs.
+RegressionMetrics regression_metrics(const Tensor& predictions, const Tensor& targets);
+
+struct EvaluateOptions {
+  /// 0 means the model's own if that is fixed, and 32 otherwise.
+  std::int64_t batch_size = 0;
+  /// 0 uses every processor.
+  int threads = 0;
+  ClassificationOptions classification = {};
+};
+
+/// The op that computes the loss tells what the model predicts, and so which figures there are.
+struct Evaluation {
+  /// The mean over all rows.
+  double loss = 0;
+  /// For a cross-entropy, binary or not, or a negative log-likelihood.
+  std::optional<double> accuracy;
+  std::optional<ClassificationMetrics> classification;
+  /// For a squared, absolute or Huber error.
+  std::optional<RegressionMetrics> regression;
+};
+
+/// Runs the model in inference mode over all of the data, and leaves its state as it was.
+Evaluation evaluate(const Graph& model, const Loss& loss, const Dataset& data,
+                    const EvaluateOptions& options = {});
+
+}  // namespace pullback

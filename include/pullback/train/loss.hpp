@@ -1,0 +1,38 @@
+// What training minimises.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "pullback/graph.hpp"
+
+namespace pullback {
+
+/// A loss is attached to a private copy of the model, which stays as it is.
+class Loss {
+ public:
+  /// The mean of a floating-point variable of the model.
+  Loss(Var variable);
+  /// The mean of what `build` makes in a copy of the model, to which it may add inputs. Checkpoints
+  /// tell losses apart by `name`.
+  Loss(std::string name, std::function<Var(Graph& model)> build);
+
+  /// Softmax cross-entropy between the model's first output, with classes on its last axis, and
+  /// the class numbers in a new int64 input `target`.
+  static Loss cross_entropy();
+  /// These compare the model's first output with a new input `target` of its type: logits with
+  /// probabilities, or by the mean squared or the mean absolute error.
+  static Loss binary_cross_entropy();
+  static Loss mse();
+  static Loss mae();
+
+  const std::string& name() const { return name_; }
+  /// Builds the loss in `model`, which finds a variable by its name, and returns the scalar.
+  Var attach(Graph& model) const;
+
+ private:
+  std::string name_;
+  std::function<Var(Graph&)> build_;
+};
+
+}  // namespace pullback

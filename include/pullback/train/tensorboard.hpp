@@ -1,0 +1,37 @@
+// Curves for TensorBoard.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "pullback/train/fit.hpp"
+
+namespace pullback {
+
+/// Writes a new event file into a directory, which is made if need be. TensorBoard takes the files
+/// of one directory as one run, and drops what earlier ones have from this file's first step on.
+class TensorBoardWriter {
+ public:
+  explicit TensorBoardWriter(const std::filesystem::path& directory);
+  TensorBoardWriter(TensorBoardWriter&&) noexcept;
+  TensorBoardWriter& operator=(TensorBoardWriter&&) noexcept;
+  ~TensorBoardWriter();
+
+  /// One point of the curve `tag`.
+  void add(std::string_view tag, std::int64_t step, double value);
+  /// train/loss and train/learning_rate, and at the end of an epoch train/epoch_loss,
+  /// validation/loss and validation/accuracy.
+  void add(const Progress& progress);
+
+  /// Writes what is buffered, as `add` does once a second. The destructor does too, but cannot
+  /// report a failure.
+  void flush();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace pullback

@@ -1,0 +1,50 @@
+#include "cli/interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <ctime>
+
+namespace pullback::cli {
+namespace {
+
+std::atomic<int> noted_signal = 0;
+std::atomic<std::int64_t> noted_millisecond = 0;
+
+void end_by(int signal) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Programs such as `timeout` send each signal twice, to the process and to its group.
+void note_signal(int signal) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const std::int64_t millisecond = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  std::int64_t first = 0;
+  if (noted_millisecond.compare_exchange_strong(first, millisecond)) {
+    noted_signal = signal;
+  } else if (millisecond - first > 1000) {
+    end_by(signal);
+  }
+}
+
+}  // namespace
+
+void defer_interruptions() {
+  struct sigaction action = {};
+  action.sa_handler = note_signal;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+bool is_interrupted() { return noted_signal != 0; }
+
+void obey_interruption() {
+  if (!is_interrupted()) return;
+  std::fflush(stdout);
+  end_by(noted_signal);
+}
+
+}  // namespace pullback::cli

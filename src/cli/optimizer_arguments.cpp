@@ -1,0 +1,178 @@
+#include "cli/optimizer_arguments.hpp"
+
+#include <charconv>
+#include <map>
+#include <ranges>
+#include <utility>
+
+#include "cli/arguments.hpp"
+#include "cli/errors.hpp"
+
+namespace pullback::cli {
+namespace {
+
+// What the library refuses in a setting is a wrong call.
+template <class Make>
+auto as_called(const Make& make) {
+  try {
+    return make();
+  } catch (const Error& error) {
+    throw WrongCall("{}", error.what());
+  }
+}
+
+// Hands each given setting to the field of its name, and refuses one that has none.
+template <class Options>
+Optimizer with_settings(Optimizer (*make)(const Options&), OptimizerArguments given) {
+  Options options;
+  const auto take = [](double& field, std::optional<double>& value) {
+    field = std::exchange(value, std::nullopt).value_or(field);
+  };
+  if constexpr (requires { options.learning_rate; }) {
+    options.learning_rate = 0.001;
+    take(options.learning_rate, given.learning_rate);
+  }
+  if constexpr (requires { options.momentum; }) take(options.momentum, given.momentum);
+  if constexpr (requires { options.nesterov; })
+    options.nesterov = std::exchange(given.nesterov, false);
+  if constexpr (requires { options.beta1; }) take(options.beta1, given.beta1);
+  if constexpr (requires { options.beta2; }) take(options.beta2, given.beta2);
+  if constexpr (requires { options.epsilon; }) take(options.epsilon, given.epsilon);
+  take(options.weight_decay, given.weight_decay);
+
+  const auto refuse = [&](bool is_left, std::string_view option, std::string_view takers) {
+    if (is_left) throw WrongCall("{} is not for {}, but for {}.", option, given.name, takers);
+  };
+  refuse(given.learning_rate.has_value(), "--lr", "the other optimisers");
+  refuse(given.momentum.has_value(), "--momentum", "sgd and rmsprop");
+  refuse(given.nesterov, "--nesterov", "sgd");
+  refuse(given.beta1.has_value(), "--beta1", "adam and its kin");
+  refuse(given.beta2.has_value(), "--beta2", "adam and its kin");
+  refuse(given.epsilon.has_value(), "--epsilon", "the adaptive optimisers");
+  return make(options);
+}
+
+template <auto Make>
+Optimizer configured(const OptimizerArguments& given) {
+  return with_settings(Make, given);
+}
+
+const std::map<std::string, Optimizer (*)(const OptimizerArguments&)> optimizers = {
+    {"sgd", configured<sgd>},
+    {"adam", configured<adam>},
+    {"adamw", configured<adamw>},
+    {"amsgrad", configured<amsgrad>},
+    {"adamax", configured<adamax>},
+    {"nadam", configured<nadam>},
+    {"adabelief", configured<adabelief>},
+    {"adagrad", configured<adagrad>},
+    {"adadelta", configured<adadelta>},
+    {"rmsprop", configured<rmsprop>},
+    {"lbfgs", configured<lbfgs>}};
+
+template <class Number>
+Number number_in(std::string_view option, const std::string& text) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec == std::errc() && result.ptr == end) return value;
+  throw WrongCall("{}: expected {}, not \"{}\".", option,
+                  std::is_integral_v<Number> ? "an integer" : "a number", text);
+}
+
+constexpr std::string_view schedule_forms =
+    "step:PERIOD[:FACTOR], exponential:FACTOR, polynomial[:POWER], cosine[:LAST] or "
+    "one-cycle[:RISE]";
+
+}  // namespace
+
+void OptimizerArguments::declare(CLI::App& app) {
+  std::vector<std::string> names;
+  for (const auto& known : optimizers) names.push_back(known.first);
+  app.add_option("--optimizer", name,
+                 "adam (default), adamw, amsgrad, adamax, nadam, adabelief, adagrad, adadelta, "
+                 "rmsprop, sgd or lbfgs")
+      ->type_name("NAME")
+      ->transform(CLI::IsMember(names, CLI::ignore_case).description(""));
+  const auto add_number = [&](const std::string& option, auto& value, const std::string& help) {
+    app.add_option(option, value, help)->type_name("X");
+  };
+  add_number("--lr", learning_rate, "The learning rate (default: 0.001)");
+  add_number("--momentum", momentum, "For sgd and rmsprop (default: 0)");
+  app.add_flag("--nesterov", nesterov, "For sgd: Nesterov's momentum");
+  add_number("--beta1", beta1, "For adam and its kin: the decay of the mean (default: 0.9)");
+  add_number("--beta2", beta2, "The decay of their second moment (default: 0.999)");
+  add_number("--epsilon", epsilon, "What an adaptive optimiser adds to its divisor");
+  add_number("--weight-decay", weight_decay,
+             "The L2 penalty's factor (default: 0), or adamw's decay (default: 0.01)");
+  add_number("--decoupled-decay", decoupled_decay, "Decay as in adamw, for any optimiser");
+  add_number("--l1", l1, "The L1 penalty's factor (default: 0)");
+}
+
+Optimizer OptimizerArguments::choose() const {
+  return as_called([&] {
+    const Optimizer optimizer = optimizers.at(name)(*this).with_l1(l1);
+    return decoupled_decay ? optimizer.with_decoupled_decay(*decoupled_decay) : optimizer;
+  });
+}
+
+void ScheduleArguments::declare(CLI::App& app) {
+  app.add_option("--schedule", text, fmt::format("How the learning rate falls: {}", schedule_forms))
+      ->type_name("NAME[:X]");
+  app.add_option("--warmup", warmup, "Steps before that, in which it rises linearly")
+      ->type_name("N")
+      ->transform(at_least(0));
+}
+
+RateSchedule ScheduleArguments::choose(const std::function<std::int64_t()>& count_steps) const {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, ':')) parts.emplace_back(part.begin(), part.end());
+  const auto is = [&](std::string_view name, std::size_t least, std::size_t most) {
+    return least < parts.size() && parts.size() <= most + 1 && parts.front() == name;
+  };
+  const auto number = [&](std::size_t i, double usual) {
+    return i < parts.size() ? number_in<double>("--schedule", parts[i]) : usual;
+  };
+  const bool spans_run = is("polynomial", 0, 1) || is("cosine", 0, 1) || is("one-cycle", 0, 1);
+  const std::int64_t steps = spans_run ? count_steps() - warmup : 1;
+  if (steps < 1) {
+    throw WrongCall("--warmup {} leaves none of the {} steps to --schedule.", warmup,
+                    steps + warmup);
+  }
+  const RateSchedule chosen = as_called([&] {
+    if (text.empty()) return RateSchedule();
+    if (is("step", 1, 2)) {
+      return schedule::step(number_in<std::int64_t>("--schedule", parts[1]), number(2, 0.1));
+    }
+    if (is("exponential", 1, 1)) return schedule::exponential(number(1, 1));
+    if (is("polynomial", 0, 1)) return schedule::polynomial(steps, number(1, 1));
+    if (is("cosine", 0, 1)) return schedule::cosine(steps, number(1, 0));
+    if (is("one-cycle", 0, 1)) return schedule::one_cycle(steps, {.rise = number(1, 0.3)});
+    throw WrongCall("--schedule: expected {}, not \"{}\".", schedule_forms, text);
+  });
+  return warmup > 0 ? schedule::warm_up(warmup, chosen) : chosen;
+}
+
+void GroupArguments::declare(CLI::App& app) {
+  add_repeated(app, "--lr-factor", rate_factors, "GLOB=X",
+               "Multiply the learning rate of the parameters with such names");
+  add_repeated(app, "--no-decay", undecayed, "GLOB",
+               "Spare the parameters with such names all decay and penalties");
+}
+
+std::vector<ParameterGroup> GroupArguments::choose() const {
+  std::vector<ParameterGroup> groups;
+  for (const std::string& text : rate_factors) {
+    const std::size_t equals = text.rfind('=');
+    if (equals == std::string::npos) {
+      throw WrongCall("--lr-factor: expected GLOB=X, such as 'backbone/*=0.1', not \"{}\".", text);
+    }
+    groups.push_back(
+        {text.substr(0, equals), number_in<double>("--lr-factor", text.substr(equals + 1))});
+  }
+  for (const std::string& pattern : undecayed)
+    groups.push_back({.pattern = pattern, .decay_factor = 0});
+  return groups;
+}
+
+}  // namespace pullback::cli

@@ -1,0 +1,135 @@
+#include "train/gradient_descent.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.hpp"
+#include "pullback/ops/control.hpp"
+#include "pullback/ops/math.hpp"
+#include "train/non_finite.hpp"
+#include "train/prediction.hpp"
+#include "train/stored.hpp"
+
+namespace pullback {
+
+GradientDescent::GradientDescent(const Minimization& problem, const TrainerOptions& options)
+    : problem_(problem),
+      running_{.threads = options.threads, .observer = options.observer},
+      processes_(options.processes.get()),
+      builder_(problem, options),
+      clipped_(builder_.clip_values(problem.gradients)),
+      norm_(options.check_gradients || options.clip_norm ? squared_norm(clipped_) : Var()),
+      whole_(problem.inputs, with_guards(builder_.rate()), builder_.build(clipped_), running_) {}
+
+// The outputs of a plan that takes a batch. A run that throws stores nothing.
+std::vector<Var> GradientDescent::with_guards(Var second) const {
+  std::vector<Var> outputs = {check_finite(problem_.loss), second};
+  if (norm_) outputs.push_back(check_finite(norm_));
+  return outputs;
+}
+
+std::span<const Tensor> GradientDescent::run_guarded(Objective& objective,
+                                                     std::span<const Tensor> batch) const {
+  Plan& plan = objective.prepare(batch);
+  try {
+    return objective.run(plan, batch);
+  } catch (const Error&) {
+    report_non_finite("the loss", problem_.loss, problem_.inputs, batch, running_.threads);
+    if (norm_) report_non_finite("the gradient", norm_, problem_.inputs, batch, running_.threads);
+    throw;
+  }
+}
+
+GradientDescent::Halves& GradientDescent::halves() {
+  if (halves_) return *halves_;
+  Graph& graph = problem_.loss.graph();
+  const Var weight = batch_weight(problem_.loss, problem_.inputs);
+  const Var scale = graph.input("optimizer/scale", float64, {});
+  std::vector<Var> sums, means;
+  std::vector<Update> additions;
+  for (std::size_t i = 0; i < problem_.parameters.size(); ++i) {
+    const Var parameter = problem_.parameters[i];
+    const DType dtype = problem_.gradients[i].dtype();
+    const Var sum = graph.state(fmt::format("optimizer/{}/gradient_sum", parameter.name()),
+                                Tensor(dtype, parameter.value().shape()));
+    sums.push_back(sum);
+    additions.push_back({sum, sum + cast(weight, dtype) * problem_.gradients[i]});
+    means.push_back(sum * cast(scale, dtype));
+  }
+  halves_.emplace(
+      Halves{sums,
+             {problem_.inputs, with_guards(weight), additions, running_},
+             {{scale}, {builder_.rate()}, builder_.build(builder_.clip_values(means)), running_}});
+  if (processes_) {
+    std::vector<Var> statistics;
+    for (const Var state : problem_.updated_state) {
+      (is_floating(state.dtype()) ? statistics : halves_->counters).push_back(state);
+    }
+    halves_->exchange.emplace(*processes_, sums, statistics);
+  }
+  return *halves_;
+}
+
+void GradientDescent::prepare(std::span<const Tensor> batch, bool to_accumulate) {
+  (to_accumulate || processes_ ? halves().adding : whole_).prepare(batch);
+}
+
+double GradientDescent::step(std::span<const Tensor> batch) {
+  if (processes_ || has_accumulated()) {
+    accumulate(batch);
+    return update();
+  }
+  const std::span<const Tensor> results = run_guarded(whole_, batch);
+  learning_rate_ = results[1].values<double>().front();
+  return results[0].item();
+}
+
+void GradientDescent::scale_learning_rate(double factor) {
+  require_in_range("scale_learning_rate", {"the factor", factor});
+  edit_value(builder_.rate_scale()).mutable_values<double>().front() *= factor;
+}
+
+double GradientDescent::accumulate(std::span<const Tensor> batch) {
+  const std::span<const Tensor> results = run_guarded(halves().adding, batch);
+  const double loss = results[0].item();
+  const double weight = results[1].item();
+  const bool has_rows = !batch.empty() && batch.front().rank() > 0;
+  totals_.batches += 1;
+  totals_.rows += has_rows ? static_cast<double>(batch.front().shape().front()) : 1;
+  totals_.weight += weight;
+  totals_.weighted_loss += weight * loss;
+  return loss;
+}
+
+void GradientDescent::combine_processes() {
+  std::array all = {totals_.batches, totals_.rows, totals_.weight, totals_.weighted_loss};
+  processes_->all_reduce(all);
+  const double own_rows = totals_.rows;
+  totals_ = {all[0], all[1], all[2], all[3]};
+  if (totals_.rows == 0) return;
+  halves().exchange->run(own_rows / totals_.rows);
+  copy_from_first(*processes_, halves().counters);
+}
+
+double GradientDescent::update() {
+  if (processes_) combine_processes();
+  if (!has_accumulated()) fail("there is no gradient to update from. Accumulate a batch first.");
+  Halves& parts = halves();
+  const double scale = totals_.weight == 0 ? 0 : 1 / totals_.weight;
+  parts.scale.mutable_values<double>().front() = scale;
+  learning_rate_ = parts.updating.run({&parts.scale, 1}).front().item();
+  const double loss = totals_.weighted_loss * scale;
+  discard_accumulated();
+  return loss;
+}
+
+void GradientDescent::discard_accumulated() {
+  if (!has_accumulated()) return;
+  for (const Var sum : halves_->sums) {
+    Tensor& value = edit_value(sum);
+    std::fill_n(static_cast<char*>(value.mutable_data()), value.byte_size(), 0);
+  }
+  totals_ = {};
+}
+
+}  // namespace pullback

@@ -1,0 +1,160 @@
+#include "train/training.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/format.hpp"
+#include "passes/simplify.hpp"
+#include "pullback/transform.hpp"
+#include "train/differences.hpp"
+#include "train/gradient_descent.hpp"
+#include "train/lbfgs.hpp"
+#include "train/non_finite.hpp"
+#include "train/stored.hpp"
+
+namespace pullback::detail {
+namespace {
+
+void require_valid_groups(const Graph& model, const std::vector<ParameterGroup>& groups) {
+  const std::vector<Var> parameters = model.parameters();
+  for (const ParameterGroup& group : groups) {
+    const std::string name = fmt::format("the group \"{}\"", group.pattern);
+    require_in_range(name, {"rate_factor", group.rate_factor});
+    require_in_range(name, {"decay_factor", group.decay_factor});
+    if (group.optimizer && OptimizerRule::of(*group.optimizer).lbfgs) {
+      fail("{}: lbfgs works on all parameters at once, so no group can have it.", name);
+    }
+    if (std::ranges::any_of(parameters, [&](Var each) { return is_in_group(each, group); }))
+      continue;
+    std::vector<std::string> names;
+    for (const Var parameter : parameters) names.push_back(parameter.name());
+    fail("{} matches no parameter.{}", name, suggest(group.pattern, names));
+  }
+}
+
+// Each pattern is tried on its own, so they may overlap.
+std::vector<Var> frozen_by(const std::vector<std::string>& patterns, const Graph& model) {
+  std::vector<Var> frozen;
+  for (const std::string& pattern : patterns) {
+    Graph trial = sharing_values(model);
+    for (const Var variable : freeze(trial, pattern)) frozen.push_back(model[variable.name()]);
+  }
+  return frozen;
+}
+
+// Freezing comes before the mode, since a batch norm whose statistics are frozen goes by them.
+Graph loss_graph(const Graph& model, const std::vector<Var>& frozen, const Loss& loss) {
+  Graph graph = sharing_values(model);
+  for (const Var variable : frozen) graph.freeze(graph[variable.name()]);
+  graph = for_training(graph);
+  return simplify_before_differentiation({loss.attach(graph)});
+}
+
+void record_optimizer(Settings& settings, const std::string& prefix, const Optimizer& optimizer) {
+  const OptimizerRule& rule = OptimizerRule::of(optimizer);
+  settings[prefix + "optimizer"] = rule.name;
+  for (const Hyperparameter& number : rule.hyperparameters()) {
+    if (number.value != 0) settings[prefix + number.name] = fmt::to_string(number.value);
+  }
+}
+
+Settings settings_of(const Loss& loss, const TrainerOptions& options) {
+  Settings settings = {{"loss", loss.name()}, {"schedule", options.schedule.name()}};
+  record_optimizer(settings, "", options.optimizer);
+  for (const auto& [name, limit] :
+       {std::pair{"clip_value", options.clip_value}, {"clip_norm", options.clip_norm}}) {
+    if (!limit) continue;
+    if (!(*limit > 0) || std::isinf(*limit)) {
+      fail("{} is {}, but must be above 0 and finite.", name, *limit);
+    }
+    settings[name] = fmt::to_string(*limit);
+  }
+  if (!options.freeze.empty()) settings["freeze"] = fmt::to_string(fmt::join(options.freeze, " "));
+  for (std::size_t i = 0; i < options.groups.size(); ++i) {
+    const ParameterGroup& group = options.groups[i];
+    const std::string prefix = fmt::format("group{}/", i + 1);
+    settings[prefix + "pattern"] = group.pattern;
+    settings[prefix + "rate_factor"] = fmt::to_string(group.rate_factor);
+    settings[prefix + "decay_factor"] = fmt::to_string(group.decay_factor);
+    if (group.optimizer) record_optimizer(settings, prefix, *group.optimizer);
+  }
+  return settings;
+}
+
+}  // namespace
+
+Training::Training(const Graph& original, Loss model_loss, TrainerOptions trainer_options)
+    : loss(std::move(model_loss)),
+      options(std::move(trainer_options)),
+      settings(settings_of(loss, options)),
+      model(sharing_values(original)),
+      frozen(frozen_by(options.freeze, model)),
+      graph(loss_graph(model, frozen, loss)),
+      problem(graph.outputs().front()) {
+  require_valid_groups(model, options.groups);
+  stepper = is_full_batch() ? lbfgs_stepper(problem, options)
+                            : std::make_unique<GradientDescent>(problem, options);
+  own_state = changing_variables(graph);
+  std::erase_if(own_state, [&](Var each) { return bool(model.find(each.name())); });
+  if (processes()) {
+    require_alike(to_string(model), "model");
+    require_alike(fmt::to_string(settings), "settings");
+    copy_from_first(*processes(), changing_variables(model));
+    copy_from_first(*processes(), own_state);
+  }
+  watched = changing_variables(model);
+  std::erase_if(watched, [](Var each) { return first_non_finite(each.value()).has_value(); });
+}
+
+bool Training::is_full_batch() const {
+  return OptimizerRule::of(options.optimizer).lbfgs.has_value();
+}
+
+void Training::require_finite_model() const {
+  for (const Var variable : watched) {
+    if (!first_non_finite(variable.value())) continue;
+    fail("the {} \"{}\" has become NaN or infinite. {}", variable.kind(), variable.name(),
+         gradient_advice);
+  }
+}
+
+void Training::require_alike(const std::string& text, std::string_view what) const {
+  if (holds_anywhere(*processes(), broadcast_text(*processes(), text) != text)) {
+    fail("the processes differ in their {}. Start all of them alike.", what);
+  }
+}
+
+void Training::save(const std::filesystem::path& path, const Metadata& notes) const {
+  if (stepper->has_accumulated()) {
+    fail("a checkpoint does not hold accumulated gradients. Update from them first.");
+  }
+  if (!is_first_process()) return;
+  require_finite_model();
+  write_checkpoint({sharing_values(model), settings, values_of(own_state), fit, notes}, path);
+}
+
+void Training::require_fitting(const Checkpoint& checkpoint, bool allow_changes) const {
+  require_same_model(checkpoint.model, model);
+  require_same_settings(checkpoint.settings, settings, allow_changes);
+  require_values_for(checkpoint.state, own_state);
+  const std::vector<Var> changing = changing_variables(model);
+  if (!checkpoint.fit.best_values.empty()) require_values_for(checkpoint.fit.best_values, changing);
+  // Plans have the frozen values built in.
+  for (const Var variable : frozen) {
+    if (checkpoint.model[variable.name()].value() != variable.value()) {
+      fail("the checkpoint has other values in \"{}\", which is frozen.", variable.name());
+    }
+  }
+}
+
+void Training::restore(const Checkpoint& checkpoint) {
+  set_values(model, values_of(changing_variables(checkpoint.model)));
+  set_values(graph, checkpoint.state);
+  if (processes()) copy_from_first(*processes(), problem.updated_state);
+  stepper->discard_accumulated();
+  fit = checkpoint.fit;
+}
+
+}  // namespace pullback::detail
