@@ -18,15 +18,16 @@ struct LoadOptions {
 };
 
 struct SaveOptions {
-  /// For a .json model: a safetensors file for the stored values, which are otherwise inline. The
-  /// path is relative to the model's directory and stays inside it.
+  /// A file for the stored values, which are otherwise inline: safetensors for a .json model, and
+  /// external data for an .onnx model, which needs it from 2 GiB on. The path is relative to the
+  /// model's directory and stays inside it.
   std::filesystem::path weights;
 };
 
 /// Reads a .json, .safetensors or .onnx model. The graph does not depend on the file afterwards.
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options = {});
 
-/// Writes a model in the spelling that the extension names: .json or .safetensors.
+/// Writes a model in the spelling that the extension names: .json, .safetensors or .onnx.
 void save_model(const Graph& graph, const std::filesystem::path& path,
                 const SaveOptions& options = {});
 
@@ -42,6 +43,10 @@ Graph from_onnx(std::string_view bytes, const LoadOptions& options = {});
 
 /// The text of a .json model, with its stored values inline.
 std::string to_json(const Graph& graph);
+
+/// The bytes of an ONNX model that computes the graph's outputs. One error lists all nodes that
+/// ONNX cannot express.
+std::string to_onnx(const Graph& graph);
 
 /// Tensors by name.
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;

@@ -24,11 +24,6 @@ std::optional<std::vector<double>> setting_numbers(const Node& op, std::string_v
   return list.value().to_vector<double>();
 }
 
-// One axis becomes `output` long, at a scale of up / down.
-struct Scaling {
-  Dim output, up, down;
-};
-
 // The first convergent of the continued fraction that equals the scale in float32. So 0.7 and 0.7f
 // both make 7 pixels of 10, and a symbolic extent scales exactly as its value will.
 Scaling scaled_by(const Dim& input, double scale) {
@@ -66,7 +61,15 @@ void keep_aspect_ratio(std::vector<Scaling>& scalings, bool smallest) {
   }
 }
 
-// All starts, then all ends; nothing while they depend on a value.
+bool changes_nothing(const kernels::Resampling& map) {
+  std::int64_t position = 0;
+  return std::ssize(map.taps) == map.input && std::ranges::all_of(map.taps, [&](const auto& taps) {
+           return taps.size() == 1 && taps[0].index == position++;
+         });
+}
+
+}  // namespace
+
 std::optional<std::vector<double>> resize_roi(const Node& op, std::size_t axes) {
   const bool crops = op.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
   if (crops != has_setting(op, "roi")) {
@@ -109,15 +112,6 @@ std::optional<std::vector<Scaling>> resize_scalings(const Node& op, const Shape&
   if (fit != ResizeFit::stretch) keep_aspect_ratio(scalings, fit == ResizeFit::not_larger);
   return scalings;
 }
-
-bool changes_nothing(const kernels::Resampling& map) {
-  std::int64_t position = 0;
-  return std::ssize(map.taps) == map.input && std::ranges::all_of(map.taps, [&](const auto& taps) {
-           return taps.size() == 1 && taps[0].index == position++;
-         });
-}
-
-}  // namespace
 
 std::vector<InputSpec> resize_inputs(std::string first) {
   return {{std::move(first)},

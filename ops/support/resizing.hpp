@@ -19,6 +19,17 @@ Var apply_with_resize_settings(const Node& op, std::string_view name, Var x, Att
 /// The axes that the node resizes, in the order of its lists.
 Ints resized_axes(const Node& op);
 
+/// One axis becomes `output` long, at a scale of up / down.
+struct Scaling {
+  Dim output, up, down;
+};
+
+/// One for each resized axis, or nothing while they depend on a value.
+std::optional<std::vector<Scaling>> resize_scalings(const Node& op, const Shape& source);
+
+/// All starts, then all ends; nothing while they depend on a value.
+std::optional<std::vector<double>> resize_roi(const Node& op, std::size_t axes);
+
 /// What `source` is resized to, or nothing while that depends on a value.
 std::optional<Shape> resized_shape(const Node& op, const Shape& source);
 

@@ -22,7 +22,7 @@ struct ConvertCommand {
     app.add_flag("--optimize", optimize,
                  "Simplify for inference, folding batch norms into the weights");
     app.add_option("--weights", weights,
-                   "For a .json model: keep the stored values in this safetensors file beside it")
+                   "Keep the stored values in this file beside a .json or .onnx model")
         ->type_name("FILE");
   }
 

@@ -11,6 +11,11 @@ std::string scoped_name(const GraphData& graph, std::string_view name);
 /// Gives a variable this full name, which must be free.
 void set_name(Var variable, std::string name);
 
+/// Whether a constant is called as those are that were given no name. Copies and files keep that.
+inline bool has_literal_name(Var constant) {
+  return constant.name().substr(constant.name().rfind('/') + 1).starts_with("constant_");
+}
+
 /// Appends a variable. If it has no name, one is made from `stem`.
 Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem = {});
 

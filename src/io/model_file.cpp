@@ -6,6 +6,7 @@
 
 #include "io/file.hpp"
 #include "io/graph_json.hpp"
+#include "io/onnx/export/model.hpp"
 #include "io/onnx/import/importer.hpp"
 #include "io/safetensors.hpp"
 #include "pullback/io.hpp"
@@ -76,7 +77,8 @@ Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
 }
 
 void save_safetensors_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
-  if (!options.weights.empty()) fail("only a .json model can have a separate weights file.");
+  if (!options.weights.empty())
+    fail("only a .json or .onnx model can have a separate weights file.");
   const auto [tensors, metadata] = pack_model(graph);
   AtomicFile file(path);
   write_safetensors(tensors, metadata, file);
@@ -88,6 +90,26 @@ Graph load_onnx_model(const fs::path& path, const LoadOptions& options) {
   return onnx::import_model(model, options);
 }
 
+void save_onnx_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
+  const onnx::ModelProto proto = onnx::export_model(graph);
+  AtomicFile model(path);
+  if (options.weights.empty()) {
+    model.write(onnx::write_model(proto));
+    return model.commit();
+  }
+  const fs::path weights = weights_path(path, options.weights);
+  if (weights.lexically_normal() == path.lexically_normal())
+    fail("the weights file needs a name of its own, such as {}.data.", path.filename().string());
+  // The model is on the disk before the weights are replaced, so that only its rename is left.
+  write_file(weights, [&](AtomicFile& file) {
+    const onnx::ExternalData data{options.weights.generic_string(),
+                                  [&](std::string_view bytes) { file.write(bytes); }};
+    model.write(onnx::write_model(proto, &data));
+    model.flush();
+  });
+  model.commit();
+}
+
 struct Spelling {
   std::string_view extension;
   Graph (*load)(const fs::path&, const LoadOptions&);
@@ -97,12 +119,11 @@ struct Spelling {
 constexpr std::array spellings = {
     Spelling{".json", load_json_model, save_json_model},
     Spelling{".safetensors", load_safetensors_model, save_safetensors_model},
-    Spelling{".onnx", load_onnx_model, nullptr}};
+    Spelling{".onnx", load_onnx_model, save_onnx_model}};
 
-const Spelling& spelling_of(const fs::path& path, bool to_save) {
+const Spelling& spelling_of(const fs::path& path) {
   std::vector<std::string> known;
   for (const Spelling& spelling : spellings) {
-    if (to_save && spelling.save == nullptr) continue;
     if (same_word(path.extension().string(), spelling.extension)) return spelling;
     known.emplace_back(spelling.extension);
   }
@@ -128,16 +149,16 @@ Graph unpack_model(const Safetensors& file, const LoadOptions& options) {
 }  // namespace io
 
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options) {
-  return io::with_path(path, [&] { return io::spelling_of(path, false).load(path, options); });
+  return io::with_path(path, [&] { return io::spelling_of(path).load(path, options); });
 }
 
 void save_model(const Graph& graph, const std::filesystem::path& path, const SaveOptions& options) {
-  io::with_path(path, [&] { io::spelling_of(path, true).save(graph, path, options); });
+  io::with_path(path, [&] { io::spelling_of(path).save(graph, path, options); });
 }
 
 void check_model_path(const std::filesystem::path& path) {
   io::with_path(path, [&] {
-    io::spelling_of(path, true);
+    io::spelling_of(path);
     io::writable_target(path);
   });
 }
@@ -149,6 +170,8 @@ Graph from_json(std::string_view text, const LoadOptions& options) {
 Graph from_onnx(std::string_view bytes, const LoadOptions& options) {
   return onnx::import_model(onnx::read_model(bytes), options);
 }
+
+std::string to_onnx(const Graph& graph) { return onnx::write_model(onnx::export_model(graph)); }
 
 std::string to_json(const Graph& graph) { return io::write_graph(graph, nullptr, ""); }
 

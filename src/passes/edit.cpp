@@ -132,8 +132,7 @@ std::vector<Var> freeze(Graph& graph, std::string_view pattern) {
 std::vector<Var> unfreeze(Graph& graph, std::string_view pattern) {
   // Once a graph has been saved and loaded, only its generated name tells a literal apart.
   const auto is_frozen = [](Var each) {
-    const bool is_literal = each.name().substr(each.name().rfind('/') + 1).starts_with("constant_");
-    return each.kind() == VarKind::constant && is_floating(each.dtype()) && !is_literal;
+    return each.kind() == VarKind::constant && is_floating(each.dtype()) && !has_literal_name(each);
   };
   std::vector<Var> found = matching(graph, pattern, is_frozen, "named floating-point constant");
   for (const Var variable : found) graph.unfreeze(variable);

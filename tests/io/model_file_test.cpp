@@ -144,7 +144,7 @@ TEST_CASE("a path that cannot hold a model is refused with the cause") {
   fs::create_directory(scratch / "folder.json");
   REQUIRE(mkfifo((scratch / "pipe.json").c_str(), 0600) == 0);
   const std::array<std::string, 3> cases[] = {
-      {"m.txt", "must end in .json or .safetensors", "must end in"},
+      {"m.txt", "must end in .json, .safetensors or .onnx", "must end in"},
       {"gone/m.json", "gone does not exist", "No such file"},
       {"folder.json", "not a regular file", "Is a directory"},
       {"pipe.json", "not a regular file", "not a regular file"}};
@@ -156,7 +156,7 @@ TEST_CASE("a path that cannot hold a model is refused with the cause") {
   CHECK_THROWS_WITH(save_model(Graph(), scratch / "m.json", {.weights = "m.json"}),
                     mentions("must end in .safetensors"));
   CHECK_THROWS_WITH(save_model(Graph(), scratch / "m.safetensors", {.weights = "w.safetensors"}),
-                    mentions("only a .json model"));
+                    mentions("only a .json or .onnx model"));
   check_model_path(scratch / "m.json");
   CHECK(scratch.file_count() == 2);
 }

@@ -15,7 +15,7 @@ Names parameter_names(const Graph& graph) {
 Onnx sum_of(const std::vector<onnx::NamedTensor>& initializers) {
   Onnx model = Onnx().input("x", {2});
   Names terms = {"x"};
-  for (const auto& [name, value] : initializers) model.stored(terms.emplace_back(name), value);
+  for (const auto& each : initializers) model.stored(terms.emplace_back(each.name), each.value);
   return model.node("Sum", terms, {"y"}).output("y");
 }
 

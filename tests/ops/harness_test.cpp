@@ -3,116 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/build.hpp"
-#include "graph/symbols.hpp"
 #include "ops/selection.hpp"
-#include "pullback/autodiff.hpp"
 #include "pullback/gradcheck.hpp"
 #include "pullback/io.hpp"
 #include "pullback/op_def.hpp"
-#include "pullback/transform.hpp"
 #include "support/run.hpp"
+#include "support/sample_call.hpp"
 #include "support/simd_targets.hpp"
 
 namespace harness {
 
 using namespace pullback;
 using namespace pullback::testing;
+using Call = SampleCall;
 using Tensors = std::vector<Tensor>;
-
-enum class Inputs { fed, constant, symbolic };
-
-bool is_real(Var variable) { return variable && is_floating(variable.dtype()); }
-
-// The sample with its floating-point values rounded to `precision` and stored as `dtype`.
-Sample converted(Sample sample, DType precision, DType dtype) {
-  for (std::optional<Tensor>& input : sample.inputs) {
-    if (input && input->dtype() == float64) input = input->cast(precision).cast(dtype);
-  }
-  for (auto& [name, value] : sample.attrs) {
-    const auto* body = std::get_if<Subgraph>(&value.value());
-    if (body != nullptr) value = std::make_shared<const Graph>(with_float_dtype(**body, dtype));
-  }
-  return sample;
-}
-
-struct Call {
-  Call(const OpDef& op, const Sample& sample, Inputs kind) {
-    for (std::size_t i = 0; i < sample.inputs.size(); ++i) {
-      const std::string name = "x" + std::to_string(i);
-      if (!sample.inputs[i] || kind == Inputs::constant) {
-        inputs.push_back(sample.inputs[i] ? graph.constant(name, *sample.inputs[i]) : Var());
-        continue;
-      }
-      Shape shape = to_shape(sample.inputs[i]->shape());
-      if (kind == Inputs::symbolic && input_spec(op, i).role != Role::setting &&
-          std::ranges::count(sample.concrete, i) == 0) {
-        for (std::size_t axis = 0; axis < shape.size(); ++axis)
-          shape[axis] = name + "_" + std::to_string(axis);
-      }
-      inputs.push_back(graph.input(name, sample.inputs[i]->dtype(), shape));
-      feeds.push_back({inputs.back(), *sample.inputs[i]});
-    }
-  }
-
-  Call& apply(const OpDef& op, const Sample& sample) {
-    graph.set_outputs(graph.apply(op.name, inputs, sample.attrs, sample.outputs));
-    return *this;
-  }
-
-  // The floating-point inputs that are not settings.
-  std::vector<Var> variables(const OpDef& op) const {
-    std::vector<Var> xs;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (is_real(inputs[i]) && input_spec(op, i).role != Role::setting) xs.push_back(inputs[i]);
-    }
-    return xs;
-  }
-
-  // Makes the gradients outputs too. The cotangents are the results themselves, which vary.
-  Call& add_gradients(const OpDef& op) {
-    std::vector<Var> all = graph.outputs();
-    std::vector<Var> ys;
-    std::ranges::copy_if(all, std::back_inserter(ys), is_real);
-    const std::vector<Var> xs = variables(op);
-    const std::vector<Var> gradients = vjp(ys, xs, ys);
-    for (std::size_t i = 0; i < xs.size(); ++i) {
-      CHECK(gradients[i].dtype() == xs[i].dtype());
-      CHECK(gradients[i].shape() == xs[i].shape());
-      all.push_back(gradients[i]);
-    }
-    graph.set_outputs(all);
-    return *this;
-  }
-
-  // Runs a copy, so that state starts afresh, and compares the inferred types with the results.
-  Tensors run(bool optimize, const Graph& model) const {
-    Feeds named;
-    for (const auto& [input, value] : feeds) named.push_back({model[input.name()], value});
-    const Tensors results = Interpreter(model, {.optimize = optimize, .poison_memory = true})
-                                .run(model.outputs(), named);
-    const Bindings dims = bind_dims(named);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Type& type = model.outputs()[i].type();
-      INFO("result " << i << " is inferred as " << to_string(type) << " and is "
-                     << to_string(results[i]));
-      REQUIRE(type.dtype == results[i].dtype());
-      REQUIRE(std::ssize(type.shape) == results[i].rank());
-      const Shape shape = substitute(type.shape, dims);
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        REQUIRE(is_equal(shape[axis], results[i].shape()[axis]) != Truth::no);
-      }
-      if (type.contents)
-        CHECK(substitute(*type.contents, dims) == to_shape(results[i].to_vector<std::int64_t>()));
-    }
-    return results;
-  }
-  Tensors run(bool optimize) const { return run(optimize, graph.clone()); }
-
-  Graph graph;
-  std::vector<Var> inputs;
-  Feeds feeds;
-};
 
 // `actual` may be the first few of `expected`, and in a narrower floating-point dtype.
 void check_same(const char* how, const Tensors& actual, const Tensors& expected, double tolerance) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "pullback/tensor.hpp"
+#include "pullback/graph.hpp"
 
 namespace pullback::onnx {
 
@@ -56,7 +57,12 @@ struct ValueInfo {
 struct NamedTensor {
   std::string name;
   Tensor value;
+  /// What Pullback stores it as, if the file says so in the tensor's metadata.
+  std::optional<VarKind> kind = {};
 };
+
+/// The key of that metadata.
+inline constexpr std::string_view kind_key = "pullback.kind";
 
 struct GraphProto {
   std::string name;
@@ -92,7 +98,17 @@ struct ModelProto {
 /// refused without one. A function's overload becomes part of its name: "name:overload".
 ModelProto read_model(std::string_view bytes, const std::filesystem::path& path = {});
 
-/// Encodes a model, with its tensors inline.
-std::string write_model(const ModelProto& model);
+/// Smaller initialisers always stay in the model, where shape inference can read them.
+inline constexpr std::size_t least_external_bytes = 1024;
+
+/// The file for a model's large initialisers.
+struct ExternalData {
+  /// Relative to the model's folder.
+  std::string location;
+  std::function<void(std::string_view bytes)> append;
+};
+
+/// Encodes a model. Throws if it would exceed the 2 GiB that a protobuf message can have.
+std::string write_model(const ModelProto& model, const ExternalData* external = nullptr);
 
 }  // namespace pullback::onnx

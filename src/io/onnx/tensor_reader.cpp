@@ -24,7 +24,7 @@ struct TensorFields {
   std::vector<float> floats;
   std::vector<double> doubles;
   bool is_external = false;
-  std::map<std::string_view, std::string_view> external;
+  std::map<std::string_view, std::string_view> external, metadata;
 };
 
 std::pair<std::string_view, std::string_view> read_entry(Message message) {
@@ -50,6 +50,7 @@ TensorFields read_tensor_fields(Message message) {
       message.append_integers(tensor.integers);
     if (message.is(data_location)) tensor.is_external = message.integer() != 0;
     if (message.is(external_data)) tensor.external.insert(read_entry(Message(message.bytes())));
+    if (message.is(metadata_props)) tensor.metadata.insert(read_entry(Message(message.bytes())));
     if (message.is(segment)) fail("tensors that are stored in segments are not supported.");
   }
   return tensor;
@@ -142,7 +143,7 @@ std::string_view TensorReader::external_bytes(const Entries& entries, std::size_
 
 NamedTensor TensorReader::dense(std::string_view bytes) {
   const TensorFields tensor = read_tensor_fields(Message(bytes));
-  return named_tensor(tensor.name, [&] {
+  NamedTensor named = named_tensor(tensor.name, [&] {
     const io::RawLayout layout{to_dtype(tensor.element_type), tensor.shape};
     if (tensor.is_external) {
       return io::decode_tensor(
@@ -151,6 +152,11 @@ NamedTensor TensorReader::dense(std::string_view bytes) {
     if (!tensor.raw.empty()) return io::decode_tensor(layout, {tensor.raw});
     return io::decode_tensor(layout, {listed_bytes(tensor, layout.dtype)});
   });
+  const auto stated = tensor.metadata.find(kind_key);
+  for (const VarKind kind : {VarKind::parameter, VarKind::constant, VarKind::state}) {
+    if (stated != tensor.metadata.end() && stated->second == to_string(kind)) named.kind = kind;
+  }
+  return named;
 }
 
 NamedTensor TensorReader::sparse(std::string_view bytes) {

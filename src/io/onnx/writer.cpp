@@ -1,6 +1,8 @@
 // From the structs of a model to its bytes.
+#include <limits>
 #include <protozero/pbf_writer.hpp>
 
+#include "core/fail.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/fields.hpp"
 #include "io/onnx/proto.hpp"
@@ -33,14 +35,63 @@ void add_opsets(pbf_writer& message, field::Number number, const Opsets& opsets)
   }
 }
 
-void add_tensor(pbf_writer& message, field::Number number, const std::string& name,
-                const Tensor& value) {
+void add_entry(pbf_writer& message, field::Number number, std::string_view key,
+               std::string_view value) {
+  pbf_writer entry(message, number);
+  entry.add_string(field::entry::key, key.data(), key.size());
+  entry.add_string(field::entry::value, value.data(), value.size());
+}
+
+void require_encodable(std::size_t bytes) {
+  if (bytes <= std::numeric_limits<std::int32_t>::max()) return;
+  fail(
+      "the model needs {} bytes, but ONNX allows 2 GiB in one file. Name a weights file, such as "
+      "\"model.onnx.data\".",
+      bytes);
+}
+
+// Puts the elements of initialisers where they belong.
+class DataWriter {
+ public:
+  explicit DataWriter(const ExternalData* external = nullptr) : external_(external) {}
+
+  bool is_inline(const Tensor& value) const {
+    return external_ == nullptr || value.byte_size() < least_external_bytes;
+  }
+
+  void add(pbf_writer& tensor, const Tensor& value) {
+    const std::string_view bytes = io::bytes_of(value);
+    if (is_inline(value)) {
+      if (!bytes.empty()) tensor.add_bytes(field::tensor::raw_data, bytes.data(), bytes.size());
+      return;
+    }
+    // Runtimes map each tensor into memory, which needs whole pages.
+    constexpr std::size_t page = 4096;
+    const std::string padding((page - offset_ % page) % page, '\0');
+    external_->append(padding);
+    external_->append(bytes);
+    offset_ += padding.size();
+    add_entry(tensor, field::tensor::external_data, "location", external_->location);
+    add_entry(tensor, field::tensor::external_data, "offset", std::to_string(offset_));
+    add_entry(tensor, field::tensor::external_data, "length", std::to_string(bytes.size()));
+    tensor.add_int64(field::tensor::data_location, 1);
+    offset_ += bytes.size();
+  }
+
+ private:
+  const ExternalData* external_;
+  std::size_t offset_ = 0;
+};
+
+void add_tensor(pbf_writer& message, field::Number number, const NamedTensor& stored,
+                DataWriter& data) {
+  const auto& [name, value, kind] = stored;
   pbf_writer tensor(message, number);
   for (const std::int64_t extent : value.shape()) tensor.add_int64(field::tensor::dims, extent);
   tensor.add_int64(field::tensor::data_type, to_element_type(value.dtype()));
   tensor.add_string(field::tensor::name, name);
-  const std::string_view bytes = io::bytes_of(value);
-  if (!bytes.empty()) tensor.add_bytes(field::tensor::raw_data, bytes.data(), bytes.size());
+  data.add(tensor, value);
+  if (kind) add_entry(tensor, field::tensor::metadata_props, kind_key, to_string(*kind));
 }
 
 std::string encode_shape(const std::vector<Dimension>& dimensions) {
@@ -72,7 +123,8 @@ void add_value_infos(pbf_writer& message, field::Number number,
 }
 
 // NOLINTBEGIN(misc-no-recursion): as deep as graphs are nested.
-void add_graph(pbf_writer& message, field::Number number, const GraphProto& proto);
+void add_graph(pbf_writer& message, field::Number number, const GraphProto& proto,
+               DataWriter data = DataWriter());
 
 // Writes the value, and returns the attribute's type.
 std::int64_t add_attribute_value(pbf_writer& message, const Attribute& value) {
@@ -91,7 +143,8 @@ std::int64_t add_attribute_value(pbf_writer& message, const Attribute& value) {
     return types::s;
   }
   if (const auto* tensor = std::get_if<Tensor>(&value)) {
-    add_tensor(message, fields::t, "", *tensor);
+    DataWriter data;
+    add_tensor(message, fields::t, {"", *tensor}, data);
     return types::t;
   }
   if (const auto* graph = std::get_if<std::shared_ptr<const GraphProto>>(&value)) {
@@ -136,12 +189,13 @@ void add_nodes(pbf_writer& message, field::Number number, const std::vector<Node
   }
 }
 
-void add_graph(pbf_writer& message, field::Number number, const GraphProto& proto) {
+void add_graph(pbf_writer& message, field::Number number, const GraphProto& proto,
+               DataWriter data) {
   pbf_writer graph(message, number);
   add_nodes(graph, field::graph::node, proto.nodes);
   graph.add_string(field::graph::name, proto.name);
-  for (const auto& [name, value] : proto.initializers)
-    add_tensor(graph, field::graph::initializer, name, value);
+  for (const NamedTensor& stored : proto.initializers)
+    add_tensor(graph, field::graph::initializer, stored, data);
   add_value_infos(graph, field::graph::input, proto.inputs);
   add_value_infos(graph, field::graph::output, proto.outputs);
 }
@@ -160,15 +214,23 @@ void add_function(pbf_writer& message, const FunctionProto& proto) {
 
 }  // namespace
 
-std::string write_model(const ModelProto& model) {
-  return encode([&](pbf_writer& message) {
+std::string write_model(const ModelProto& model, const ExternalData* external) {
+  const DataWriter data(external);
+  // Weights that are too large are refused before they are copied.
+  std::size_t inline_bytes = 0;
+  for (const NamedTensor& stored : model.graph.initializers)
+    inline_bytes += data.is_inline(stored.value) ? stored.value.byte_size() : 0;
+  require_encodable(inline_bytes);
+  std::string bytes = encode([&](pbf_writer& message) {
     message.add_int64(field::model::ir_version, model.ir_version);
     message.add_string(field::model::producer_name, model.producer);
     message.add_string(field::model::producer_version, model.producer_version);
-    add_graph(message, field::model::graph, model.graph);
+    add_graph(message, field::model::graph, model.graph, data);
     add_opsets(message, field::model::opset_import, model.opsets);
     for (const FunctionProto& function : model.functions) add_function(message, function);
   });
+  require_encodable(bytes.size());
+  return bytes;
 }
 
 }  // namespace pullback::onnx

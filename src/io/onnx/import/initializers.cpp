@@ -105,7 +105,7 @@ std::vector<std::string> literal_names(const GraphProto& graph) {
   const Origins origins(graph);
   std::vector<std::string> names;
   for (const NamedTensor& stored : graph.initializers) {
-    if (is_floating(stored.value.dtype()) && origins.is_literal(stored))
+    if (!stored.kind && is_floating(stored.value.dtype()) && origins.is_literal(stored))
       names.push_back(stored.name);
   }
   return names;

@@ -151,10 +151,13 @@ void Scope::define(const std::string& name, Value value) {
 }
 
 Results Scope::add_graph(const GraphProto& graph) {
-  for (const auto& [name, value] : graph.initializers) {
+  for (const auto& [name, value, stated] : graph.initializers) {
     if (outer_ != nullptr && values_.contains(name)) continue;  // The default of a given input.
     const std::string own = outer_ == nullptr ? name : import_.free_name(name);
-    define(name, is_floating(value.dtype()) ? import_.graph.parameter(own, value)
+    const VarKind kind =
+        stated.value_or(is_floating(value.dtype()) ? VarKind::parameter : VarKind::constant);
+    define(name, kind == VarKind::parameter ? import_.graph.parameter(own, value)
+                 : kind == VarKind::state   ? import_.graph.state(own, value)
                                             : import_.graph.constant(own, value));
   }
   add_nodes(graph.nodes);
