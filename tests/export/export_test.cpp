@@ -1,4 +1,5 @@
 // What an export keeps, what it refuses, and its files.
+#include <algorithm>
 #include <cmath>
 
 #include "export/round_trip.hpp"
