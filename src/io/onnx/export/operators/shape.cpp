@@ -54,6 +54,7 @@ Results export_as_input(const Call& op) { return {op.input()}; }
 Exporters shape_exporters() {
   return {
       {"broadcast_to", export_broadcast_to, ~only(bfloat16)},
+      {"check_finite", export_as_input},
       {"concat", direct_on_axis<"Concat">},
       {"expand", export_expand, ~only(bfloat16)},
       {"identity", export_as_input},
