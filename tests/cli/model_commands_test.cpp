@@ -117,3 +117,15 @@ TEST_CASE_METHOD(Workspace, "bench times runs and training steps") {
   }
   CHECK_THAT(pullback("bench line.json --runs 1").out, mentions("ms per run"));
 }
+
+TEST_CASE_METHOD(Workspace, "bench profiles and traces each kernel call") {
+  CHECK_THAT(pullback("bench line.json --dim batch=8 --runs 3 --profile --trace trace.json").out,
+             mentions("GFLOP/s") && mentions("matmul"));
+  const auto events = nlohmann::json::parse(read("trace.json")).at("traceEvents");
+  double flops = 0;
+  for (const auto& event : events) flops += event.at("args").at("flops").get<double>();
+  CHECK(flops == 3 * (8 * 2 * 2));
+  CHECK(events.back().at("ts") >= events.front().at("dur"));
+  CHECK_THAT(failure("bench line.json --runs 1 --trace absent/trace.json"),
+             mentions("absent/trace.json"));
+}
