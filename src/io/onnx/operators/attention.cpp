@@ -153,7 +153,9 @@ Results convert_linear_attention(Call& call) {
   const std::int64_t heads = call.integer("kv_num_heads");
   const Var query = cut_heads(call.input(0), call.integer("q_num_heads"));
   const Var value = cut_heads(call.input(2), heads);
-  const Dim batch = query.dim(0), length = query.dim(1), features = query.dim(3);
+  const Dim& batch = query.dim(0);
+  const Dim& length = query.dim(1);
+  const Dim& features = query.dim(3);
   // As [length, batch, heads, rows, columns].
   const auto steps = [&](Var x, const Dim& count, const Dim& rows, const Dim& columns) {
     return swap_axes(reshape(widened(x), {batch, length, count, rows, columns}), 0, 1);
