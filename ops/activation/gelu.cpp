@@ -1,5 +1,5 @@
-#include <numbers>
-
+#include "ops/support/gelu.hpp"
+#include "kernels/activation_loops.hpp"
 #include "ops/support/activation.hpp"
 #include "ops/support/op.hpp"
 
@@ -12,30 +12,15 @@ Var gelu(Var x, const GeluOptions& options) {
 namespace ops::gelu_op {
 namespace {
 
-constexpr double density_at_zero = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-
-bool is_exact(const Node& op) {
-  return op.choice<GeluApproximation>("approximate") == GeluApproximation::none;
-}
-
-Var normal_cdf(Var x) { return erf(x * (1 / std::numbers::sqrt2)) * 0.5 + 0.5; }
-
-// (1 + tanh(u)) / 2 = sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3). It is exactly 0 or 1
-// beyond the limit, where the cube could overflow.
-Var approximate_cdf(Var x) {
-  constexpr double slope = 4 * density_at_zero;
-  const Var limited = clip(x, -30, 30);
-  return sigmoid(limited * (square(limited) * (slope * 0.044715) + slope));
-}
-
-Var formula(const Node& op, Var x) {
-  return x * (is_exact(op) ? normal_cdf(x) : approximate_cdf(x));
-}
+Var formula(const Node& op, Var x) { return x * gelu_gate(op, x); }
 
 Gradients vjp(const Backward& op) {
-  if (!is_exact(op)) return op.differentiate_expansion();
-  const Var x = op.input();
-  return {op.grad() * (normal_cdf(x) + x * exp(square(x) * -0.5) * density_at_zero)};
+  return {apply_op("gelu_backward", {op.grad(), op.input()}, op.attrs())};
+}
+
+Loop loop(const Node& op) {
+  const kernels::ActivationLoops& loops = kernels::activation_loops(op.input().dtype());
+  return is_exact_gelu(op) ? loops.gelu : loops.tanh_gelu;
 }
 
 Samples samples(Sampler& make) {
@@ -50,8 +35,9 @@ OpDef define() {
       {
           .name = "gelu",
           .summary = "x times the standard normal distribution function of x.",
-          .attrs = {{"approximate", AttrType::text, "none", {"none", "tanh"}}},
+          .attrs = gelu_schema(),
           .vjp = vjp,
+          .loop = loop,
           .samples = samples,
       },
       formula);

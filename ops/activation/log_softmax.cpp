@@ -11,7 +11,8 @@ namespace ops::log_softmax_op {
 namespace {
 
 Gradients vjp(const Backward& op) {
-  return {op.grad() - exp(op.output()) * sum_along_axis(op, op.grad())};
+  return {apply_op("softmax_backward", {op.grad(), op.output()},
+                   {{"axis", op.axis()}, {"logarithm", true}})};
 }
 
 Results expand(const Node& op) {

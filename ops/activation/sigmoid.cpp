@@ -9,7 +9,9 @@ Var sigmoid(Var x) { return apply_op("sigmoid", {x}); }
 namespace ops::sigmoid_op {
 namespace {
 
-Gradients vjp(const Backward& op) { return {op.grad() * (op.output() * (1 - op.output()))}; }
+Gradients vjp(const Backward& op) {
+  return {apply_op("sigmoid_backward", {op.grad(), op.output()})};
+}
 
 Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).sigmoid; }
 

@@ -1,3 +1,4 @@
+#include "kernels/activation_loops.hpp"
 #include "ops/support/activation.hpp"
 #include "ops/support/op.hpp"
 
@@ -10,6 +11,10 @@ namespace {
 
 Var formula(const Node& /*op*/, Var x) { return x * sigmoid(x); }
 
+Gradients vjp(const Backward& op) { return {apply_op("silu_backward", {op.grad(), op.input()})}; }
+
+Loop loop(const Node& op) { return kernels::activation_loops(op.input().dtype()).silu; }
+
 }  // namespace
 
 OpDef define() {
@@ -17,6 +22,8 @@ OpDef define() {
       {
           .name = "silu",
           .summary = "x * sigmoid(x).",
+          .vjp = vjp,
+          .loop = loop,
       },
       formula);
 }

@@ -11,8 +11,7 @@ namespace ops::softmax_op {
 namespace {
 
 Gradients vjp(const Backward& op) {
-  const Var y = op.output();
-  return {y * (op.grad() - sum_along_axis(op, op.grad() * y))};
+  return {apply_op("softmax_backward", {op.grad(), op.output()}, op.attrs())};
 }
 
 Results expand(const Node& op) {

@@ -1,12 +1,10 @@
-#include <limits>
+#include <algorithm>
 
 #include "ops/support/attention.hpp"
+#include "ops/support/attention_weights.hpp"
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/draws.hpp"
 #include "ops/support/op.hpp"
-#include "pullback/ops/activation.hpp"
-#include "pullback/ops/indexing.hpp"
-#include "pullback/ops/linalg.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
@@ -21,93 +19,61 @@ namespace {
 
 enum Input : std::uint8_t { query, key, value, mask };
 
-constexpr double hidden = -std::numeric_limits<double>::infinity();
-
-Dim heads_of(Var x) { return x.rank() > 2 ? x.dim(-3) : 1; }
-
-void check_operands(Var q, Var k, Var v) {
-  require_min_rank(q, "query", 2);
-  if (k.rank() != q.rank() || v.rank() != q.rank()) {
-    fail("query {}, key {} and value {} must have one rank.", q, k, v);
+// Query, key and value, with the axes before the heads broadcast.
+std::vector<Var> operands_of(const Node& op) {
+  std::vector<Var> operands(op.inputs().begin(), op.inputs().begin() + mask);
+  check_attention_operands(op);
+  const std::int64_t leading = std::max<std::int64_t>(op.input().rank() - 3, 0);
+  std::optional<Shape> batch = Shape();
+  for (const Var x : operands) {
+    if (batch) batch = broadcast_shapes(*batch, subshape(x.shape(), 0, leading));
   }
-  if (differ(q.dim(-1), k.dim(-1)))
-    fail("query {} and key {} must have as many features, on the last axis.", q, k);
-  if (differ(k.dim(-2), v.dim(-2)) || differ(heads_of(k), heads_of(v))) {
-    fail("key {} and value {} must have as many heads and positions.", k, v);
+  if (!batch) {
+    fail("the axes before the heads of query {}, key {} and value {} do not broadcast.",
+         op.input(query), op.input(key), op.input(value));
   }
-  if (heads_of(q) != heads_of(k) && (heads_of(k) == 0 || differ(heads_of(q) % heads_of(k), 0))) {
-    fail("query {} has {} heads, which the {} of key {} do not divide.", q, heads_of(q),
-         heads_of(k), k);
+  for (Var& x : operands) {
+    Shape shape = x.shape();
+    std::ranges::copy(*batch, shape.begin());
+    if (shape != x.shape()) x = broadcast_to(x, shape);
   }
+  return operands;
 }
 
-// Each head of a times its shared head of b. The heads that share one are more rows of one product,
-// so b is not repeated.
-Var by_shared_heads(Var a, Var b, const MatmulOptions& options) {
-  if (heads_of(a) == heads_of(b)) return matmul(a, b, options);
-  const auto with_rows = [](Var x, const Dim& heads, const Dim& rows) {
-    return reshape(x, with_extent(with_extent(x.shape(), x.rank() - 3, heads), x.rank() - 2, rows));
-  };
-  const Var stacked = with_rows(a, heads_of(b), heads_of(a) / max(heads_of(b), 1) * a.dim(-2));
-  return with_rows(matmul(stacked, b, options), heads_of(a), a.dim(-2));
-}
-
-Var scores_of(const Node& op) {
-  const Var q = op.input(query);
-  const Var scaled = op.has("scale")
-                         ? q * op.number("scale")
-                         : q * rsqrt(from_dim(op.graph(), max(q.dim(-1), 1), q.dtype()));
-  Var scores = by_shared_heads(scaled, op.input(key), {.transpose_b = true});
-  if (op.has("softcap")) {
-    const double cap = positive_attr(op, "softcap");
-    scores = tanh(scores / cap) * cap;
-  }
-  return scores;
-}
-
-// Which query sees which key, in a shape that broadcasts to the scores; none if all see all.
-Var visibility(const Node& op, Var given, Var scores) {
-  const Var allowed = !given || given.dtype() == boolean ? given : not_equal(given, hidden);
-  if (!op.flag("is_causal")) return allowed;
-  Graph& graph = op.graph();
-  const Var latest = range(graph, scores.dim(-2)) + from_dim(graph, op.dim("causal_offset"));
-  const Var earlier = range(graph, scores.dim(-1)) <= unsqueeze(latest, -1);
-  return allowed ? logical_and(allowed, earlier) : earlier;
-}
-
-// The mask as bool or in the scores' dtype, with at least one axis; none if it is absent.
-Var mask_of(const Node& op, Var scores) {
+Masking masking_of(const Node& op, Var q, Var k) {
+  Masking masking{.clearing = kernels::Clearing::blind};
+  if (op.flag("is_causal")) masking.causal_offset = op.dim("causal_offset");
   const Var given = op.input(mask);
-  if (!given) return {};
-  require_broadcasts_to(given, "mask", scores.shape());
+  if (!given) return masking;
+  require_broadcasts_to(given, "mask", with_extent(q.shape(), q.rank() - 1, k.dim(-2)));
   if (is_integer(given.dtype())) {
     fail(
         "mask is {}. Cast it to bool to select keys, or to a floating-point dtype to add it to the "
         "scores.",
         given);
   }
-  const Var typed = given.dtype() == boolean ? given : cast(given, scores.dtype());
-  return typed.rank() == 0 ? reshape(typed, {1}) : typed;
+  if (given.dtype() != boolean) masking.bias = cast(given, q.dtype());
+  masking.visible = masking.bias ? not_equal(masking.bias, masking.fill) : given;
+  return masking;
 }
 
 Results expand(const Node& op) {
-  check_operands(op.input(query), op.input(key), op.input(value));
-  Var scores = scores_of(op);
-  const Var given = mask_of(op, scores);
-  if (given && given.dtype() != boolean) scores = scores + given;
-  Var sees_any;
-  if (const Var visible = visibility(op, given, scores)) {
-    // A query that sees nothing gets even weights in place of 0 / 0, and its result is cleared.
-    sees_any = any(visible, {.axes = -1, .keepdims = true});
-    scores =
-        where(visible, scores, where(sees_any, hidden, full(op.graph(), scores.dtype(), {}, 0)));
+  const std::vector<Var> x = operands_of(op);
+  const Masking masking = masking_of(op, x[query], x[key]);
+  const DropoutOptions dropping{.rate = probability_attr(op, "dropout"),
+                                .training = op.flag("training"),
+                                .key = key_of(op),
+                                .stream = op.integer("stream")};
+  if (!op.has("softcap") && !(dropping.training && dropping.rate > 0))
+    return {attend(x[query], x[key], x[value], op.attr("scale"), masking)};
+
+  Var scores = by_shared_heads(scaled_scores(op, x[query]), x[key], {.transpose_b = true});
+  if (op.has("softcap")) {
+    const double cap = positive_attr(op, "softcap");
+    scores = tanh(scores / cap) * cap;
   }
-  const Var weights = dropout(softmax(scores), {.rate = probability_attr(op, "dropout"),
-                                                .training = op.flag("training"),
-                                                .key = key_of(op),
-                                                .stream = op.integer("stream")});
-  const Var result = by_shared_heads(weights, op.input(value), {});
-  return {sees_any ? where(sees_any, result, 0) : result};
+  const AttentionWeights weights = masked_softmax(scores, masking);
+  return {weights.unless_blind(by_shared_heads(dropout(weights.values, dropping), x[value]))};
 }
 
 Samples samples(Sampler& make) {

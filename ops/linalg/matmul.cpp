@@ -3,6 +3,7 @@
 #include "kernels/gemm/matmul.hpp"
 #include "ops/lowered/packed_weights.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 #include "ops/support/permutation.hpp"
 #include "pullback/ops/linalg.hpp"
 
@@ -87,8 +88,9 @@ Kernel kernel(Binding& op) {
       op, kernels::matmul_kernel(op.input().dtype(), shape, op.epilogue(), op.threads()));
 }
 
-// The kernel reads a transposed operand where it lies.
 Results simplify(const Rewrite& op) {
+  if (Results attention = recognize_attention(op); !attention.empty()) return attention;
+  // The kernel reads a transposed operand where it lies.
   for (const std::size_t side : {0U, 1U}) {
     std::optional<Ints> perm = permutation_of(op.input(side));
     if (!perm || perm->size() < 2) continue;

@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/dispatch.hpp"
+#include "kernels/rows/softmax.hpp"
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/classes.hpp"
 #include "ops/support/loss.hpp"
@@ -57,6 +62,57 @@ Results expand(const Node& op) {
                                           : against_probabilities(op, smoothing)};
 }
 
+// The common case, which takes one kernel call in each direction.
+bool is_plain(const Node& op) {
+  return is_integer(op.input(1).dtype()) && !op.input(2) && op.number("label_smoothing") == 0 &&
+         op.axis() == op.input().rank() - 1;
+}
+
+Gradients vjp(const Backward& op) {
+  if (!is_plain(op)) return op.differentiate_expansion();
+  return {
+      apply_op("softmax_cross_entropy_backward", {op.input(0), op.input(1), op.grad()},
+               {{"ignore_index", op.attr("ignore_index")}, {"reduction", op.attr("reduction")}})};
+}
+
+Results lower(const Node& op) {
+  if (!is_plain(op)) return expand(op);
+  if (op.input(1).dtype() == int64) return {};
+  return reapply(op, {op.input(), cast(op.input(1), int64)});
+}
+
+template <class T>
+Kernel typed_kernel(Binding& op) {
+  const LabelWalk walk(op, op.input().shape(), op.axis());
+  op.reserve_scratch(walk.shape.outer * sizeof(kernels::ExponentialSum<T>));
+  return
+      [walk, reduction = op.choice<LossReduction>("reduction"),
+       exponential_sums = kernels::softmax_routines<T>().exponential_sums](const Buffers& buffers) {
+        const T* const x = buffers.input<T>();
+        T* const y = buffers.output<T>();
+        auto* const rows = reinterpret_cast<kernels::ExponentialSum<T>*>(buffers.scratch);
+        const std::int64_t classes = walk.shape.extent;
+        parallel_for(walk.shape.outer, 4 * classes, [&](std::int64_t begin, std::int64_t end) {
+          exponential_sums(x + begin * classes, end - begin, classes, rows + begin);
+        });
+        if (reduction == LossReduction::none) std::fill_n(y, walk.shape.outer, T{0});
+        double total = 0;
+        double counted = 0;
+        walk.for_each(buffers.input<std::int64_t>(1), [&](std::int64_t row, std::int64_t at) {
+          const T loss = rows[row].maximum - x[at] + std::log(rows[row].sum);
+          if (reduction == LossReduction::none) y[row] = loss;
+          total += loss;
+          ++counted;
+        });
+        if (reduction == LossReduction::mean) total /= std::max(counted, 1.0);
+        if (reduction != LossReduction::none) *y = static_cast<T>(total);
+      };
+}
+
+Kernel kernel(Binding& op) {
+  return dispatch_floating(op.input().dtype(), [&]<class T>() { return typed_kernel<T>(op); });
+}
+
 Samples samples(Sampler& make) {
   Samples all = label_loss_samples(make);
   const Tensor logits = make.floats({4, 3});
@@ -64,6 +120,9 @@ Samples samples(Sampler& make) {
   const Tensor probabilities = make.floats({4, 3}, 0.1, 0.6);
   all.push_back({{logits, Sampler::list({2, 9, 0, 1}), weights},
                  {{"label_smoothing", 0.1}, {"ignore_index", 9}}});
+  for (const char* reduction : {"none", "sum"})
+    all.push_back(
+        {{logits, Sampler::list({2, 9, 0, 1})}, {{"reduction", reduction}, {"ignore_index", 9}}});
   all.push_back({{logits, probabilities}, {{"axis", 0}, {"reduction", "none"}}});
   all.push_back({{logits, probabilities, weights}, {{"label_smoothing", 0.2}}});
   all.push_back({{logits, probabilities}, {{"label_smoothing", 2}}, "from 0 to 1"});
@@ -81,7 +140,10 @@ OpDef define() {
       .inputs = {{"logits"}, {"labels", Role::any}, {"weights", Role::value, Arity::optional}},
       .domain = Domain::floating,
       .attrs = class_schema({loss_reduction_attr(), {"label_smoothing", AttrType::number, 0.0}}),
+      .vjp = vjp,
       .expand = expand,
+      .kernel = kernel,
+      .lower = lower,
       .samples = samples,
   };
 }

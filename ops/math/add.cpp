@@ -1,5 +1,6 @@
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 
 namespace pullback {
 
@@ -25,7 +26,7 @@ Results simplify(const Rewrite& op) {
       return reapply(product, {product.input(0), product.input(1), bias});
     }
   }
-  return {};
+  return first_match(op, {absorb_normalization_bias, join_slice_gradients});
 }
 
 }  // namespace

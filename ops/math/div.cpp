@@ -1,5 +1,6 @@
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 
 namespace pullback {
 
@@ -25,6 +26,7 @@ OpDef define() {
       .domain = Domain::floating,
       .vjp = vjp,
       .loop = loop,
+      .simplify = recognize_normalization,
       .samples = [](Sampler& make) { return binary_samples(make, 0.5, 2); },
   });
 }

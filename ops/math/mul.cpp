@@ -1,5 +1,6 @@
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 
 namespace pullback {
 
@@ -20,7 +21,8 @@ Results simplify(const Rewrite& op) {
     const Var kept = op.input(side);
     if (is_literal(op.input(1 - side), 1) && kept.shape() == op.output().shape()) return {kept};
   }
-  return {};
+  return first_match(
+      op, {recognize_gelu, recognize_silu, recognize_normalization, absorb_normalization_scale});
 }
 
 }  // namespace

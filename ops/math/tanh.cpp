@@ -8,7 +8,7 @@ Var tanh(Var x) { return apply_op("tanh", {x}); }
 namespace ops::tanh_op {
 namespace {
 
-Gradients vjp(const Backward& op) { return {op.grad() * (1 - square(op.output()))}; }
+Gradients vjp(const Backward& op) { return {apply_op("tanh_backward", {op.grad(), op.output()})}; }
 
 Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).tanh; }
 

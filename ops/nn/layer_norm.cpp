@@ -1,3 +1,4 @@
+#include "ops/support/layer_normalization.hpp"
 #include "ops/support/normalization.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
@@ -15,20 +16,20 @@ namespace {
 Results expand(const Node& op) {
   const Var x = op.input();
   const Dim rows = element_count(subshape(x.shape(), 0, op.axis()));
-  const Dim length = element_count(subshape(x.shape(), op.axis(), x.rank()));
+  const Dim length = element_count(normalized_shape(op));
   return {scaled_and_shifted(op, standardized_rows(op, x, rows, length))};
 }
 
 }  // namespace
 
 OpDef define() {
-  return example_normalization({
-      .name = "layer_norm",
-      .summary = "Standardises x over the axes from `axis` on, then scales and shifts it.",
-      .attrs = {{"axis", AttrType::integer, -1}},
-      .expand = expand,
-      .samples = trailing_axes_samples,
-  });
+  return layer_normalization(
+      {
+          .name = "layer_norm",
+          .summary = "Standardises x over the axes from `axis` on, then scales and shifts it.",
+          .expand = expand,
+      },
+      /*centered=*/true);
 }
 
 }  // namespace ops::layer_norm_op

@@ -1,5 +1,4 @@
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/normalization.hpp"
+#include "ops/support/layer_normalization.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
 
@@ -16,24 +15,23 @@ namespace {
 Results expand(const Node& op) {
   // A half type could not hold the squares.
   const Var x = cast(op.input(), promote(op.input().dtype(), float32));
-  Ints axes = all_axes(x.rank());
-  axes.erase(axes.begin(), axes.begin() + op.axis());
-  const Var power = mean(square(x), {.axes = axes, .keepdims = true});
-  const Var y = x * rsqrt(power + non_negative_attr(op, "epsilon"));
+  const Var power = mean(square(x), {.axes = normalized_axes(op), .keepdims = true});
+  const Var y = x * rsqrt(power + op.number("epsilon"));
   return {scaled_and_shifted(op, cast(y, op.input().dtype()))};
 }
 
 }  // namespace
 
 OpDef define() {
-  return example_normalization({
-      .name = "rms_norm",
-      .summary = "Divides x by its root mean square over the axes from `axis` on, then scales and "
-                 "shifts it.",
-      .attrs = {{"axis", AttrType::integer, -1}},
-      .expand = expand,
-      .samples = trailing_axes_samples,
-  });
+  return layer_normalization(
+      {
+          .name = "rms_norm",
+          .summary =
+              "Divides x by its root mean square over the axes from `axis` on, then scales and "
+              "shifts it.",
+          .expand = expand,
+      },
+      /*centered=*/false);
 }
 
 }  // namespace ops::rms_norm_op

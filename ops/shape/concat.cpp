@@ -4,6 +4,7 @@
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "ops/support/reassembly.hpp"
+#include "ops/support/strided_view.hpp"
 
 namespace pullback {
 
@@ -75,6 +76,7 @@ Results simplify(const Rewrite& op) {
   if (op.inputs().size() == 1) return {op.input()};
   if (const Var whole = reassembled(op.inputs(), op.axis()))
     return {reshape(whole, op.output().shape())};
+  if (const Var whole = as_reshape(op.output())) return {whole};
   return sink_permute_along_axis(op, op.inputs().size());
 }
 

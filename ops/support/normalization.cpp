@@ -26,26 +26,6 @@ Var standardized_rows(const Node& op, Var x, const Dim& rows, const Dim& length)
   return reshape(result.y, x.shape());
 }
 
-Var scaled_and_shifted(const Node& op, Var y) {
-  require_broadcasts_to(op.input(1), "scale", y.shape());
-  require_broadcasts_to(op.input(2), "bias", y.shape());
-  if (op.input(1)) y = y * op.input(1);
-  return op.input(2) ? y + op.input(2) : y;
-}
-
-Samples trailing_axes_samples(Sampler& make) {
-  return {
-      {{make.floats({3, 7}), make.floats({7}), make.floats({7})}},
-      {{make.floats({2, 3, 3}), make.floats({3, 3})}, {{"axis", 1}, {"epsilon", 0.1}}},
-      {{make.floats({5}), std::nullopt, make.floats({})}},
-      {{make.floats({0, 3}), make.floats({3})}},
-      {{make.floats({3, 0})}},
-      {{make.floats({})}, {}, "has no axes"},
-      {{make.floats({2, 3}), make.floats({2})}, {}, "does not broadcast to [2, 3]"},
-      {{make.floats({3})}, {{"epsilon", -1}}, "must not be negative"},
-  };
-}
-
 Var normalized_groups(const Node& op, const Dim& groups, const Dim& size) {
   require_channel_vectors(op, 1);
   const Var x = op.input();

@@ -12,12 +12,6 @@ OpDef example_normalization(OpDef op);
 /// x, cut into `rows` runs of `length` adjacent elements, each with mean 0 and variance 1.
 Var standardized_rows(const Node& op, Var x, const Dim& rows, const Dim& length);
 
-/// y times the scale and plus the bias, which must broadcast to x.
-Var scaled_and_shifted(const Node& op, Var y);
-
-/// Ranks 1 to 3, with and without scale and bias, for an op over the axes from `axis` on.
-Samples trailing_axes_samples(Sampler& make);
-
 /// The first input, standardised within each of `groups` runs of `size` channels of each example,
 /// and then scaled and shifted per channel.
 Var normalized_groups(const Node& op, const Dim& groups, const Dim& size);

@@ -74,6 +74,21 @@ inline constexpr auto atanh_series = [] {
   return series;
 }();
 
+// The series of factor * 2^(rate r), for |rate r| <= 1/2. That of float is a fit of least relative
+// error, 1.5 ULP, which saves two terms.
+template <class T>
+constexpr auto exp2_series(double factor, double rate = 1) {
+  constexpr std::array fit = {1.0,           0.6931469775,   0.24022242,
+                              0.05550733805, 0.009671518334, 0.001326472337};
+  constexpr bool is_fitted = std::is_same_v<T, float>;
+  std::array<T, is_fitted ? fit.size() : Constants<T>::exp_terms + 2> series{};
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    series[i] = static_cast<T>(is_fitted ? factor * fit[i] : factor);
+    factor *= is_fitted ? rate : rate * std::numbers::ln2 / static_cast<double>(i + 1);
+  }
+  return series;
+}
+
 // The coefficients start with the constant one.
 template <class D, class V, class T, std::size_t terms>
 HWY_INLINE V polynomial(D d, V x, const std::array<T, terms>& coefficients) {

@@ -91,15 +91,15 @@ TEST_CASE("causal attention over cached keys continues the whole sequence's") {
   check_close(run(rest, feeds), {2, 2}, numbers(slice(whole, 0, 1, 3), feeds));
 }
 
-TEST_CASE("the gradient of a layer shares its forward work") {
+TEST_CASE("the gradient of a layer that is an expansion shares its forward work") {
   Graph graph;
-  const Var x = graph.input("x", float32, {100, 2});
-  const Var z = layer_norm(x);
-  const Var y = scaled_dot_product_attention(z, z, z, {.is_causal = true});
+  const Var x = graph.input("x", float32, {1, 100, 2});
+  const Var z = instance_norm(x, {}, {});
+  const Var y = scaled_dot_product_attention(z, z, z, {.is_causal = true, .softcap = 9});
   const Var dx = grad(y, x);
   const std::string steps =
       Interpreter(graph).prepare({.inputs = {x}, .outputs = {y, dx}}).describe();
-  for (const char* kernel : {"softmax(", "channel_moments(", "centered_affine_channel("}) {
+  for (const char* kernel : {"softmax(", "channel_moments(", "centered_affine_channel"}) {
     CAPTURE(kernel, steps);
     REQUIRE(steps.find(kernel) != std::string::npos);
     CHECK(steps.find(kernel) == steps.rfind(kernel));

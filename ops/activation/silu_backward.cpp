@@ -1,0 +1,31 @@
+#include "kernels/activation_loops.hpp"
+#include "ops/support/activation.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+namespace ops::silu_backward_op {
+namespace {
+
+Var slope(const Node& /*op*/, Var x) {
+  const Var gate = sigmoid(x);
+  return gate + x * (gate * (1 - gate));
+}
+
+Loop loop(const Node& op) { return kernels::activation_loops(op.input().dtype()).silu_backward; }
+
+}  // namespace
+
+OpDef define() {
+  return activation_gradient(
+      {
+          .name = "silu_backward",
+          .summary = "The gradient of silu at x.",
+          .inputs = {{"dy"}, {"x"}},
+          .loop = loop,
+      },
+      slope);
+}
+
+}  // namespace ops::silu_backward_op
+}  // namespace pullback

@@ -1,0 +1,43 @@
+#include "ops/lowered/tiled_attention.hpp"
+#include "ops/support/attention_weights.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+namespace ops::attend_op {
+namespace {
+
+Types infer(const Inference& op) { return {{op.input().dtype(), attended_shape(op)}}; }
+
+Gradients vjp(const Backward& op) {
+  // The gradient of a bias is as large as all scores, so tiles would save nothing.
+  if (op.needs(attention_input::bias)) return op.differentiate_expansion();
+  return op.graph().apply(
+      "attend_backward",
+      {op.input(0), op.input(1), op.input(2), op.input(3), op.input(4), op.grad()}, op.attrs());
+}
+
+Results expand(const Node& op) {
+  const AttentionWeights weights = attention_weights(op);
+  return {weights.unless_blind(by_shared_heads(weights.values, op.input(attention_input::value)))};
+}
+
+Results lower(const Node& op) { return has_empty_operand(op) ? expand(op) : tiled_attention(op); }
+
+}  // namespace
+
+OpDef define() {
+  return attention_primitive({
+      .name = "attend",
+      .summary = "softmax(where(visible, scale * query key', fill) + bias) value: the form in "
+                 "which attention runs.",
+      .infer = infer,
+      .vjp = vjp,
+      .expand = expand,
+      .lower = lower,
+      .samples = attend_samples,
+  });
+}
+
+}  // namespace ops::attend_op
+}  // namespace pullback

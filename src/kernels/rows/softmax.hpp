@@ -1,0 +1,31 @@
+// Softmax of rows of adjacent elements, and the gradients that need it.
+#pragma once
+
+#include <cstdint>
+
+namespace pullback::kernels {
+
+/// log(sum(exp(x))) = maximum + log(sum).
+template <class T>
+struct ExponentialSum {
+  T maximum, sum;
+};
+
+/// A row's result may be the memory of one of its inputs.
+template <class T>
+struct SoftmaxRoutines {
+  void (*exponential_sums)(const T* x, std::int64_t rows, std::int64_t length,
+                           ExponentialSum<T>* sums);
+  /// Row r of y = factors[r * factor_stride] * softmax(row r of x).
+  void (*softmax)(const T* x, T* y, std::int64_t rows, std::int64_t length, const T* factors,
+                  std::int64_t factor_stride);
+  /// For one row, from the result y of softmax or of log_softmax.
+  using Backward = void (*)(const T* dy, const T* y, T* dx, std::int64_t length);
+  Backward softmax_backward, log_softmax_backward;
+};
+
+/// The routines for float or double on the SIMD target in use.
+template <class T>
+const SoftmaxRoutines<T>& softmax_routines();
+
+}  // namespace pullback::kernels
