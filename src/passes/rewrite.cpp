@@ -39,7 +39,10 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
 
   Graph target = empty_like(source);
   Access::data(target).purpose = purpose;
+  bool is_in_rule = false;
   const Override interceptor(Access::data(target).interceptor, [&](const Node& node) {
+    const bool is_from_source = !is_in_rule;
+    const Override in_rule(is_in_rule, true);
     std::vector<bool> only_use;
     for (const Var input : node.inputs()) only_use.push_back(!input || uses(input) <= 1);
     const Rewrite context = Access::rewrite(node, std::move(only_use));
@@ -49,6 +52,8 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
                             Results results = rule(context);
                             if (results.empty()) continue;
                             verify_replacement(node, results);
+                            // A node that gives way to its own input no longer uses it.
+                            if (is_from_source && results[0] == node.input()) --uses(results[0]);
                             return results;
                           }
                           return Results();

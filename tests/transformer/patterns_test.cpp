@@ -91,6 +91,7 @@ TEST_CASE("attention is recognised with its scales and masks wherever exporters 
     CHECK_THAT(t.ops(y), mentions("attend") && !mentions("mul"));
   }
   const Var weights = softmax(t.scores);
+  CHECK_THAT(t.ops(matmul(identity(weights), t.v)), mentions("attend"));
   for (const Var y :
        {matmul(softmax(t.scores, 2), t.v), matmul(weights, t.v, {.transpose_a = true}),
         matmul(softmax((t.scores + bias) * 2), t.v), matmul(weights, t.v) + sum(weights)}) {
