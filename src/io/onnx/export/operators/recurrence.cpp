@@ -58,7 +58,7 @@ Results recurrent_layer(const Call& op, const Layer& layer, Attributes attribute
   if (op.input(3) || op.input(4))
     inputs[3] =
         concat({reordered(op.input(3), layer.gates), reordered(op.input(4), layer.gates)}, 1);
-  for (const std::size_t i : all_axes(states))
+  for (std::size_t i = 0; i < states; ++i)
     inputs.push_back(op.input(5 + i) ? reshape(op.input(5 + i), state_shape) : Var());
   if (states == 2 && op.input(7)) inputs.push_back(reordered(op.input(7), {0, 2, 1}));
 
