@@ -99,6 +99,9 @@ struct Exponentials : Addition {
 
 // A running value takes about this many terms in turn; longer sums are halved.
 constexpr std::int64_t chain = 16;
+// So many runs are read in turn, a piece at a time: memory delivers several streams faster than
+// one.
+constexpr std::int64_t streams = 4;
 // The columns whose partial results each level of halving keeps on the stack.
 constexpr std::int64_t strip = WidenedBlock::most_columns;
 
@@ -145,13 +148,17 @@ HWY_INLINE std::int64_t chain_columns(D d, const Block& block, const BlockOperan
       const std::int64_t at = block.first_column + column + way * lanes;
       centers[way] = in.center != nullptr ? hn::LoadU(d, in.center + at) : hn::Zero(d);
     }
+    // The processor does not foresee this walk, so it is told of the next chain's rows. If those
+    // are adjacent, that is done in the order of memory, which its own prefetcher then follows.
+    const bool adjacent = row_stride == block.columns;
+    const std::int64_t next = block.offset + chain * row_stride + column * (adjacent ? rows : 1);
+    const std::int64_t next_stride = adjacent ? ways * lanes : row_stride;
     for (std::int64_t row = 0, at = block.offset + column; row < rows; ++row, at += row_stride) {
 #pragma GCC unroll 4
       for (int way = 0; way < ways; ++way) {
         Fold::step(d, in, at + way * lanes, centers[way], running[way]);
       }
-      // The processor does not foresee this walk, so it is told of the next chain's rows.
-      if constexpr (ways > 1) prefetch_inputs<ways * lanes>(in, at + chain * row_stride);
+      if constexpr (ways > 1) prefetch_inputs<ways * lanes>(in, next + row * next_stride);
     }
 #pragma GCC unroll 8
     for (int i = 0; i < ways * Fold::results; ++i) {
@@ -235,7 +242,7 @@ HWY_INLINE void chain_runs(const Block& block, const BlockOperands<T> in, T cent
       for (int way = 0; way < Fold::ways; ++way) {
         Fold::step(d, in, at + way * lanes, hn::Set(d, center), running[way]);
       }
-      prefetch_inputs<Fold::ways * lanes>(in, at + chain * Fold::ways * lanes);
+      prefetch_inputs<Fold::ways * lanes>(in, at + chain / streams * Fold::ways * lanes);
     }
     for (; at + lanes <= end; at += lanes) Fold::step(d, in, at, hn::Set(d, center), running[0]);
     hn::Vec<OneLane<T>> tail[1][Fold::results];
@@ -264,10 +271,10 @@ HWY_NOINLINE void fold_runs(const Block& block, const BlockOperands<T>& in, T ce
   }
   Block first = block;
   Block rest = block;
-  if (block.rows > 1) {
+  if (block.rows > streams) {
     rest = split_rows(first, block.rows / 2);
   } else {
-    first.run = half_in_units(block.run, longest);
+    first.run = half_in_units(block.run, block.rows == 1 ? longest : longest / streams);
     rest.offset += first.run;
     rest.run -= first.run;
   }
