@@ -16,7 +16,7 @@ Launch = Callable[[], AbstractContextManager[Engine]]
 # Outputs and first losses differ by rounding alone. Adam then moves each weight by about the
 # learning rate, whatever the size of its gradient, which magnifies the rounding of tiny gradients.
 TOLERANCE = 1e-4
-LATER_STEPS_TOLERANCE = 1e-2
+LATER_STEPS_TOLERANCE = 1e-3
 # Times that a process can give only once are the median of so many processes.
 LAUNCHES = 3
 
