@@ -18,7 +18,14 @@ class StencilPass {
       : stencil_(std::move(stencil)),
         epilogue_(std::move(epilogue)),
         rows_(shape.batch * std::ssize(stencil_.rows)),
-        taps_(tap_count(shape)) {}
+        taps_(tap_count(shape)) {
+    constexpr std::size_t cached_bytes = 1 << 20;
+    const std::int64_t source = shape.batch * stencil_.source_image_size;
+    const std::int64_t target = rows_ * stencil_.row_size;
+    if (target > 0 && (source + target) * sizeof(T) > cached_bytes) {
+      stencil_.lookahead_ratio = std::clamp<std::int64_t>(divide_up(source, target), 1, taps_);
+    }
+  }
 
   std::int64_t weight_count() const { return taps_ * stencil_.channels; }
 

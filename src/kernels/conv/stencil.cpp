@@ -1,5 +1,6 @@
 #include "kernels/conv/stencil.hpp"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
@@ -102,6 +103,10 @@ Stencil make_stencil(std::vector<GatherAxis> axes, std::int64_t channels,
       std::vector<StencilTap> taps =
           nested_taps(outer_taps, last, span, span.index * last.source_step);
       for (StencilTap& tap : taps) tap = {tap.source * source_channels, tap.weight * channels};
+      if (!taps.empty()) {
+        stencil.reach =
+            std::max(stencil.reach, taps.back().source + span.count * stencil.source_step);
+      }
       runs.push_back({span.target * channels, span.count, std::move(taps)});
     }
   }

@@ -39,6 +39,10 @@ struct Stencil {
   std::int64_t source_step;
   std::int64_t target_step;
   std::int64_t channels;
+  /// Where a row's reading ends at most, and so what the next one reads first begins.
+  std::int64_t reach = 0;
+  /// How many times larger the source is than the target, or 0 if nothing is to be prefetched.
+  std::int64_t lookahead_ratio = 0;
 };
 
 /// Each position of the target has `channels` elements, and each of the source `source_channels`.

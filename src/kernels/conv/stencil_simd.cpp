@@ -27,11 +27,32 @@ HWY_INLINE void for_each_group(int64_t channels, const Body& body) {
                      [&](auto d, int64_t i) HWY_ATTR { body(d, Vectors<1>(), first + i); });
 }
 
+/// Asks for the memory of the next row while this one is computed, a little with each tile.
+template <class T>
+struct Lookahead {
+  HWY_INLINE void advance(int64_t elements) {
+    constexpr int64_t line = cache_line / sizeof(T);
+    for (done += elements; asked < done; asked += line) {
+      prefetch(target, asked);
+      for (int64_t i = 0; i < ratio; ++i) prefetch(source, origin + asked * ratio + i * line);
+    }
+  }
+
+  const T* source;
+  int64_t origin;
+  const T* target;
+  /// Elements of the source for each one of the target.
+  int64_t ratio;
+  int64_t done = 0;
+  int64_t asked = 0;
+};
+
 /// Computes `Positions` positions of a run, which share each load of a weight.
 template <int Positions, int Count, class T>
 HWY_NOINLINE HWY_FLATTEN void weigh_positions(const Stencil& stencil, const StencilRun& run,
                                               const T* image, int64_t origin,
-                                              const StencilWeights<T>& weights, T* target) {
+                                              const StencilWeights<T>& weights, T* target,
+                                              Lookahead<T>& lookahead) {
   const int64_t source_step = stencil.source_step;
   const int64_t target_step = stencil.target_step;
   for_each_group<Count, T>(stencil.channels, [&](auto d, auto vectors, int64_t channel) HWY_ATTR {
@@ -48,6 +69,7 @@ HWY_NOINLINE HWY_FLATTEN void weigh_positions(const Stencil& stencil, const Sten
     for_each_sum([&](auto& sum, int /*p*/, int64_t n) HWY_ATTR {
       sum = weights.bias != nullptr ? hn::LoadU(d, weights.bias + channel + n) : hn::Zero(d);
     });
+    if (lookahead.ratio > 0) lookahead.advance(Positions * count * lanes);
     for (const StencilTap& tap : run.taps) {
       const T* const source = image + (origin + channel + tap.source);
       const T* const weight = weights.taps + channel + tap.weight;
@@ -70,12 +92,15 @@ template <class T>
 void weigh(const Stencil& stencil, const Stencil::Row& row, const T* source,
            const StencilWeights<T>& weights, T* target) {
   constexpr int together = 5;
+  Lookahead<T> lookahead{source, row.source + stencil.reach, target + stencil.row_size,
+                         stencil.lookahead_ratio};
   for (const StencilRun& run : stencil.patterns[row.pattern]) {
     for (int64_t j = 0; j < run.count;) {
       const bool many = j + together <= run.count;
       (many ? weigh_positions<together, 2, T>
             : weigh_positions<1, 4, T>)(stencil, run, source, row.source + j * stencil.source_step,
-                                        weights, target + run.target + j * stencil.target_step);
+                                        weights, target + run.target + j * stencil.target_step,
+                                        lookahead);
       j += many ? together : 1;
     }
   }

@@ -188,6 +188,9 @@ class Gemm {
       } else if (const MatrixView<const T> b = task.b.from(k, columns.begin);
                  source == PanelSource::in_place) {
         product.b = {b.data, b.rows.stride, tiles_.panel_width};
+        if (k + depth < task.depth && b.rows.stride == columns.size) {
+          product.next_b = b.from(depth, 0).data;
+        }
       } else {
         tiles_.pack(b, depth, columns.size, memory);
         product.b = tiles_.packed(memory, depth);

@@ -92,7 +92,8 @@ struct TileProduct {
   const T* addend = nullptr;
   std::optional<Clamp<T>> clamp = {};
   const Epilogue* epilogue = nullptr;
-  /// Packed panels with the strides of b, which are fetched into the cache meanwhile.
+  /// A block with the strides of b, which is fetched into the cache meanwhile. It is packed, or
+  /// else has no gaps between its rows.
   const T* next_b = nullptr;
 };
 

@@ -30,9 +30,12 @@ struct Strip {
   const T* a[tile_rows<T>];
   /// Where each row starts, in c and in the addend.
   int64_t c[tile_rows<T>];
-  /// The strip's share of the first panel of `next_b`, and how much of it each prefetch covers.
-  const T* ahead;
-  int64_t ahead_step;
+  /// How much further on in c a later strip lies, whose lines this one asks for.
+  int64_t c_ahead;
+  /// The strip's share of `next_b`: its start, and how far each panel and each prefetch move on.
+  const T* b_ahead;
+  int64_t ahead_per_panel;
+  int64_t ahead_per_step;
 };
 
 /// Finishes the sums of a tile that hangs over the last column.
@@ -119,12 +122,11 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Stri
     Sums tile;
     tile.for_each([](auto& sum, int /*m*/, int64_t /*n*/)
                       HWY_ATTR { sum = hn::Zero(AllLanes<T>()); });
-    const T* const first_touched = (p.addend != nullptr ? p.addend : p.c) + column;
 #pragma GCC unroll 8
-    for (int m = 0; m < Rows; ++m) prefetch(first_touched, strip.c[m] + Sums::width - 1);
+    for (int m = 0; m < Rows; ++m) prefetch(p.c, strip.c_ahead + column + strip.c[m]);
 
-    int64_t ahead = column / panel_width<T> * panel_stride;
-    const T* b = p.b.data + ahead;
+    int64_t ahead = column / panel_width<T> * strip.ahead_per_panel;
+    const T* b = p.b.data + column / panel_width<T> * panel_stride;
     const int64_t* table = p.a.columns.table;
     int64_t k = 0;
     const auto step = [&]() HWY_ATTR {
@@ -134,8 +136,8 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Stri
     };
     int64_t left = p.depth;
     if constexpr (sizeof(T) == 4 && Rows > 1) {
-      for (; left >= unrolled_steps; left -= unrolled_steps, ahead += strip.ahead_step) {
-        prefetch(strip.ahead, ahead);
+      for (; left >= unrolled_steps; left -= unrolled_steps, ahead += strip.ahead_per_step) {
+        prefetch(strip.b_ahead, ahead);
 #pragma GCC unroll 4
         for (int i = 0; i < unrolled_steps; ++i) step();
       }
@@ -191,17 +193,24 @@ void multiply(const TileProduct<T>& p) {
   if (strips == 0) return;
 
   Strip<T> strip;
-  strip.ahead = p.next_b != nullptr ? p.next_b : p.b.data;
-  strip.ahead_step = 0;
+  strip.b_ahead = p.next_b != nullptr ? p.next_b : p.b.data;
+  strip.ahead_per_panel = 0;
+  strip.ahead_per_step = 0;
   int64_t share = 0;
   if (p.next_b != nullptr) {
     share = p.depth * panel_width<T> / strips;
-    strip.ahead_step = divide_up(unrolled_steps * panel_width<T>, strips);
+    strip.ahead_per_panel = std::max(p.b.panel_stride, p.depth * panel_width<T>);
+    strip.ahead_per_step = divide_up(unrolled_steps * panel_width<T>, strips);
   }
+  // Memory takes about as long to answer as that many multiply-adds do.
+  constexpr int64_t latency = 16384;
+  const int64_t rows_ahead = height * (1 + latency / (height * p.columns * p.depth + 1));
   int64_t finished = 0;
-  for (int64_t row = 0; strips > 0; --strips, strip.ahead += share) {
+  for (int64_t row = 0; strips > 0; --strips, strip.b_ahead += share) {
     // The last strips share their rows evenly, since a very low one is no faster than a low one.
     strip.rows = strips > 3 ? height : divide_up(p.rows - row, strips);
+    const int64_t later = std::min(row + rows_ahead, p.rows - strip.rows);
+    strip.c_ahead = p.c_rows[later] - p.c_rows[row];
     for (int64_t m = 0; m < strip.rows; ++m, ++row) {
       strip.a[m] = p.a.data + p.a.rows[row];
       strip.c[m] = p.c_rows[row];
