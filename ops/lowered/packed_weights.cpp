@@ -2,6 +2,7 @@
 
 #include "kernels/gemm/gemm.hpp"
 #include "kernels/gemm/matmul.hpp"
+#include "ops/lowered/conv_chain.hpp"
 #include "ops/support/convolution.hpp"
 #include "ops/support/lowered.hpp"
 #include "ops/support/op.hpp"
@@ -85,12 +86,12 @@ const OpDef& packed_conv_op() {
       },
       .kernel =
           [](Binding& op) {
-            const kernels::ConvShape shape =
-                bound_conv(op, split_spatial(op), unpacked_filters(op));
+            const kernels::ConvShape shape = packed_conv_shape(op);
             op.count_flops(conv_flops(shape));
             return with_scratch(op, kernels::packed_conv_kernel(op.input().dtype(), shape,
                                                                 op.epilogue(), op.threads()));
           },
+      .simplify = join_conv_chain,
   };
   return definition;
 }
@@ -107,6 +108,10 @@ bool gains_from_packing(const Node& op, const Dim& rows) {
 
 Var packed_matrices(Var w, const Shape& matrices, bool transposed) {
   return apply_lowered(pack_weights_op(), {reshape(w, matrices)}, {{"transposed", transposed}})[0];
+}
+
+kernels::ConvShape packed_conv_shape(const Node& op) {
+  return bound_conv(op, split_spatial(op), unpacked_filters(op));
 }
 
 Results lower_to_packed_matmul(const Node& op) {

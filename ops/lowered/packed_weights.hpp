@@ -2,6 +2,7 @@
 // reads them once, by an op of their own, instead of in every call.
 #pragma once
 
+#include "kernels/conv/conv.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback::ops {
@@ -16,5 +17,8 @@ Results lower_to_packed_conv(const Node& op);
 
 /// The filters of a channels-last conv node, as `kernels::packed_conv_kernel` takes them.
 Var packed_filters(const Node& op);
+
+/// The convolution that a node of packed_conv does. Its inputs are x, w and the bias.
+kernels::ConvShape packed_conv_shape(const Node& op);
 
 }  // namespace pullback::ops

@@ -65,6 +65,33 @@ TEST_CASE("a convolution with fixed weights packs them, whatever its groups") {
   }
 }
 
+TEST_CASE("the convolutions of a large inverted residual block run as one chain") {
+  Layer layer({2, 5, 61, 45});
+  const auto layer_of = [&](Var x, std::int64_t filters, std::int64_t size, ConvOptions options) {
+    return conv(x, layer.weights({filters, x.dim(1).value() / options.groups, size, size}) / 4,
+                options);
+  };
+  const Var wide = layer_of(layer.x, 43, 1, {.bias = layer.weights({43})});
+  const Var filtered = layer_of(clip(wide, 0, 1), 43, 3, {.pads = {1}, .groups = 43});
+  CHECK(layer.runs_as("conv_chain", layer_of(relu(filtered), 5, 1, {}) + layer.x));
+  CHECK(layer.runs_as("conv_chain", tanh(filtered)));
+
+  const Var stem = relu(layer_of(layer.x, 40, 3, {.pads = {1}}));
+  for (const ConvOptions& options :
+       {ConvOptions{.strides = {2}, .pads = {4, 0, 5, 1}, .groups = 40},
+        {.strides = {4, 1}, .groups = 40},
+        {.bias = layer.weights({40}), .dilations = {2}, .groups = 40}}) {
+    CHECK(layer.runs_as("conv_chain", relu(layer_of(layer_of(stem, 40, 3, options), 18, 1, {}))));
+  }
+}
+
+TEST_CASE("a convolution whose result is read twice stays out of a chain") {
+  Layer layer({1, 5, 61, 45});
+  const Var wide = relu(conv(layer.x, layer.weights({43, 5, 1, 1})));
+  CHECK_FALSE(layer.runs_as(
+      "conv_chain", conv(wide, layer.weights({43, 1, 3, 3}), {.pads = {1}, .groups = 43}) + wide));
+}
+
 TEST_CASE("a clamp after a product or a depthwise convolution keeps NaN") {
   Layer layer({1, 2, 8, 19});
   static_cast<float*>(layer.value.mutable_data())[20] = std::numeric_limits<float>::quiet_NaN();

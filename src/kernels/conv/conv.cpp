@@ -10,19 +10,11 @@
 #include <vector>
 
 #include "kernels/conv/depthwise.hpp"
-#include "kernels/conv/padded_image.hpp"
-#include "kernels/conv/phases.hpp"
-#include "kernels/gemm/gemm.hpp"
+#include "kernels/conv/windows.hpp"
 #include "kernels/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
-
-std::int64_t window_product(const Window& window, std::int64_t WindowAxis::* extent) {
-  std::int64_t product = 1;
-  for (const WindowAxis& axis : window) product *= axis.*extent;
-  return product;
-}
 
 /// Runs products that all read the windows of one image.
 struct WindowProducts {
@@ -50,62 +42,6 @@ struct WindowProducts {
     return {std::move(*this), bytes};
   }
 };
-
-/// The source of a gather, with the padding that it reads.
-PaddedImage padded_source(DType dtype, std::int64_t batch, const std::vector<GatherAxis>& gather,
-                          std::int64_t channels) {
-  std::vector<ReadAxis> axes;
-  for (const GatherAxis& axis : gather) {
-    ReadAxis& read = axes.emplace_back(ReadAxis{axis.source_extent, 0, 0});
-    for (const StridePhase& phase : axis.phases) {
-      if (phase.shifts.empty()) continue;
-      read.begin = std::min(read.begin, phase.shifts.front());
-      read.end =
-          std::max(read.end, phase.shifts.back() + (phase.positions - 1) * axis.source_step + 1);
-    }
-  }
-  return {batch, axes, channels, size_of(dtype)};
-}
-
-PaddedImage padded_conv_input(DType dtype, const ConvShape& shape) {
-  return padded_source(dtype, shape.batch, forward_gather(shape.window), shape.input_channels);
-}
-
-/// x as [group][position, (tap, c)].
-MatrixLayout input_windows(const ConvShape& shape, const PaddedImage& x) {
-  const std::int64_t channels = shape.input_channels / shape.groups;
-  Offsets positions = x.images();
-  Offsets taps = {0};
-  for (std::size_t i = 0; i < shape.window.size(); ++i) {
-    const WindowAxis& axis = shape.window[i];
-    positions = nested_offsets(positions, strided_offsets(axis.output, axis.stride * x.stride(i),
-                                                          -axis.pad_before * x.stride(i)));
-    taps = nested_offsets(taps, strided_offsets(axis.kernel, axis.dilation * x.stride(i)));
-  }
-  return {strided_offsets(shape.groups, channels), std::move(positions),
-          nested_offsets(taps, strided_offsets(channels, 1))};
-}
-
-/// y as [group][position, o].
-MatrixLayout output_matrices(const ConvShape& shape) {
-  const std::int64_t channels = shape.output_channels / shape.groups;
-  const std::int64_t positions = shape.batch * window_product(shape.window, &WindowAxis::output);
-  return {strided_offsets(shape.groups, channels),
-          strided_offsets(positions, shape.output_channels), strided_offsets(channels, 1)};
-}
-
-/// The elements of w that one output channel has.
-std::int64_t filter_size(const ConvShape& shape) {
-  return tap_count(shape) * (shape.input_channels / shape.groups);
-}
-
-/// w as [group][o, (tap, c)].
-MatrixLayout weight_matrices(const ConvShape& shape) {
-  const std::int64_t filters = shape.output_channels / shape.groups;
-  const std::int64_t size = filter_size(shape);
-  return {strided_offsets(shape.groups, filters * size), strided_offsets(filters, size),
-          strided_offsets(size, 1)};
-}
 
 Offsets scaled_offsets(Offsets indices, std::int64_t stride) {
   for (std::int64_t& index : indices) index *= stride;
@@ -191,10 +127,6 @@ ScratchKernel folded_input_gradient(DType dtype, const ConvShape& shape, int thr
 }
 
 }  // namespace
-
-std::int64_t tap_count(const ConvShape& shape) {
-  return window_product(shape.window, &WindowAxis::kernel);
-}
 
 bool is_depthwise(const ConvShape& shape) {
   return shape.groups > 1 && shape.groups == shape.input_channels &&
