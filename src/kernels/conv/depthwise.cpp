@@ -150,6 +150,7 @@ Kernel fold_windows_kernel(DType dtype, const ConvShape& shape) {
   Stencil stencil = make_stencil(backward_gather(shape.window), shape.input_channels, window_size);
   for (std::vector<StencilRun>& runs : stencil.patterns) {
     for (StencilRun& run : runs) {
+      run.slides = false;
       for (StencilTap& tap : run.taps) tap.source += std::exchange(tap.weight, 0);
     }
   }

@@ -76,6 +76,13 @@ OuterAxes nested_axes(const OuterAxes& outer, const GatherAxis& axis) {
   return result;
 }
 
+bool are_sliding(const std::vector<StencilTap>& taps, std::int64_t step) {
+  for (std::size_t i = 0; i < taps.size(); ++i) {
+    if (i % sliding_taps > 0 && taps[i].source != taps[i - 1].source + step) return false;
+  }
+  return taps.size() % sliding_taps == 0;
+}
+
 }  // namespace
 
 Stencil make_stencil(std::vector<GatherAxis> axes, std::int64_t channels,
@@ -107,7 +114,8 @@ Stencil make_stencil(std::vector<GatherAxis> axes, std::int64_t channels,
         stencil.reach =
             std::max(stencil.reach, taps.back().source + span.count * stencil.source_step);
       }
-      runs.push_back({span.target * channels, span.count, std::move(taps)});
+      const bool slides = are_sliding(taps, stencil.source_step);
+      runs.push_back({span.target * channels, span.count, std::move(taps), slides});
     }
   }
   return stencil;

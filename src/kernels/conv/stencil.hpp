@@ -9,6 +9,8 @@
 
 namespace pullback::kernels {
 
+constexpr int sliding_taps = 3;
+
 /// All offsets count elements.
 struct StencilTap {
   std::int64_t source;
@@ -22,6 +24,8 @@ struct StencilRun {
   std::int64_t target;
   std::int64_t count;
   std::vector<StencilTap> taps;
+  /// The taps come in groups of `sliding_taps`, within which they lie `source_step` apart.
+  bool slides = false;
 };
 
 struct Stencil {

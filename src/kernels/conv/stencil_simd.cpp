@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/conv/stencil_loops.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -47,8 +49,9 @@ struct Lookahead {
   int64_t asked = 0;
 };
 
-/// Computes `Positions` positions of a run, which share each load of a weight.
-template <int Positions, int Count, class T>
+/// Computes `Positions` positions of a run, which share each load of a weight. `Taps` taps at a
+/// time read neighbouring positions, and so share each load from the image.
+template <int Positions, int Count, int Taps, class T>
 HWY_NOINLINE HWY_FLATTEN void weigh_positions(const Stencil& stencil, const StencilRun& run,
                                               const T* image, int64_t origin,
                                               const StencilWeights<T>& weights, T* target,
@@ -70,12 +73,26 @@ HWY_NOINLINE HWY_FLATTEN void weigh_positions(const Stencil& stencil, const Sten
       sum = weights.bias != nullptr ? hn::LoadU(d, weights.bias + channel + n) : hn::Zero(d);
     });
     if (lookahead.ratio > 0) lookahead.advance(Positions * count * lanes);
-    for (const StencilTap& tap : run.taps) {
-      const T* const source = image + (origin + channel + tap.source);
-      const T* const weight = weights.taps + channel + tap.weight;
-      for_each_sum([&](auto& sum, int p, int64_t n) HWY_ATTR {
-        sum = hn::MulAdd(hn::LoadU(d, weight + n), hn::LoadU(d, source + p * source_step + n), sum);
-      });
+    const StencilTap* const end = run.taps.data() + run.taps.size();
+    for (const StencilTap* taps = run.taps.data(); taps != end; taps += Taps) {
+      const T* const source = image + (origin + channel + taps->source);
+#pragma GCC unroll 4
+      for (int v = 0; v < count; ++v) {
+        hn::Vec<decltype(d)> weight[Taps];
+#pragma GCC unroll 4
+        for (int t = 0; t < Taps; ++t) {
+          weight[t] = hn::LoadU(d, weights.taps + channel + taps[t].weight + v * lanes);
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < Positions + Taps - 1; ++i) {
+          const auto value = hn::LoadU(d, source + i * source_step + v * lanes);
+#pragma GCC unroll 4
+          for (int t = 0; t < Taps; ++t) {
+            const int p = i - t;
+            if (p >= 0 && p < Positions) sums[p][v] = hn::MulAdd(weight[t], value, sums[p][v]);
+          }
+        }
+      }
     }
     if (weights.clamp) {
       const auto low = hn::Set(d, weights.clamp->low);
@@ -95,14 +112,18 @@ void weigh(const Stencil& stencil, const Stencil::Row& row, const T* source,
   Lookahead<T> lookahead{source, row.source + stencil.reach, target + stencil.row_size,
                          stencil.lookahead_ratio};
   for (const StencilRun& run : stencil.patterns[row.pattern]) {
-    for (int64_t j = 0; j < run.count;) {
-      const bool many = j + together <= run.count;
-      (many ? weigh_positions<together, 2, T>
-            : weigh_positions<1, 4, T>)(stencil, run, source, row.source + j * stencil.source_step,
-                                        weights, target + run.target + j * stencil.target_step,
-                                        lookahead);
-      j += many ? together : 1;
+    const auto compute = [&](auto positions, int64_t j) {
+      positions(stencil, run, source, row.source + j * stencil.source_step, weights,
+                target + run.target + j * stencil.target_step, lookahead);
+    };
+    const auto several = run.slides ? weigh_positions<together, 2, sliding_taps, T>
+                                    : weigh_positions<together, 2, 1, T>;
+    int64_t j = 0;
+    // The last group may overlap the one before, if that is quicker than single positions.
+    for (; run.count >= together && j + together / 2 < run.count; j += together) {
+      compute(several, std::min(j, run.count - together));
     }
+    for (; j < run.count; ++j) compute(weigh_positions<1, 4, 1, T>, j);
   }
 }
 

@@ -32,13 +32,10 @@ void multiply_by_dots(const T* a, MatrixView<const T> b, int64_t depth, int64_t 
       vectors[i] = b.data + b.columns[std::min(n + i, columns - 1)];
       dots[i] = hn::Zero(d);
     }
-    // Each column is a short stream, so the next ones are asked for ahead of time.
-    const int64_t next = b.columns[std::min(n + together, columns - 1)] - b.columns[n];
     for (int64_t k = 0; k < vector_depth; k += lanes) {
       const auto left = hn::LoadU(d, a + k);
 #pragma GCC unroll 8
       for (int i = 0; i < together; ++i) {
-        prefetch(vectors[i], next + k);
         dots[i] = hn::MulAdd(left, hn::LoadU(d, vectors[i] + k), dots[i]);
       }
     }
