@@ -103,8 +103,11 @@ struct Tile {
       for_each([&](auto& sum, int /*m*/, int64_t /*n*/)
                    HWY_ATTR { sum = clamped(sum, low, high); });
     }
-    T* const c = p.c + column;
-    for_each([&](auto& sum, int m, int64_t n) HWY_ATTR { hn::StoreU(sum, d, c + strip.c[m] + n); });
+    // For all the compiler knows a store changes the strip, so that is read first.
+    T* c[Rows];
+#pragma GCC unroll 8
+    for (int m = 0; m < Rows; ++m) c[m] = p.c + column + strip.c[m];
+    for_each([&](auto& sum, int m, int64_t n) HWY_ATTR { hn::StoreU(sum, d, c[m] + n); });
   }
 
   hn::Vec<Tag> sums[Rows][Vectors];
