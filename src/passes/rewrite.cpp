@@ -35,7 +35,12 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
     if (Access::id(variable) >= target_uses.size()) target_uses.resize(Access::id(variable) + 1);
     return target_uses[Access::id(variable)];
   };
-  options.on_copy = [&](Var from, Var to) { uses(to) += source_uses[Access::id(from)]; };
+  options.on_copy = [&](Var from, Var to) {
+    uses(to) += source_uses[Access::id(from)];
+    // The readers of a permute that a rule has added read its input once it has cancelled.
+    if (to.producer().is("permute") && !from.producer().is("permute"))
+      uses(to.producer().input()) += source_uses[Access::id(from)];
+  };
 
   Graph target = empty_like(source);
   Access::data(target).purpose = purpose;
