@@ -82,7 +82,7 @@ const OpDef& conv_chain_op() {
 }  // namespace
 
 Results join_conv_chain(const Rewrite& op) {
-  if (!op.is_only_use(0)) return {};
+  if (!op.is_only_use(0) || has_addend(op)) return {};
   Epilogue::Bounds bounds = unbounded;
   Node before = op.input().producer();
   for (; before; before = before.input().producer()) {
@@ -94,7 +94,7 @@ Results join_conv_chain(const Rewrite& op) {
   kernels::ConvChain chain;
   if (before.is("conv_chain")) {
     chain = chain_of(before);
-  } else if (before.is("packed_conv")) {
+  } else if (before.is("packed_conv") && !has_addend(before)) {
     chain.convs = {packed_conv_shape(before)};
   }
   const kernels::ConvShape next = packed_conv_shape(op);

@@ -10,6 +10,8 @@
 namespace pullback::ops {
 namespace {
 
+constexpr std::size_t addend_input = 3;
+
 /// The input is [matrices, depth, columns], or has its last two axes swapped if `transposed`.
 struct WeightMatrices {
   explicit WeightMatrices(const Node& op)
@@ -48,9 +50,12 @@ const OpDef& pack_weights_op() {
 const OpDef& packed_matmul_op() {
   static const OpDef definition{
       .name = "packed_matmul",
-      .inputs = {{"a"}, {"b"}, {"bias", Role::value, Arity::optional}},
+      .inputs = {{"a"},
+                 {"b"},
+                 {"bias", Role::value, Arity::optional},
+                 {"addend", Role::value, Arity::optional}},
       .attrs = {{"columns", AttrType::dim}},
-      .traits = {.epilogue = true},
+      .traits = {.in_place = addend_input, .epilogue = true},
       .infer = [](const Inference& op) -> Types {
         const Var a = op.input();
         return {{a.dtype(), with_extent(a.shape(), a.rank() - 1, op.dim("columns"))}};
@@ -61,7 +66,8 @@ const OpDef& packed_matmul_op() {
             const kernels::MatmulShape shape{.rows = (element_count(a.shape()) / a.dim(-1)).value(),
                                              .columns = op.dim("columns").value(),
                                              .depth = a.dim(-1).value(),
-                                             .packed_b = true};
+                                             .packed_b = true,
+                                             .adds = has_addend(op)};
             op.count_flops(2 * static_cast<double>(shape.rows * shape.columns * shape.depth));
             return with_scratch(
                 op, kernels::matmul_kernel(a.dtype(), shape, op.epilogue(), op.threads()));
@@ -77,9 +83,12 @@ SpatialShape unpacked_filters(const Node& op) {
 const OpDef& packed_conv_op() {
   static const OpDef definition{
       .name = "packed_conv",
-      .inputs = {{"x"}, {"w"}, {"bias", Role::value, Arity::optional}},
+      .inputs = {{"x"},
+                 {"w"},
+                 {"bias", Role::value, Arity::optional},
+                 {"addend", Role::value, Arity::optional}},
       .attrs = conv_schema({{"filters", AttrType::dim}, {"kernel", AttrType::dims}}),
-      .traits = {.epilogue = true},
+      .traits = {.in_place = addend_input, .epilogue = true},
       .infer = [](const Inference& op) -> Types {
         return {
             {op.input().dtype(), conv_result_shape(op, split_spatial(op), unpacked_filters(op))}};
@@ -88,8 +97,9 @@ const OpDef& packed_conv_op() {
           [](Binding& op) {
             const kernels::ConvShape shape = packed_conv_shape(op);
             op.count_flops(conv_flops(shape));
-            return with_scratch(op, kernels::packed_conv_kernel(op.input().dtype(), shape,
-                                                                op.epilogue(), op.threads()));
+            return with_scratch(
+                op, kernels::packed_conv_kernel(op.input().dtype(), shape, has_addend(op),
+                                                op.epilogue(), op.threads()));
           },
       .simplify = join_conv_chain,
   };
@@ -112,6 +122,16 @@ Var packed_matrices(Var w, const Shape& matrices, bool transposed) {
 
 kernels::ConvShape packed_conv_shape(const Node& op) {
   return bound_conv(op, split_spatial(op), unpacked_filters(op));
+}
+
+bool has_addend(const Node& op) { return static_cast<bool>(op.input(addend_input)); }
+
+Results add_within_product(Var product, Var addend) {
+  const Node op = product.producer();
+  const bool in_tiles = op.is("packed_matmul") ||
+                        (op.is("packed_conv") && !kernels::is_depthwise(packed_conv_shape(op)));
+  if (!in_tiles || has_addend(op) || addend.shape() != product.shape()) return {};
+  return apply_lowered(op.op(), {op.input(0), op.input(1), op.input(2), addend}, op.attrs());
 }
 
 Results lower_to_packed_matmul(const Node& op) {

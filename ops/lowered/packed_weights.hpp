@@ -18,7 +18,14 @@ Results lower_to_packed_conv(const Node& op);
 /// The filters of a channels-last conv node, as `kernels::packed_conv_kernel` takes them.
 Var packed_filters(const Node& op);
 
-/// The convolution that a node of packed_conv does. Its inputs are x, w and the bias.
+/// product + addend as one node, if a packed product computes the first and can add the second in
+/// its registers.
+Results add_within_product(Var product, Var addend);
+
+/// Whether a packed product has such an addend after its two operands and its bias.
+bool has_addend(const Node& op);
+
+/// The convolution that a node of packed_conv does.
 kernels::ConvShape packed_conv_shape(const Node& op);
 
 }  // namespace pullback::ops

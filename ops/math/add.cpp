@@ -1,3 +1,4 @@
+#include "ops/lowered/packed_weights.hpp"
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/patterns.hpp"
@@ -16,15 +17,17 @@ Loop loop(const Node& op) {
                          [](auto a, auto b) { return wrapping(a) + wrapping(b); });
 }
 
-// A vector that is added to a product becomes its bias.
+// A vector that is added to a product becomes its bias, and a residual its addend.
 Results simplify(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Node product = op.input(side).producer();
-    const Var bias = op.input(1 - side);
+    const Var other = op.input(1 - side);
     if (product.is("matmul") && !product.input(2) && op.is_only_use(side) &&
-        product.input(1).rank() > 1 && bias.shape() == Shape{product.output().dim(-1)}) {
-      return reapply(product, {product.input(0), product.input(1), bias});
+        product.input(1).rank() > 1 && other.shape() == Shape{product.output().dim(-1)}) {
+      return reapply(product, {product.input(0), product.input(1), other});
     }
+    if (!op.is_only_use(side)) continue;
+    if (Results sum = add_within_product(op.input(side), other); !sum.empty()) return sum;
   }
   return first_match(op, {absorb_normalization_bias, join_slice_gradients});
 }

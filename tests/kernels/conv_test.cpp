@@ -59,10 +59,10 @@ TEST_CASE("conv and its gradients are right across cache blocks and tasks") {
 
 TEST_CASE("conv with packed weights copies no image that is unpadded or depthwise") {
   const ConvShape pointwise{2, 17, 19, 1, {{5, 5, 1}, {4, 2, 1, 2}}};
-  CHECK(packed_conv_kernel(float32, pointwise, {}, most_threads).scratch_bytes == 0);
+  CHECK(packed_conv_kernel(float32, pointwise, false, {}, most_threads).scratch_bytes == 0);
   check_conv(pointwise);
   const ConvShape depthwise{2, 8, 8, 8, {same_3(5), same_3(5)}};
-  CHECK(packed_conv_kernel(float32, depthwise, {}, most_threads).scratch_bytes == 0);
+  CHECK(packed_conv_kernel(float32, depthwise, false, {}, most_threads).scratch_bytes == 0);
 }
 
 TEST_CASE("conv takes empty axes") {

@@ -47,6 +47,18 @@ TEST_CASE("a product with fixed weights packs them, in either orientation") {
   CHECK(layer.runs_as("packed_matmul", tanh(linear(layer.x, layer.weights({2, 530})))));
 }
 
+TEST_CASE("a product with fixed weights adds a residual once, however its sum is divided") {
+  for (const std::int64_t depth : {20, 600, 9000}) {
+    Layer layer({9, depth});
+    const auto dense = [&] { return linear(layer.x, layer.weights({37, depth}) / 16); };
+    CHECK(layer.runs_as("packed_matmul+relu", relu(tanh(dense()) + dense())));
+  }
+  Layer image({2, 10, 5, 6});
+  const Var x = tanh(image.x);
+  const Var y = conv(x, image.weights({10, 5, 3, 1}), {.pads = {1, 0}, .groups = 2});
+  CHECK(image.runs_as("packed_conv+relu", relu(y + x)));
+}
+
 TEST_CASE("a product of a single row or column leaves the weights as they are") {
   Layer row({1, 40});
   CHECK(row.runs_as("matmul", linear(row.x, row.weights({20, 40}))));

@@ -22,13 +22,14 @@ struct WindowProducts {
   /// Which input of the kernel is the image; the other of the first two is the other operand.
   std::size_t image_input = 0;
   bool image_on_left = true;
-  bool takes_bias = false;
+  /// A bias and an addend may follow those two.
+  std::size_t input_count = 2;
   std::vector<ScratchKernel> products;
 
   void operator()(const Buffers& buffers) const {
     const void* inputs[] = {image.fill(buffers.inputs[image_input], buffers.scratch),
-                            buffers.inputs[1 - image_input],
-                            takes_bias ? buffers.inputs[2] : nullptr};
+                            buffers.inputs[1 - image_input], nullptr, nullptr};
+    std::copy(buffers.inputs + 2, buffers.inputs + input_count, inputs + 2);
     if (!image_on_left) std::swap(inputs[0], inputs[1]);
     for (const ScratchKernel& product : products) {
       product.run({inputs, buffers.outputs, buffers.scratch + image.scratch_bytes()});
@@ -83,14 +84,15 @@ GemmLayout phase_product(const ConvShape& shape, const PaddedImage& dy,
             strided_offsets(inputs, 1)}};
 }
 
-ScratchKernel forward_conv(DType dtype, const ConvShape& shape, bool packed, Epilogue epilogue,
-                           int threads) {
+ScratchKernel forward_conv(DType dtype, const ConvShape& shape, bool packed, bool adds,
+                           Epilogue epilogue, int threads) {
   if (is_depthwise(shape)) return depthwise_kernel(dtype, shape, packed, std::move(epilogue));
-  WindowProducts conv{.image = padded_conv_input(dtype, shape), .takes_bias = true};
+  WindowProducts conv{.image = padded_conv_input(dtype, shape), .input_count = adds ? 4U : 3U};
   GemmLayout layout{.a = input_windows(shape, conv.image),
                     .b = transposed(weight_matrices(shape)),
                     .c = output_matrices(shape),
-                    .packed_b = packed};
+                    .packed_b = packed,
+                    .adds = adds};
   layout.bias = {.batch = layout.c.batch, .columns = layout.c.columns};
   if (packed) {
     const std::int64_t size = packed_size(dtype, filter_size(shape), std::ssize(layout.c.columns));
@@ -134,12 +136,12 @@ bool is_depthwise(const ConvShape& shape) {
 }
 
 ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue, int threads) {
-  return forward_conv(dtype, shape, false, std::move(epilogue), threads);
+  return forward_conv(dtype, shape, false, false, std::move(epilogue), threads);
 }
 
-ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue,
+ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, bool adds, Epilogue epilogue,
                                  int threads) {
-  return forward_conv(dtype, shape, true, std::move(epilogue), threads);
+  return forward_conv(dtype, shape, true, adds, std::move(epilogue), threads);
 }
 
 ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape, int threads) {

@@ -33,8 +33,9 @@ ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue
 
 /// The same for weights that are in the order in which they are read. Depthwise ones are
 /// [kernel..., channels]. Others come from `packing_kernel`, with a matrix [(tap, input channel),
-/// output channel] for each group.
-ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue,
+/// output channel] for each group. If `adds`, which is not for depthwise ones, a fourth input of
+/// the shape of y is added too. It may be the memory of y.
+ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, bool adds, Epilogue epilogue,
                                  int threads);
 
 /// (dy, w) -> dx, which is also the transposed convolution of dy. Positions that no window reads

@@ -22,6 +22,7 @@ class Gemm {
         rows_(std::ssize(layout.c.rows)),
         columns_(std::ssize(layout.c.columns)),
         depth_(std::ssize(layout.a.columns)),
+        adds_(layout.adds),
         a_(std::move(layout.a)),
         b_(std::move(layout.b)),
         c_(std::move(layout.c)),
@@ -69,6 +70,7 @@ class Gemm {
     MatrixView<const T> b;
     MatrixView<T> c;
     const T* bias = nullptr;
+    const T* addend = nullptr;
     bool finishes = false;
   };
 
@@ -106,6 +108,11 @@ class Gemm {
     return memory + bias_at_;
   }
 
+  /// The element of the addend that belongs to this one of c, or null.
+  const T* addend(const Buffers& buffers, const T* c) const {
+    return adds_ ? buffers.input<T>(3) + (c - buffers.output<T>()) : nullptr;
+  }
+
   Task locate(const Buffers& buffers, std::int64_t index, T* memory) const {
     const auto take = [&](std::int64_t parts) {
       return std::exchange(index, index / parts) % parts;
@@ -123,6 +130,7 @@ class Gemm {
                        .from(rows.begin, columns.begin),
               .bias = depth_index == 0 ? bias(buffers, matrix, columns, memory) : nullptr,
               .finishes = !uses_parts()};
+    if (task.finishes) task.addend = addend(buffers, task.c.data);
     // Without depth, the operands are empty and may be null.
     if (depth_ == 0) return task;
     task.a = a_.view(buffers.input<T>(0), matrix).from(rows.begin, depth.begin);
@@ -159,6 +167,7 @@ class Gemm {
   TileProduct<T> block(const Task& task, Range columns, Range depth) const {
     const MatrixView<T> c = task.c.from(0, columns.begin);
     const bool first = depth.begin == 0;
+    const T* const addend = task.addend != nullptr ? task.addend + columns.begin : nullptr;
     const bool last = task.finishes && depth.begin + depth.size == task.depth;
     return {.rows = task.rows,
             .columns = columns.size,
@@ -168,7 +177,7 @@ class Gemm {
             .c = c.data,
             .c_rows = c.rows,
             .bias = first && task.bias != nullptr ? task.bias + columns.begin : nullptr,
-            .addend = first ? nullptr : c.data,
+            .addend = first ? addend : c.data,
             .clamp = last ? clamp_ : std::nullopt,
             .epilogue = last && !clamp_ && !epilogue_.empty() ? &epilogue_ : nullptr};
   }
@@ -209,8 +218,9 @@ class Gemm {
       TileProduct<T> product = whole;
       product.rows = rows.size;
       product.a = {strips, {0, strip_rows_.data()}, tiles_.tile_rows};
-      product.c += product.c_rows.skip(rows.begin);
-      if (product.addend != nullptr) product.addend = product.c;
+      const std::int64_t skipped = product.c_rows.skip(rows.begin);
+      product.c += skipped;
+      if (product.addend != nullptr) product.addend += skipped;
       tiles_.multiply(product);
     }
   }
@@ -245,7 +255,8 @@ class Gemm {
                          .depth = count,
                          .a = {&one, 0, 0},
                          .b = {sums, part_size(), tiles_.panel_width},
-                         .c = adjacent ? row : sums});
+                         .c = adjacent ? row : sums,
+                         .addend = addend(buffers, row)});
         if (adjacent) run_epilogue(epilogue_, row, columns_);
         for (std::int64_t n = 0; n < columns_ && !adjacent; ++n) {
           row[c.columns[n]] = sums[n];
@@ -259,6 +270,7 @@ class Gemm {
   PackingRoutines<T> packing_ = packing_routines<T>();
   DotProducts<T> dots_ = dot_products<T>();
   std::int64_t batch_, rows_, columns_, depth_;
+  bool adds_;
   GemmOperand a_, b_, c_, bias_;
   Epilogue epilogue_;
   std::optional<Clamp<T>> clamp_ = as_clamp<T>(epilogue_);

@@ -35,6 +35,8 @@ struct GemmLayout {
   MatrixLayout bias;
   /// b is the result of `packing_kernel`, whose matrices `b.batch` locates.
   bool packed_b = false;
+  /// With `packed_b`: a fourth input, laid out like c, is added too. It may be the memory of c.
+  bool adds = false;
 };
 
 /// (a, b, bias) -> c, then the epilogue, on up to `threads` threads. The bias may be null. The

@@ -25,6 +25,7 @@ struct MatrixProducts {
   bool transpose_a;
   bool transpose_b;
   bool packed_b;
+  bool adds;
   Offsets a_batch = {0};
   Offsets b_batch = {0};
 
@@ -36,8 +37,8 @@ struct MatrixProducts {
 };
 
 MatrixProducts resolve_products(const MatmulShape& shape) {
-  MatrixProducts products{shape.rows,        shape.columns,     shape.depth,
-                          shape.transpose_a, shape.transpose_b, shape.packed_b};
+  MatrixProducts products{shape.rows,        shape.columns,  shape.depth, shape.transpose_a,
+                          shape.transpose_b, shape.packed_b, shape.adds};
   std::int64_t a_stride = shape.rows * shape.depth;
   std::int64_t b_stride = shape.depth * shape.columns;
   for (std::size_t i = 1; i <= std::max(shape.a_batch.size(), shape.b_batch.size()); ++i) {
@@ -67,7 +68,8 @@ ScratchKernel tiled_matmul(DType dtype, const MatrixProducts& p, Epilogue epilog
       .c = {strided_offsets(p.count(), p.rows * p.columns), strided_offsets(p.rows, p.columns),
             strided_offsets(p.columns, 1)},
       .bias = {.batch = Offsets(p.count()), .columns = strided_offsets(p.columns, 1)},
-      .packed_b = p.packed_b};
+      .packed_b = p.packed_b,
+      .adds = p.adds};
   if (p.columns != 1 || p.packed_b) {
     return gemm_kernel(dtype, std::move(layout), std::move(epilogue), threads);
   }

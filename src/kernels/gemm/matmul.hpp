@@ -23,6 +23,8 @@ struct MatmulShape {
   std::vector<std::int64_t> b_batch = {};
   /// b is a single floating-point matrix that has been through `packing_kernel`.
   bool packed_b = false;
+  /// With `packed_b`: a fourth input of the product's shape is added too. It may be its memory.
+  bool adds = false;
 };
 
 /// (a, b, bias) -> a b + bias, then the epilogue, for float32, float64 and the integers (which

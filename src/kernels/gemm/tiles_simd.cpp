@@ -125,8 +125,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Stri
     Sums tile;
     tile.for_each([](auto& sum, int /*m*/, int64_t /*n*/)
                       HWY_ATTR { sum = hn::Zero(AllLanes<T>()); });
+    const T* const first_used = p.addend != nullptr ? p.addend : p.c;
 #pragma GCC unroll 8
-    for (int m = 0; m < Rows; ++m) prefetch(p.c, strip.c_ahead + column + strip.c[m]);
+    for (int m = 0; m < Rows; ++m) prefetch(first_used, strip.c_ahead + column + strip.c[m]);
 
     int64_t ahead = column / panel_width<T> * strip.ahead_per_panel;
     const T* b = p.b.data + column / panel_width<T> * panel_stride;
