@@ -127,7 +127,7 @@ void GradientDescent::discard_accumulated() {
   if (!has_accumulated()) return;
   for (const Var sum : halves_->sums) {
     Tensor& value = edit_value(sum);
-    std::fill_n(static_cast<char*>(value.mutable_data()), value.byte_size(), 0);
+    std::fill_n(static_cast<char*>(value.mutable_data()), value.byte_size(), '\0');
   }
   totals_ = {};
 }

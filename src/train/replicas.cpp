@@ -52,12 +52,12 @@ BucketSum::BucketSum(ProcessGroup& processes, const std::vector<Var>& summed,
     bucket->size += size;
     bucket->members.push_back(member);
   }
-  std::int64_t bytes = 0;
+  std::size_t bytes = 0;
   for (const Bucket& bucket : buckets_) {
     if (bucket.members.size() == 1 && !bucket.members.front().is_averaged) continue;
-    bytes = std::max<std::int64_t>(bytes, bucket.size * size_of(bucket.dtype));
+    bytes = std::max(bytes, bucket.size * size_of(bucket.dtype));
   }
-  memory_ = Tensor(uint8, {bytes});
+  memory_ = Tensor(uint8, {static_cast<std::int64_t>(bytes)});
 }
 
 template <class T>

@@ -160,7 +160,7 @@ TEST_CASE_METHOD(LongRun,
 
 TEST_CASE_METHOD(LongRun, "an error in one MPI rank ends the job, and is reported") {
   NamedTensors examples = random_examples(23);
-  examples.at("x").mutable_values<float>()[4 * 5] = NAN;
+  examples.at("x").mutable_values<float>()[20] = NAN;
   save_tensors(examples, path("rows.safetensors"));
   CHECK(start(endless + "--no-shuffle --distributed", two_ranks).end_by(0) != 0);
   CHECK_THAT(read("stderr"), mentions("row 5 of rows.safetensors"));

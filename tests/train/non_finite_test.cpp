@@ -13,7 +13,7 @@ namespace {
 struct MaskedScores {
   explicit MaskedScores(const std::vector<double>& values)
       : w(graph.parameter("w", testing::tensor({3}, values))),
-        masked(w + graph.constant("mask", testing::tensor({3}, {0, 0, -INFINITY}))) {}
+        masked(w + graph.constant("mask", testing::tensor({3}, {0, 0, -HUGE_VAL}))) {}
 
   Graph graph;
   Var w, masked;
