@@ -145,15 +145,15 @@ AttentionWeights masked_softmax(Var scores, const Masking& masking) {
   const auto any_key = [](Var x) {
     return x.rank() == 0 ? x : any(x, {.axes = -1, .keepdims = true});
   };
-  // A cleared query gets even weights on the way, in place of 0 / 0.
-  const auto weights_where = [&](Var kept) {
-    return where(kept, softmax(where(kept, scores, 0)), 0);
-  };
-  if (masking.clearing == kernels::Clearing::nan)
-    return {weights_where(logical_not(any_key(is_nan(softmax(scores)))))};
+  // A cleared query gets even weights in place of 0 / 0, so that its gradient is no NaN.
+  const auto softmax_where = [&](Var kept) { return softmax(where(kept, scores, 0)); };
+  if (masking.clearing == kernels::Clearing::nan) {
+    const Var kept = logical_not(any_key(is_nan(softmax(scores))));
+    return {where(kept, softmax_where(kept), 0)};
+  }
   if (masking.clearing == kernels::Clearing::none || !seen) return {softmax(scores)};
   const Var sees_any = any_key(seen);
-  return {weights_where(sees_any), sees_any};
+  return {softmax_where(sees_any), sees_any};
 }
 
 AttentionWeights attention_weights(const Node& op) {
