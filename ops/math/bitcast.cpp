@@ -4,6 +4,8 @@
 
 namespace pullback {
 
+Var bitcast(Var x, DType dtype) { return apply_op("bitcast", {x}, {{"dtype", dtype}}); }
+
 namespace ops::bitcast_op {
 namespace {
 

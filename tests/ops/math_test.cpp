@@ -167,4 +167,10 @@ TEST_CASE("integer arithmetic on an extent stays symbolic") {
   CHECK(truncate_divide(4 * n, 2).type().contents == Shape{"2*n"});
 }
 
+TEST_CASE("bitcast keeps the bits and changes the dtype") {
+  Graph graph;
+  CHECK(run(bitcast(graph.constant(tensor({2}, {1, -2})), uint32)) ==
+        Tensor::from<std::uint32_t>({2}, {0x3f800000, 0xc0000000}));
+}
+
 }  // namespace math_edges

@@ -116,5 +116,7 @@ Var nan_to_num(Var x, const NanToNumOptions& options = {});
 
 /// x in another dtype, by the rules of `Tensor::cast`.
 Var cast(Var x, DType dtype);
+/// The bits of x as another dtype of the same size.
+Var bitcast(Var x, DType dtype);
 
 }  // namespace pullback
