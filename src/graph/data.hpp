@@ -15,7 +15,8 @@ inline constexpr std::uint32_t no_node = std::numeric_limits<std::uint32_t>::max
 /// The value of a stored variable. Graphs may share it.
 struct Storage {
   Tensor value;
-  /// Runs compute an update in here and then swap, so a failed run leaves the value whole.
+  /// An update that cannot be made in place is computed here and then swapped in, so a failed run
+  /// leaves the value whole.
   Tensor spare;
   /// Counts changes, so that plans know when to redo what they derived from the value.
   std::uint64_t version = 0;
@@ -74,6 +75,7 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   /// a node reads comes before it.
   std::deque<VarData> variables;
   std::deque<NodeData> nodes;
+  /// The names that do not end in their variable's id.
   std::unordered_map<std::string, std::uint32_t> names;
   /// Each symbol with the node that introduces it, or no_node if an input or an outer graph does.
   std::map<std::string, std::uint32_t, std::less<>> symbols;
@@ -88,7 +90,7 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   /// A body may use symbols of the graph around it.
   bool is_body = false;
   Purpose purpose = Purpose::model;
-  /// What plans have computed from weights alone. Copies of the graph share it.
+  /// What its plans have computed from weights alone.
   std::shared_ptr<DerivedValues> derived;
 
   // The circumstances of what is being built.
