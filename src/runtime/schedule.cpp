@@ -1,6 +1,7 @@
 #include "runtime/schedule.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/memory.hpp"
 #include "graph/data.hpp"
@@ -128,10 +129,10 @@ class Scheduler {
     };
     // A call is known by its first output.
     std::vector<bool> is_deferred(schedule_.buffers.size());
-    for (auto call = schedule_.calls.rbegin(); call != schedule_.calls.rend(); ++call) {
-      const bool deferred = replaces_in_place(*call);
-      is_deferred[call->outputs[0]] = deferred;
-      for (const std::size_t id : call->inputs) {
+    for (const Schedule::Call& call : std::views::reverse(schedule_.calls)) {
+      const bool deferred = replaces_in_place(call);
+      is_deferred[call.outputs[0]] = deferred;
+      for (const std::size_t id : call.inputs) {
         if (id != Schedule::none) (deferred ? read_at_end : read_in_run)[id] = true;
       }
     }

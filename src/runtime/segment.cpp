@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <unordered_map>
 
 #include "core/fail.hpp"
@@ -113,9 +114,9 @@ void Segment::run_prologue() {
     return value.version != detail::version_of(value.weights);
   };
   for (PrologueStep& step : prologue_) step.is_due = step.value && is_stale(*step.value);
-  for (auto step = prologue_.rbegin(); step != prologue_.rend(); ++step) {
-    if (!step->is_due) continue;
-    for (const std::size_t source : step->sources) prologue_[source].is_due = true;
+  for (const PrologueStep& step : std::views::reverse(prologue_)) {
+    if (!step.is_due) continue;
+    for (const std::size_t source : step.sources) prologue_[source].is_due = true;
   }
   for (std::size_t i = 0; i < prologue_.size(); ++i) {
     if (!prologue_[i].is_due) continue;

@@ -32,7 +32,7 @@ ConvShape random_shape(std::mt19937& random) {
 
 /// A kernel with small blocks, shared and divided in any of the ways that the estimate may choose.
 ScratchKernel randomly_blocked(Pass pass, const ConvShape& conv, std::mt19937& random) {
-  const Operands operands = operands_of(pass, conv);
+  const kernels::winograd::Operands operands = operands_of(pass, conv);
   const ProductShape shape = operands.shape();
   const auto cut = [&](std::int64_t extent, std::int64_t most) {
     return partition(extent, between(most / 4, most, random));

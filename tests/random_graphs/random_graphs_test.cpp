@@ -51,5 +51,5 @@ TEST_CASE("a rewrite that is off by a thousandth is found") {
   Graph graph;
   graph.set_outputs({apply_op("wrongly_simplified", {graph.input("x", float32, {2})})});
   CHECK_THAT(find_fault({std::move(graph), {{"x", tensor({2}, {0.5, 1})}}, 0}),
-             mentions("is off by 0.002"));
+             mentions("[1.001, 2.002] against float64[2] [1, 2]"));
 }

@@ -14,11 +14,11 @@ namespace pullback::kernels {
 namespace {
 
 /// What the images of a band may take of the L2 cache, in elements.
-constexpr std::int64_t band_size = 48 * 1024;
+constexpr std::int64_t band_size = 48 << 10;
 
 /// Whether the weights are a single block, which leaves room for a band.
 bool is_thin(const ConvShape& conv) {
-  constexpr std::int64_t most_weights = 16 * 1024;
+  constexpr std::int64_t most_weights = 16 << 10;
   constexpr std::int64_t most_depth = 512;
   return conv.groups == 1 && filter_size(conv) <= most_depth &&
          filter_size(conv) * conv.output_channels <= most_weights;
