@@ -142,7 +142,7 @@ TEST_CASE("large weights can go to a file beside the model") {
   const Scratch scratch;
   const Graph graph = small_network();
   save_model(graph, scratch / "model.onnx", {.weights = "model.onnx.data"});
-  CHECK(scratch.read("model.onnx.data").size() == 4096 + 20 * 16 * sizeof(float));
+  CHECK(scratch.read("model.onnx.data").size() == 4096 + sizeof(float) * 20 * 16);
   CHECK(run_outputs(load_model(scratch / "model.onnx"), images(graph)) ==
         run_outputs(from_onnx(to_onnx(graph)), images(graph)));
   CHECK_THROWS_WITH(save_model(graph, scratch / "model.onnx", {.weights = "../data"}),

@@ -9,7 +9,7 @@ namespace pullback::kernels::memory_bound {
 
 TEST_CASE("a result that outgrows the cache equals its small parts, bit for bit") {
   constexpr std::int64_t parts = 4;
-  constexpr std::int64_t count = 80 * 48 * 384;
+  constexpr std::int64_t count = std::int64_t{80} * 48 * 384;
   STATIC_REQUIRE(outgrows_cache(parts * count * 6));
   STATIC_REQUIRE(!outgrows_cache(count * 10));
   Graph graph;

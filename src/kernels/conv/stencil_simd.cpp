@@ -72,7 +72,7 @@ HWY_NOINLINE HWY_FLATTEN void weigh_positions(const Stencil& stencil, const Sten
     for_each_sum([&](auto& sum, int /*p*/, int64_t n) HWY_ATTR {
       sum = weights.bias != nullptr ? hn::LoadU(d, weights.bias + channel + n) : hn::Zero(d);
     });
-    if (lookahead.ratio > 0) lookahead.advance(Positions * count * lanes);
+    if (lookahead.ratio > 0) lookahead.advance(lanes * Positions * count);
     const StencilTap* const end = run.taps.data() + run.taps.size();
     for (const StencilTap* taps = run.taps.data(); taps != end; taps += Taps) {
       const T* const source = image + (origin + channel + taps->source);

@@ -16,7 +16,8 @@ using D = AllLanes<float>;
 using V = hn::Vec<D>;
 constexpr std::int32_t lanes = lanes_of<D>;
 constexpr std::int32_t registers = 8;
-static_assert(registers * lanes <= longest_chain_block);
+constexpr std::int32_t block = registers * lanes;
+static_assert(block <= longest_chain_block);
 
 template <class Body>
 HWY_INLINE void for_each_register(V (&accumulator)[registers], const Body& body) {
@@ -33,7 +34,7 @@ std::int64_t run_chain(std::span<const ChainStep> steps, const void* const* valu
   V accumulator[registers];
   for_each_register(accumulator, [](V& a, std::int64_t) HWY_ATTR { a = hn::Zero(D()); });
   std::int32_t first = 0;
-  for (; first + registers * lanes <= count; first += registers * lanes) {
+  for (; first + block <= count; first += block) {
     const auto address = [&](ChainStep::Operand operand) {
       return static_cast<float*>(const_cast<void*>(values[operand.value])) + (first & operand.mask);
     };
