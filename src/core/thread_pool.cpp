@@ -116,7 +116,7 @@ class ThreadPool {
     for (Share share = word.load(std::memory_order_relaxed);
          share.begin < share.end && worker < share.threads;) {
       Share rest = share;
-      const std::int64_t task = owner == worker ? rest.begin++ : --rest.end;
+      const auto task = static_cast<std::int64_t>(owner == worker ? rest.begin++ : --rest.end);
       if (word.compare_exchange_weak(share, rest, std::memory_order_acquire)) return task;
     }
     return {};

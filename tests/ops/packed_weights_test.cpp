@@ -28,7 +28,8 @@ struct Layer {
     };
     const Tensor plain = Interpreter(graph, {.optimize = false}).run(y, {{x, value}});
     Interpreter optimized(graph, {.poison_memory = true, .observer = observe});
-    CHECK(difference(optimized.run(y, {{x, value}}), plain, 1e-4) == "");
+    CHECK_THAT(difference(optimized.run(y, {{x, value}}), plain, 1e-4),
+               Catch::Matchers::Equals(""));
     return seen;
   }
 
@@ -80,7 +81,8 @@ TEST_CASE("a convolution with fixed weights packs them, whatever its groups") {
 
 TEST_CASE("the convolutions of a large inverted residual block run as one chain") {
   Layer layer({2, 5, 61, 45});
-  const auto layer_of = [&](Var x, std::int64_t filters, std::int64_t size, ConvOptions options) {
+  const auto layer_of = [&](Var x, std::int64_t filters, std::int64_t size,
+                            const ConvOptions& options) {
     return conv(x, layer.weights({filters, x.dim(1).value() / options.groups, size, size}) / 4,
                 options);
   };

@@ -24,7 +24,7 @@ bool becomes_maxout(const std::function<Var(Var)>& form) {
   const std::vector<Tensor> expected = results(graph, false);
   const std::vector<Tensor> actual = results(simple, true);
   for (std::size_t i = 0; i < expected.size(); ++i)
-    CHECK(difference(actual[i], expected[i], 1e-14) == "");
+    CHECK_THAT(difference(actual[i], expected[i], 1e-14), Catch::Matchers::Equals(""));
   return recognized;
 }
 

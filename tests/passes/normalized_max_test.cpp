@@ -60,9 +60,10 @@ std::string check_block(const NormalizedBlock& block, bool with_nan = false) {
   for_each_simd_target([&] {
     const std::vector<Tensor> plain = results({.optimize = false});
     const std::vector<Tensor> fused = results({.threads = 1, .poison_memory = true});
-    CHECK(difference(fused[0], plain[0], 0) == "");
-    CHECK(difference(fused[1], plain[1], 1e-6) == "");
-    for (const std::size_t sum : {2U, 3U}) CHECK(difference(fused[sum], plain[sum], 1e-4) == "");
+    CHECK_THAT(difference(fused[0], plain[0], 0), Catch::Matchers::Equals(""));
+    CHECK_THAT(difference(fused[1], plain[1], 1e-6), Catch::Matchers::Equals(""));
+    for (const std::size_t sum : {2U, 3U})
+      CHECK_THAT(difference(fused[sum], plain[sum], 1e-4), Catch::Matchers::Equals(""));
     if (!with_nan) CHECK(results({.threads = 5}) == fused);
   });
   return Interpreter(graph).prepare({graph.inputs(), {}, graph.outputs()}).describe();

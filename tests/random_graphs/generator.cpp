@@ -184,7 +184,8 @@ class Generator {
 
   Var product(Var x) {
     if (x.rank() == 0) return {};
-    const Dim depth = x.dim(-1), columns = width();
+    const Dim& depth = x.dim(-1);
+    const Dim columns = width();
     if (x.rank() > 1 && chance(4)) return tanh(matmul(x, swap_axes(activation(x), -1, -2)) * 0.25);
     if (chance(2)) return linear(x, weight({columns, depth}, depth), optional_leaf({columns}));
     return matmul(x, weight({depth, columns}, depth));
@@ -267,7 +268,7 @@ class Generator {
 
   Var attended(Var x) {
     if (x.rank() < 3 || size(x.dim(-1)) == 0 || size(x.dim(-2)) == 0) return {};
-    const Dim depth = x.dim(-1);
+    const Dim& depth = x.dim(-1);
     const Var key = matmul(x, weight({depth, depth}, depth)), value = chance(2) ? x : activation(x);
     const Var mask = chance(2) ? leaf({x.dim(-2), x.dim(-2)}) : Var();
     if (chance(2))

@@ -25,7 +25,8 @@ std::vector<std::string> calls_of(const Graph& graph, const Vars& outputs) {
 
 // A tangle of element-wise ops and products over [rows, columns], with operands that broadcast.
 Vars random_tangle(Graph& graph, std::mt19937& random, bool only_arithmetic) {
-  const std::int64_t rows = 1 + random() % 70, columns = 1 + random() % 150;
+  const std::int64_t rows = 1 + static_cast<int>(random() % 70);
+  const std::int64_t columns = 1 + static_cast<int>(random() % 150);
   Vars values;
   for (const Ints& shape : {Ints{rows, columns}, {rows, columns}, {columns}, {rows, 1}, {}})
     values.push_back(graph.input("x" + std::to_string(values.size()), float32, to_shape(shape)));
@@ -72,7 +73,7 @@ TEST_CASE("fused loops give the bits of separate ones, on any number of threads"
           Interpreter(graph, {.threads = 1 + trial % 5, .poison_memory = true}).run(outputs, feeds);
       INFO("trial " << trial);
       for (std::size_t i = 0; i < outputs.size(); ++i)
-        CHECK(difference(fused[i], plain[i], 0) == "");
+        CHECK_THAT(difference(fused[i], plain[i], 0), Catch::Matchers::Equals(""));
     }
   });
 }

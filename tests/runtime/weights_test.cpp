@@ -12,7 +12,7 @@ TEST_CASE("an element-wise update overwrites the weight, and no copy of it") {
   const Var w = graph.parameter("w", tensor({3}, {1, 2, 3}));
   const std::vector<Update> updates = {{w, w * 2 + 1}};
   Interpreter interpreter(graph);
-  const Tensor before = w.value();
+  const Tensor before = w.value().owned();
   interpreter.run(Vars{}, {}, updates);
   const void* const memory = w.value().data();
   interpreter.run(Vars{}, {}, updates);

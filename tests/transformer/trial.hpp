@@ -56,7 +56,8 @@ struct Trial {
       const Tensors got = run(actual);
       for (std::size_t i = 0; i < got.size(); ++i) {
         CAPTURE(i);
-        CHECK(difference(got[i], wanted[i], dtype == float32 ? 1e-4 : 1e-11).substr(0, 200) == "");
+        CHECK_THAT(difference(got[i], wanted[i], dtype == float32 ? 1e-4 : 1e-11).substr(0, 200),
+                   Catch::Matchers::Equals(""));
       }
     });
   }
