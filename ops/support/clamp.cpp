@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ops/support/patterns.hpp"
+
 namespace pullback::ops {
 
 std::optional<Epilogue::Bounds> clamp_bounds(const Node& node) {
@@ -9,12 +11,10 @@ std::optional<Epilogue::Bounds> clamp_bounds(const Node& node) {
   const std::string& op = node.op().name;
   if (op == "relu") return {{0, unbounded.high}};
   if (op != "maximum" && op != "minimum") return {};
-  const Var bound = node.input(1);
-  if (bound.kind() != VarKind::constant || bound.value().size() != 1) return {};
-  const double value = bound.value().item();
-  if (std::isnan(value)) return {};
-  return op == "maximum" ? Epilogue::Bounds{value, unbounded.high}
-                         : Epilogue::Bounds{unbounded.low, value};
+  const std::optional<double> bound = literal_of(node.input(1));
+  if (!bound || std::isnan(*bound)) return {};
+  return op == "maximum" ? Epilogue::Bounds{*bound, unbounded.high}
+                         : Epilogue::Bounds{unbounded.low, *bound};
 }
 
 }  // namespace pullback::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 #include "ops/support/permutation.hpp"
 
 namespace pullback::ops {
@@ -75,9 +76,7 @@ std::optional<Dim> as_contents(Truth truth) {
   return truth == Truth::yes ? 1 : 0;
 }
 
-bool is_literal(Var x, double value) {
-  return x.kind() == VarKind::constant && x.value().size() == 1 && x.value().item() == value;
-}
+bool is_literal(Var x, double value) { return literal_of(x) == value; }
 
 Samples unary_samples(Sampler& make, double low, double high) {
   Samples samples;

@@ -14,8 +14,6 @@ struct Piece {
   std::int64_t axis, start, length;
 };
 
-bool is_concrete_tensor(Var x) { return std::ranges::all_of(x.shape(), &Dim::is_constant); }
-
 std::optional<Piece> before_view(Piece piece, const Node& view) {
   const kernels::AroundAxis after = around_axis(piece.whole.shape(), piece.axis);
   piece.whole = view.input();
@@ -57,8 +55,8 @@ std::optional<Dim> cut_start(const Piece& piece, const Node& cut) {
 // The same elements in an input of the op that made them.
 std::optional<Piece> earlier(const Piece& piece) {
   const Node maker = piece.whole.producer();
-  if (!maker || !std::ranges::all_of(maker.inputs(),
-                                     [](Var input) { return !input || is_concrete_tensor(input); }))
+  if (!maker || !std::ranges::all_of(
+                    maker.inputs(), [](Var input) { return !input || is_concrete(input.shape()); }))
     return {};
   if (maker.is("reshape") || maker.is("unsqueeze") || maker.is("squeeze"))
     return before_view(piece, maker);
@@ -73,7 +71,7 @@ std::optional<Piece> earlier(const Piece& piece) {
 Var reassembled(std::span<const Var> parts, std::int64_t axis) {
   std::optional<Piece> joined;
   for (const Var part : parts) {
-    if (!is_concrete_tensor(part) || element_count(part.shape()) == 0) return {};
+    if (!is_concrete(part.shape()) || element_count(part.shape()) == 0) return {};
     Piece piece{part, axis, 0, part.dim(axis).value()};
     while (const std::optional<Piece> source = earlier(piece)) piece = *source;
     if (!joined) joined = Piece{piece.whole, piece.axis, 0, 0};
