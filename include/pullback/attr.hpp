@@ -12,7 +12,7 @@
 #include "pullback/dim.hpp"
 #include "pullback/dtype.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 class Graph;
 
@@ -51,6 +51,7 @@ class Attr {
 
   /// Absent: the attribute takes its default.
   Attr();
+  /// A value of each type. An enumerator stands for a choice, and an empty optional is absent.
   Attr(bool value);
   template <std::integral Integer>
   Attr(Integer value) : Attr(Value(static_cast<std::int64_t>(value))) {}
@@ -77,6 +78,7 @@ class Attr {
   Attr& operator=(Attr&& other) noexcept;
   ~Attr();
 
+  /// Whether it holds nothing, and what it holds.
   bool is_absent() const { return value_.index() == 0; }
   const Value& value() const { return value_; }
 
@@ -88,6 +90,7 @@ class Attr {
   Value value_;
 };
 
+/// The value as messages show it.
 std::string to_string(const Attr& attr);
 
 /// Attributes by name: `{{"groups", 2}, {"layout", Layout::NHWC}}`.
@@ -98,9 +101,9 @@ struct AttrSpec {
   std::string name;
   AttrType type;
   /// Without a default the attribute is required; with `Attr()` it may stay absent.
-  std::optional<Attr> default_value;
+  std::optional<Attr> default_value = {};
   /// For text: the values allowed, in any letter case, in the order of the matching C++ enum.
-  std::vector<std::string> choices;
+  std::vector<std::string> choices = {};
 };
 
 }  // namespace pullback

@@ -7,7 +7,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The gradient of sum(y), or of sum(y * seed), with respect to any floating-point variable x. It
 /// has the type of x, and is zero if y does not depend on x.

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
 struct Polynomial;
@@ -29,6 +29,7 @@ enum class Truth : std::uint8_t { no, yes, unknown };
 /// down, and arithmetic that overflows 64 bits throws.
 class Dim {
  public:
+  /// 0, or any integer.
   Dim() = default;
   template <std::integral Integer>
   Dim(Integer value) : constant_(static_cast<std::int64_t>(value)) {}
@@ -36,6 +37,7 @@ class Dim {
   Dim(const char* expression);
   Dim(const std::string& expression);
 
+  /// Whether it is an integer, without symbols.
   bool is_constant() const { return terms_ == nullptr; }
   /// Whether this is one bare symbol. Its name is then `to_string(dim)`.
   bool is_symbol() const;
@@ -49,6 +51,7 @@ class Dim {
   /// Whether the two are the same expression. `is_equal` tells what their values may be.
   bool operator==(const Dim& other) const;
 
+  /// Arithmetic, with the result in canonical form.
   friend Dim operator+(const Dim& a, const Dim& b) { return combine('+', a, b); }
   friend Dim operator-(const Dim& a, const Dim& b) { return combine('-', a, b); }
   friend Dim operator*(const Dim& a, const Dim& b) { return combine('*', a, b); }
@@ -68,6 +71,7 @@ class Dim {
   std::shared_ptr<const detail::Polynomial> terms_;
 };
 
+/// Whether a = b, or a < b, for all values of their symbols, for none, or neither is known.
 Truth is_equal(const Dim& a, const Dim& b);
 Truth is_less(const Dim& a, const Dim& b);
 
@@ -77,6 +81,7 @@ using Shape = std::vector<Dim>;
 /// The shape of a tensor; also any list of axes or sizes.
 using Ints = std::vector<std::int64_t>;
 
+/// The same extents as Dims.
 Shape to_shape(const Ints& extents);
 /// Whether every extent is a number.
 bool is_concrete(const Shape& shape);

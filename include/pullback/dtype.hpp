@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The type of a tensor's elements.
 enum class DType : std::uint8_t {
@@ -59,6 +59,7 @@ inline constexpr DType dtype_of = [] {
   return std::is_same_v<T, BFloat16> ? bfloat16 : by_size[row][sizeof(T) == 8 ? 3 : sizeof(T) / 2];
 }();
 
+/// The kinds of dtype. bool is none of them.
 constexpr bool is_floating(DType dtype) { return dtype >= float16; }
 constexpr bool is_integer(DType dtype) { return dtype >= int8 && dtype <= uint64; }
 constexpr bool is_unsigned(DType dtype) { return dtype >= uint8 && dtype <= uint64; }

@@ -6,11 +6,12 @@
 
 #include "pullback/interpreter.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `gradcheck`.
 struct GradcheckOptions {
   /// The variables to check for. By default, every floating-point input and parameter that is used.
-  std::vector<Var> wrt;
+  std::vector<Var> wrt = {};
   /// 2 also checks the gradient of the gradient, and so on.
   int order = 1;
   /// The difference step, relative to the magnitude of elements above 1.
@@ -38,6 +39,7 @@ struct GradcheckResult {
   double numerical = 0;
 };
 
+/// The verdict, with one result for each variable and order.
 struct GradcheckReport {
   bool passed = true;
   std::vector<GradcheckResult> results;

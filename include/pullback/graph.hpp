@@ -15,7 +15,7 @@
 #include "pullback/init.hpp"
 #include "pullback/tensor.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 class Node;
 struct OpDef;
@@ -25,6 +25,7 @@ struct GraphData;
 struct Access;
 }  // namespace detail
 
+/// Where a variable's value comes from.
 enum class VarKind : std::uint8_t {
   input,      ///< fed at each run
   parameter,  ///< stored and trained
@@ -33,6 +34,7 @@ enum class VarKind : std::uint8_t {
   result,     ///< computed by a node
 };
 
+/// The enumerator's name.
 std::string_view to_string(VarKind kind);
 
 /// All that is known of a variable before anything runs.
@@ -40,7 +42,7 @@ struct Type {
   DType dtype;
   Shape shape;
   /// The elements of a small integer tensor, if they follow from shapes and constants.
-  std::optional<std::vector<Dim>> contents = std::nullopt;
+  std::optional<std::vector<Dim>> contents = {};
 };
 
 /// "float32[batch, 3]".
@@ -54,13 +56,16 @@ class Var {
   /// Whether both are the same variable. `equal` compares elements.
   bool operator==(const Var&) const = default;
 
+  /// The graph that holds it.
   Graph& graph() const;
   /// Unique in the graph, scopes included: "block1/weight".
   const std::string& name() const;
   /// Renames the variable, within the current scope, and returns it.
   Var named(std::string_view name) const;
+  /// Where its value comes from. Freezing changes that.
   VarKind kind() const;
 
+  /// Its type, which is known from the moment that it is built.
   const Type& type() const;
   DType dtype() const { return type().dtype; }
   const Shape& shape() const { return type().shape; }
@@ -87,11 +92,13 @@ class Node {
   explicit operator bool() const { return graph_ != nullptr; }
   bool operator==(const Node&) const = default;
 
+  /// The graph that holds it, and the op that it applies.
   Graph& graph() const;
   const OpDef& op() const;
   /// Whether this is a node of the op of that name.
   bool is(std::string_view op) const;
 
+  /// What it reads and what it computes.
   std::span<const Var> inputs() const;
   std::span<const Var> outputs() const;
   /// An input, or none where an optional one is absent.
@@ -100,6 +107,7 @@ class Node {
 
   /// Every attribute of the op's schema, defaults filled in.
   Attrs attrs() const;
+  /// One attribute, and whether it has a value. Throws if the op has none of that name.
   const Attr& attr(std::string_view name) const;
   bool has(std::string_view name) const { return !attr(name).is_absent(); }
 
@@ -164,6 +172,7 @@ class [[nodiscard]] NameScope {
   std::size_t outer_length_;
 };
 
+/// Options of a new `Graph`.
 struct GraphOptions {
   /// Decides what initialisers and random ops draw.
   std::uint64_t seed = 0;
@@ -173,6 +182,7 @@ struct GraphOptions {
 /// valid.
 class Graph {
  public:
+  /// An empty graph.
   Graph() : Graph(GraphOptions()) {}
   explicit Graph(const GraphOptions& options);
   Graph(Graph&&) noexcept = default;
@@ -181,6 +191,7 @@ class Graph {
 
   /// An independent copy, with the same names.
   Graph clone() const;
+  /// The seed that it was made with.
   std::uint64_t seed() const;
 
   /// A variable that is fed at each run. Its shape may introduce symbols.
@@ -201,6 +212,7 @@ class Graph {
   std::vector<Var> apply(std::string_view op, const Operands& inputs, const Attrs& attrs = {},
                          std::size_t outputs = 0);
 
+  /// Starts a scope, which lasts as long as the result.
   NameScope scope(std::string_view name) { return {*this, name}; }
 
   /// The variable of that full name. Throws, with the nearest name, if there is none.
@@ -245,6 +257,7 @@ std::string to_string(const Graph& graph);
 
 }  // namespace pullback
 
+/// Lets variables be keys of unordered containers.
 template <>
 struct std::hash<pullback::Var> {
   std::size_t operator()(const pullback::Var& variable) const noexcept;

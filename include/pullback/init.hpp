@@ -7,12 +7,12 @@
 #include "pullback/attr.hpp"
 #include "pullback/tensor.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// A recipe for a tensor, as a graph file spells it. The functions in `init` make them.
 struct Initializer {
   std::string kind;
-  Attrs attrs;
+  Attrs attrs = {};
 };
 
 /// Follows the recipe. Random values depend on the seed and the name alone, and NHWC (OHWI) weights
@@ -28,18 +28,21 @@ enum class Fan : std::uint8_t { fan_in, fan_out };
 /// What follows the layer. The gains are 1, 1, 5/3, sqrt(2) and sqrt(2 / (1 + a^2)).
 enum class Nonlinearity : std::uint8_t { linear, sigmoid, tanh, relu, leaky_relu };
 
+/// Options of `normal`.
 struct NormalOptions {
   double mean = 0;
   double std = 1;
   Layout layout = Layout::NCHW;
 };
 
+/// Options of `uniform`.
 struct UniformOptions {
   double low = 0;
   double high = 1;
   Layout layout = Layout::NCHW;
 };
 
+/// Options of `kaiming_normal` and `kaiming_uniform`.
 struct KaimingOptions {
   /// The negative slope of leaky_relu.
   double a = 0;
@@ -50,12 +53,15 @@ struct KaimingOptions {
   bool transposed = false;
 };
 
+/// Options of `xavier_normal` and `xavier_uniform`.
 struct XavierOptions {
   double gain = 1;
   Layout layout = Layout::NCHW;
 };
 
+/// `value` in every element.
 Initializer constant(double value);
+/// Draws from these distributions.
 Initializer normal(const NormalOptions& options = {});
 Initializer uniform(const UniformOptions& options = {});
 /// Standard deviation gain / sqrt(fan).

@@ -11,13 +11,14 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The value of an input, of exactly its dtype.
 struct Feed {
   Var input;
   Tensor value;
 };
+/// The inputs of one run, in any order.
 using Feeds = std::vector<Feed>;
 
 /// A new value for a parameter or state, stored once the run has read all old values.
@@ -30,35 +31,12 @@ struct Update {
 /// What a plan is for.
 struct Signature {
   /// The inputs that each run feeds, in that order. They must include those that are needed.
-  std::vector<Var> inputs;
+  std::vector<Var> inputs = {};
   /// Sizes for the symbols in their shapes: `{{"batch", 64}}`.
-  Bindings dims;
-  std::vector<Var> outputs;
+  Bindings dims = {};
+  std::vector<Var> outputs = {};
   /// Beside these, a run stores the declared update of each state that it reads.
-  std::vector<Update> updates;
-};
-
-/// A computation that is ready to run: simplified, lowered, and laid out in one arena. Copies are
-/// the same plan, which one thread may run at a time.
-class Plan {
- public:
-  /// Runs on one tensor per input and writes into one per output, without allocating. An output of
-  /// another dtype or shape is replaced by a new tensor, unless it borrows memory: that is an
-  /// error.
-  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
-  /// Runs, and returns new tensors.
-  std::vector<Tensor> run(std::span<const Tensor> inputs);
-
-  /// The bytes that hold intermediate values.
-  std::size_t arena_bytes() const;
-  /// One line per kernel call, for reading.
-  std::string describe() const;
-
- private:
-  friend class Interpreter;
-  struct Impl;
-  explicit Plan(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
-  std::shared_ptr<Impl> impl_;
+  std::vector<Update> updates = {};
 };
 
 /// One of the kernel calls that a plan consists of.
@@ -75,9 +53,38 @@ struct KernelCall {
   std::size_t bytes = 0;
 };
 
+/// A computation that is ready to run: simplified, lowered, and laid out in one arena. Copies are
+/// the same plan, which one thread may run at a time.
+class Plan {
+ public:
+  /// Runs on one tensor per input and writes into one per output, without allocating. An output of
+  /// another dtype or shape is replaced by a new tensor, unless it borrows memory: that is an
+  /// error.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  /// Runs, and returns new tensors.
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+
+  /// The bytes that hold intermediate values.
+  std::size_t arena_bytes() const;
+  /// The calls of one run, in order. Those that only prepare weights are left out.
+  std::vector<KernelCall> calls() const;
+  /// Whether all of it is planned. If not, a shape depends on a value, and what follows that is
+  /// planned and counted once a run has seen the value.
+  bool is_complete() const;
+  /// One line per kernel call, for reading.
+  std::string describe() const;
+
+ private:
+  friend class Interpreter;
+  struct Impl;
+  explicit Plan(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<Impl> impl_;
+};
+
 /// Sees each kernel call once it has run, with the time that it took.
 using KernelObserver = std::function<void(const KernelCall&, std::chrono::nanoseconds)>;
 
+/// Options of an `Interpreter`.
 struct InterpreterOptions {
   /// 0 uses every processor. Results have the same bits for any number.
   int threads = 0;
@@ -89,13 +96,14 @@ struct InterpreterOptions {
   /// that counts on what they held.
   bool poison_memory = false;
   /// For profiling. It is called on the thread that runs the plan, and must not throw.
-  KernelObserver observer = nullptr;
+  KernelObserver observer = {};
 };
 
 /// Runs a graph, which may go on growing. Give each thread an interpreter of its own; they share
 /// the graph's weights, and may run at once while nothing changes or updates the graph.
 class Interpreter {
  public:
+  /// It keeps the graph's contents alive.
   explicit Interpreter(const Graph& graph, const InterpreterOptions& options = {});
   Interpreter(Interpreter&&) noexcept;
   Interpreter& operator=(Interpreter&&) noexcept;

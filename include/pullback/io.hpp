@@ -10,18 +10,20 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `load_model`, `from_json` and `from_onnx`.
 struct LoadOptions {
   /// Takes the place of the file's seed, for initialisers and random ops.
-  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> seed = {};
 };
 
+/// Options of `save_model`.
 struct SaveOptions {
   /// A file for the stored values, which are otherwise inline: safetensors for a .json model, and
   /// external data for an .onnx model, which needs it from 2 GiB on. The path is relative to the
   /// model's directory and stays inside it.
-  std::filesystem::path weights;
+  std::filesystem::path weights = {};
 };
 
 /// Reads a .json, .safetensors or .onnx model. The graph does not depend on the file afterwards.

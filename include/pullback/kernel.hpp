@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The memory of one kernel call. Every tensor is dense and row-major; an absent optional input is
 /// null. Outputs and scratch hold garbage on entry.
@@ -18,6 +18,7 @@ struct Buffers {
   /// As many bytes as the op reserved when it was bound, aligned to 64.
   std::byte* scratch;
 
+  /// An operand's elements, as the type of its dtype.
   template <class T>
   const T* input(std::size_t index = 0) const {
     return static_cast<const T*>(inputs[index]);
@@ -47,6 +48,7 @@ class Epilogue {
   explicit Epilogue(Function function, std::optional<Bounds> clamp = {})
       : function_(std::move(function)), clamp_(clamp) {}
 
+  /// Whether there is nothing to do.
   bool empty() const { return !function_; }
   /// Finishes `count` adjacent elements of the result, which must lie in the output buffer itself.
   /// Each element goes through here once, on any thread.

@@ -5,7 +5,7 @@
 
 #include "pullback/train/process_group.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// All processes of the job. If MPI has not been initialised, this does that, and the group's
 /// destructor finalises it, unless an exception is on its way: the other processes may be waiting

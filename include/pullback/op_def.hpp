@@ -10,7 +10,12 @@
 #include "pullback/graph.hpp"
 #include "pullback/kernel.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
+
+namespace detail {
+struct Sample;
+class Sampler;
+}  // namespace detail
 
 /// How an input is checked and converted before inference.
 enum class Role : std::uint8_t {
@@ -23,8 +28,10 @@ enum class Role : std::uint8_t {
   setting,
 };
 
+/// How many variables an input takes: one, one or none, or any number.
 enum class Arity : std::uint8_t { one, optional, variadic };
 
+/// One of an op's inputs.
 struct InputSpec {
   std::string name;
   Role role = Role::value;
@@ -50,7 +57,7 @@ struct Traits {
   /// may overwrite any input of its size.
   bool elementwise = false;
   /// The first result may overwrite this input, if their sizes agree.
-  std::optional<std::size_t> in_place;
+  std::optional<std::size_t> in_place = {};
   /// The kernel runs `Binding::epilogue` over its only result.
   bool epilogue = false;
   /// The op handles float16 and bfloat16 itself. Others get float32, with casts around them.
@@ -76,6 +83,7 @@ class Inference : public Node {
   std::size_t requested_outputs_ = 0;
 };
 
+/// The types of a node's results.
 using Types = std::vector<Type>;
 
 /// One gradient per input. None, or a short list, means zero. A gradient may keep the shape to
@@ -104,6 +112,7 @@ class Backward : public Node {
 /// A node with known shapes, about to get its kernel. The kernel must not keep it or its variables.
 class Binding : public Node {
  public:
+  /// The extents of an operand or a result.
   Ints input_shape(std::size_t index = 0) const { return to_ints(input(index).shape()); }
   Ints output_shape(std::size_t index = 0) const { return to_ints(output(index).shape()); }
   /// The most threads that the kernel's parallel loops will have.
@@ -144,72 +153,44 @@ using Results = std::vector<Var>;
 /// Some ops, such as batch norm and dropout, act differently while a model is trained.
 enum class Mode : std::uint8_t { inference, training };
 
-/// A call of an op for tests to try, in every way that an op can be run and differentiated.
-struct Sample {
-  /// Floating-point values are float64, and away from points where the op has no derivative.
-  std::vector<std::optional<Tensor>> inputs;
-  Attrs attrs;
-  /// Makes this an invalid call, whose error message contains this text.
-  std::string error;
-  std::size_t outputs = 0;
-  /// Inputs, besides settings, whose extents the op needs as numbers.
-  std::vector<std::size_t> concrete;
-};
-
-using Samples = std::vector<Sample>;
-
-/// Reproducible random tensors for samples.
-class Sampler {
- public:
-  /// float64 in [low, high).
-  Tensor floats(const Ints& shape, double low = -2, double high = 2);
-  /// Integers in [low, high].
-  Tensor integers(const Ints& shape, std::int64_t low, std::int64_t high, DType dtype = int64);
-  Tensor bools(const Ints& shape);
-  /// These values, as a list of int64.
-  static Tensor list(const Ints& values);
-
- private:
-  std::uint64_t draws_ = 0;
-};
-
 /// Everything about one op. Its functions report bad input by throwing Error; the caller adds the
 /// op's name and the node. An op runs as a view, by its kernel or by its expansion.
 struct OpDef {
   std::string name;
   /// One line for the op reference.
-  std::string summary;
-  std::vector<InputSpec> inputs;
+  std::string summary = {};
+  std::vector<InputSpec> inputs = {};
   Domain domain = Domain::any;
-  std::vector<AttrSpec> attrs;
-  Traits traits;
+  std::vector<AttrSpec> attrs = {};
+  Traits traits = {};
 
   /// Checks the call and gives the results' types. It runs again once symbols are bound, so it only
   /// refuses what is certainly wrong. Without it, the types are those of the expansion.
-  std::function<Types(const Inference&)> infer;
+  std::function<Types(const Inference&)> infer = {};
 
   /// The vector-Jacobian product, in differentiable ops. Without it, the expansion is
   /// differentiated.
-  std::function<Gradients(const Backward&)> vjp;
+  std::function<Gradients(const Backward&)> vjp = {};
   /// Instead of `vjp`: why no gradient flows through this op.
-  std::string no_gradient;
+  std::string no_gradient = {};
 
   /// The op in terms of other ops, for any symbolic shapes.
-  std::function<Results(const Node&)> expand;
+  std::function<Results(const Node&)> expand = {};
   /// Plans the computation. It is not called if every result is empty.
-  std::function<Kernel(Binding&)> kernel;
+  std::function<Kernel(Binding&)> kernel = {};
   /// Instead of `kernel`, for an element-wise op: its loop, over inputs broadcast by the planner.
-  std::function<Loop(const Node&)> loop;
+  std::function<Loop(const Node&)> loop = {};
 
   /// An optional rule towards a cheaper graph of the same meaning.
-  std::function<Results(const Rewrite&)> simplify;
+  std::function<Results(const Rewrite&)> simplify = {};
   /// A rule that is always applied before running, with known shapes, towards the forms that the
   /// kernel handles.
-  std::function<Results(const Node&)> lower;
+  std::function<Results(const Node&)> lower = {};
   /// A rule that gives the op's form for training or for inference.
-  std::function<Results(const Node&, Mode)> in_mode;
+  std::function<Results(const Node&, Mode)> in_mode = {};
 
-  std::function<Samples(Sampler&)> samples;
+  /// The test cases of a built-in op. Leave it empty.
+  std::function<std::vector<detail::Sample>(detail::Sampler&)> samples = {};
   /// The op's section in the reference.
   std::string family = "custom";
 };

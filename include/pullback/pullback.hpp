@@ -6,6 +6,7 @@
 #include "pullback/graph.hpp"
 #include "pullback/interpreter.hpp"
 #include "pullback/io.hpp"
+#include "pullback/limits.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/attention.hpp"
@@ -24,3 +25,4 @@
 #include "pullback/ops/shape.hpp"
 #include "pullback/train.hpp"
 #include "pullback/transform.hpp"
+#include "pullback/version.hpp"

@@ -10,8 +10,9 @@
 
 #include "pullback/dim.hpp"
 #include "pullback/dtype.hpp"
+#include "pullback/error.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// An array with value semantics. Copies are cheap: they share memory until one is written to.
 class Tensor {
@@ -52,11 +53,13 @@ class Tensor {
   static Tensor borrow(DType dtype, Ints shape, const void* data,
                        std::shared_ptr<const void> owner = nullptr);
 
+  /// The element type, the extents and their number.
   DType dtype() const { return dtype_; }
   const Ints& shape() const { return shape_; }
   std::int64_t rank() const { return std::ssize(shape_); }
   /// The number of elements.
   std::int64_t size() const { return size_; }
+  /// The bytes of all elements.
   std::size_t byte_size() const { return static_cast<std::size_t>(size_) * size_of(dtype_); }
 
   /// The elements. T must be the dtype's own type.
@@ -71,6 +74,7 @@ class Tensor {
     require_dtype(dtype_of<T>);
     return {static_cast<T*>(mutable_data()), static_cast<std::size_t>(size_)};
   }
+  /// The same without a type.
   const void* data() const { return data_; }
   void* mutable_data();
 
@@ -93,6 +97,8 @@ class Tensor {
   Tensor cast(DType dtype) const;
   /// The same elements in another shape.
   Tensor reshape(Ints shape) const;
+  /// Rows `begin` up to `end` of the first axis, in the same memory until one is written to.
+  Tensor rows(std::int64_t begin, std::int64_t end) const;
   /// Whether this is the caller's memory, with nothing to keep it alive.
   bool is_borrowed() const { return data_ != nullptr && owner_ == nullptr; }
   /// A tensor that does not depend on borrowed memory: this one if it has an owner, else a copy.

@@ -3,8 +3,9 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `simplify`.
 struct SimplifyOptions {
   /// Also computes what depends on parameters and fixed state alone, into new parameters. That
   /// folds a batch norm into the stored weights before it, but unties weights that were shared.

@@ -31,7 +31,7 @@ Results expand(const Node& op) {
     inside.push_back((position >= 0) & (position <= last));
     // Ties go up, not to the even pixel.
     const Var read = mode == Interpolation::nearest ? floor(position + 0.5) : position;
-    taps.push_back(interpolation_taps(read, extent, mode, Outside::border));
+    taps.push_back(interpolation_taps(read, extent, mode, GridPadding::border));
   }
   const Var crops = where(unsqueeze(inside[0] & inside[1], -1), interpolate(op, images, taps),
                           op.number("extrapolation_value"));

@@ -31,7 +31,7 @@ Results expand(const Node& op) {
     const Var length = from_dim(op.graph(), extent, grid.dtype());
     const Var position = (align_corners ? (unit + 1) * (length - 1) : (unit + 1) * length - 1) / 2;
     taps.push_back(interpolation_taps(position, extent, op.choice<Interpolation>("mode"),
-                                      op.choice<Outside>("padding_mode"), align_corners));
+                                      op.choice<GridPadding>("padding_mode"), align_corners));
   }
   return {from_channels_last(op, interpolate(op, range(op.graph(), x.batch), taps))};
 }

@@ -45,7 +45,7 @@ AxisTaps bin_taps(const Node& op, std::int64_t axis) {
   const Var counts =
       (sample < count) & (position >= -1) & (position <= from_dim(graph, extent, dtype));
   const AxisTaps taps =
-      interpolation_taps(position, extent, Interpolation::linear, Outside::border);
+      interpolation_taps(position, extent, Interpolation::linear, GridPadding::border);
   const Shape shape = with_extent({low.dim(0), 1, 1, 2 * room}, axis + 1, bins);
   return {reshape(where(unsqueeze(counts, -1), taps.index, -1), shape),
           reshape(taps.weight * unsqueeze(share, -1), shape)};

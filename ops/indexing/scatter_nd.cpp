@@ -3,8 +3,8 @@
 
 namespace pullback {
 
-Var scatter_nd(Var x, Var indices, const Operand& updates, ScatterReduction reduction) {
-  return apply_op("scatter_nd", {x, indices, updates}, {{"reduction", reduction}});
+Var scatter_nd(Var x, Var indices, const Operand& updates, const ScatterNdOptions& options) {
+  return apply_op("scatter_nd", {x, indices, updates}, {{"reduction", options.reduction}});
 }
 
 namespace ops::scatter_nd_op {

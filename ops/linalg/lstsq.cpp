@@ -4,7 +4,7 @@
 
 namespace pullback {
 
-Var lstsq(Var a, Var b, const RankOptions& options) {
+Var lstsq(Var a, Var b, const PinvOptions& options) {
   return apply_op("lstsq", {a, b}, {{"rtol", options.rtol}});
 }
 

@@ -5,7 +5,7 @@
 
 namespace pullback {
 
-Var pinv(Var a, const RankOptions& options) {
+Var pinv(Var a, const PinvOptions& options) {
   return apply_op("pinv", {a}, {{"rtol", options.rtol}});
 }
 

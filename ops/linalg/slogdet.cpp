@@ -3,7 +3,7 @@
 
 namespace pullback {
 
-SignedLog slogdet(Var a) {
+SlogdetResult slogdet(Var a) {
   const std::vector<Var> results = a.graph().apply("slogdet", {a});
   return {results[0], results[1]};
 }

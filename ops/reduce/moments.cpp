@@ -4,7 +4,7 @@
 
 namespace pullback {
 
-Moments moments(Var x, const VarianceOptions& options) {
+MomentsResult moments(Var x, const VarianceOptions& options) {
   const std::vector<Var> results = x.graph().apply("moments", {x}, ops::variance_attrs(options));
   return {results[0], results[1]};
 }

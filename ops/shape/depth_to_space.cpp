@@ -3,7 +3,7 @@
 
 namespace pullback {
 
-Var depth_to_space(Var x, const DepthOptions& options) {
+Var depth_to_space(Var x, const SpaceToDepthOptions& options) {
   return apply_op("depth_to_space", {x}, ops::depth_attrs(options));
 }
 

@@ -3,7 +3,7 @@
 
 namespace pullback {
 
-Var space_to_depth(Var x, const DepthOptions& options) {
+Var space_to_depth(Var x, const SpaceToDepthOptions& options) {
   return apply_op("space_to_depth", {x}, ops::depth_attrs(options));
 }
 

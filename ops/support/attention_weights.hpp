@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "graph/sample.hpp"
 #include "kernels/attention/attention.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/linalg.hpp"

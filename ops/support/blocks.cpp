@@ -63,7 +63,7 @@ std::vector<AttrSpec> depth_schema() {
           layout_attr()};
 }
 
-Attrs depth_attrs(const DepthOptions& options) {
+Attrs depth_attrs(const SpaceToDepthOptions& options) {
   return {{"block", options.block}, {"mode", options.mode}, {"layout", options.layout}};
 }
 

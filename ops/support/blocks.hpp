@@ -19,7 +19,7 @@ struct BlockMove {
 };
 
 std::vector<AttrSpec> depth_schema();
-Attrs depth_attrs(const DepthOptions& options);
+Attrs depth_attrs(const SpaceToDepthOptions& options);
 
 /// The move between space and channels, for a node whose input is on the side that is named.
 BlockMove depth_move(const Node& op, bool input_is_space);

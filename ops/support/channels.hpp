@@ -1,6 +1,7 @@
 // What ops share that treat each channel of x on its own, in either layout.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "kernels/axis.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/reduce.hpp"

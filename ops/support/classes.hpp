@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/fail.hpp"
+#include "graph/sample.hpp"
 #include "kernels/axis.hpp"
 #include "pullback/op_def.hpp"
 

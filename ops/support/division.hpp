@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "graph/sample.hpp"
 #include "ops/support/elementwise.hpp"
 
 namespace pullback::ops {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/dispatch.hpp"
+#include "graph/sample.hpp"
 #include "kernels/vector_loops.hpp"
 #include "pullback/op_def.hpp"
 

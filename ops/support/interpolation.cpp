@@ -8,10 +8,10 @@
 namespace pullback::ops {
 namespace {
 
-Var bounded_index(Var index, const Dim& extent, Outside outside, bool align_corners) {
+Var bounded_index(Var index, const Dim& extent, GridPadding outside, bool align_corners) {
   const Var last = from_dim(index.graph(), extent - 1);
-  if (outside == Outside::zeros) return where(index > last, -1, maximum(index, -1));
-  if (outside == Outside::border) return clip(index, 0, last);
+  if (outside == GridPadding::zeros) return where(index > last, -1, maximum(index, -1));
+  if (outside == GridPadding::border) return clip(index, 0, last);
   // A period goes there and back, and repeats the outer pixels unless they are the mirrors.
   const Var period = align_corners ? 2 * last : 2 * last + 2;
   const Var phase = mod(index, period);
@@ -39,8 +39,8 @@ Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtyp
          from_dim(graph, max(align_corners ? count - 1 : count, 1), dtype);
 }
 
-AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode, Outside outside,
-                            bool align_corners) {
+AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode,
+                            GridPadding outside, bool align_corners) {
   Var first = floor(position);
   const Var t = position - first;
   std::vector<Var> weights;

@@ -1,6 +1,7 @@
 // Reading images at computed positions, in ops that are differentiable in the positions too.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/image.hpp"
 
@@ -22,8 +23,8 @@ Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtyp
 
 /// The taps at `position`, in pixels, on an axis of that extent. `align_corners` says whether a
 /// reflection is about the outer pixels' centres.
-AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode, Outside outside,
-                            bool align_corners = false);
+AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode,
+                            GridPadding outside, bool align_corners = false);
 
 /// x [batch, spatial..., channels] at some points, as [count, points..., channels]. `images`
 /// [count] says which image each comes from. There are taps for each spatial axis, whose points

@@ -1,6 +1,7 @@
 // What ops on batches of matrices share.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "kernels/factorization.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/indexing.hpp"

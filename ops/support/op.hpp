@@ -3,6 +3,7 @@
 
 #include "graph/axes.hpp"
 #include "graph/format.hpp"
+#include "graph/sample.hpp"
 #include "graph/schema.hpp"
 #include "kernels/axis.hpp"
 #include "pullback/op_def.hpp"

@@ -1,6 +1,7 @@
 // What pooling ops and their gradients share.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "kernels/pool.hpp"
 #include "ops/support/spatial.hpp"
 #include "ops/support/window.hpp"

@@ -1,6 +1,7 @@
 // What reductions share.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "kernels/reduce.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/reduce.hpp"

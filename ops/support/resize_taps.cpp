@@ -12,18 +12,19 @@ namespace {
 using WeightedTaps = std::vector<kernels::WeightedTap>;
 
 // Where result pixel i lies in the input, or nothing if a crop has left it.
-std::optional<double> source_position(Coordinates coordinates, const ResizedAxis& axis, double i) {
+std::optional<double> source_position(ResizeCoordinates coordinates, const ResizedAxis& axis,
+                                      double i) {
   const auto last_in = static_cast<double>(axis.input - 1);
   const auto last_out = static_cast<double>(axis.output - 1);
   const double half_pixel = ((2 * i + 1) * axis.down - axis.up) / (2 * axis.up);
   switch (coordinates) {
-    case Coordinates::half_pixel: return half_pixel;
-    case Coordinates::half_pixel_symmetric:
+    case ResizeCoordinates::half_pixel: return half_pixel;
+    case ResizeCoordinates::half_pixel_symmetric:
       return ((2 * i - last_out) * axis.down + last_in * axis.up) / (2 * axis.up);
-    case Coordinates::pytorch_half_pixel: return axis.output == 1 ? 0 : half_pixel;
-    case Coordinates::align_corners: return axis.output == 1 ? 0 : i * last_in / last_out;
-    case Coordinates::asymmetric: return i * axis.down / axis.up;
-    case Coordinates::tf_crop_and_resize: break;
+    case ResizeCoordinates::pytorch_half_pixel: return axis.output == 1 ? 0 : half_pixel;
+    case ResizeCoordinates::align_corners: return axis.output == 1 ? 0 : i * last_in / last_out;
+    case ResizeCoordinates::asymmetric: return i * axis.down / axis.up;
+    case ResizeCoordinates::tf_crop_and_resize: break;
   }
   const double position =
       last_in * std::lerp(axis.start, axis.end, axis.output == 1 ? 0.5 : i / last_out);
@@ -87,7 +88,7 @@ class ResizeFilter {
 
 std::vector<WeightedTaps> resize_taps(const Node& op, const ResizedAxis& axis) {
   const auto mode = op.choice<Interpolation>("mode");
-  const auto coordinates = op.choice<Coordinates>("coordinates");
+  const auto coordinates = op.choice<ResizeCoordinates>("coordinates");
   const auto nearest = op.choice<NearestMode>("nearest_mode");
   const ResizeFilter filter(op, axis);
   const auto taps_of = [&](std::int64_t i) -> WeightedTaps {

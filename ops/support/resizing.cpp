@@ -71,7 +71,8 @@ bool changes_nothing(const kernels::Resampling& map) {
 }  // namespace
 
 std::optional<std::vector<double>> resize_roi(const Node& op, std::size_t axes) {
-  const bool crops = op.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
+  const bool crops =
+      op.choice<ResizeCoordinates>("coordinates") == ResizeCoordinates::tf_crop_and_resize;
   if (crops != has_setting(op, "roi")) {
     fail("roi goes with coordinates = tf_crop_and_resize. Give both or neither.");
   }

@@ -1,6 +1,7 @@
 // What resize shares with its gradient: which pixels go into which, and with what weights.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "kernels/resample.hpp"
 #include "pullback/op_def.hpp"
 

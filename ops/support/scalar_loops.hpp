@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "graph/sample.hpp"
 #include "ops/support/elementwise.hpp"
 
 namespace pullback::ops {

@@ -1,6 +1,7 @@
 // What the gathers and scatters along an axis share. Inputs: x, indices and, to scatter, updates.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "kernels/indexed.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/indexing.hpp"

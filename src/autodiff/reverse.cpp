@@ -93,7 +93,7 @@ class ReverseSweep {
       }
     };
     if (graph.origin.empty()) {
-      const Override origin(graph.origin, "gradient of " + label(node));
+      const Override origin(graph.origin, std::string(gradient_label) + label(node));
       with_context([&] { return graph.origin + ": " + node.op().name; }, differentiate_node);
     } else {
       differentiate_node();
@@ -141,11 +141,18 @@ Var direction_for(Var variable, Var given, std::string_view what) {
   return given.shape() == variable.shape() ? given : broadcast_to(given, variable.shape());
 }
 
+// While it lives, new nodes are known as part of the gradient of that variable.
+Override<std::string> as_gradient_of(Var variable) {
+  std::string& origin = Access::data(variable.graph()).origin;
+  return {origin,
+          origin.empty() ? fmt::format("{}\"{}\"", gradient_label, variable.name()) : origin};
+}
+
 // Runs `derive`, which returns one derivative or none per target, and keeps only what those need.
 template <class Derive>
 std::vector<Var> derivatives(const std::vector<Var>& sources, const std::vector<Var>& targets,
                              const std::vector<Var>& given, std::string_view what,
-                             const Derive& derive) {
+                             const Derive& derive) try {
   if (given.size() != sources.size()) {
     fail("{} {}s were given for {} variables.", given.size(), what, sources.size());
   }
@@ -157,11 +164,13 @@ std::vector<Var> derivatives(const std::vector<Var>& sources, const std::vector<
   const NameScope scope(graph, "backward");
   std::vector<Var> directions;
   for (std::size_t i = 0; i < sources.size(); ++i) {
+    const auto origin = as_gradient_of(sources[i]);
     directions.push_back(direction_for(sources[i], given[i], what));
   }
   std::vector<Var> results = derive(directions);
   std::unordered_set<Var> taken;
   for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto origin = as_gradient_of(targets[i]);
     Var& result = results[i];
     if (!result) result = zeros_like(targets[i]);
     // Each derivative is a variable of its own, which the caller may name.
@@ -169,6 +178,8 @@ std::vector<Var> derivatives(const std::vector<Var>& sources, const std::vector<
   }
   transaction.commit_only(results);
   return results;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace

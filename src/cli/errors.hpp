@@ -28,6 +28,8 @@ template <class Body>
 decltype(auto) about(std::string_view file, const Body& body) {
   try {
     return body();
+  } catch (const LimitError& error) {
+    throw LimitError(fmt::format("{}: {}", file, error.what()));
   } catch (const Error& error) {
     fail("{}: {}", file, error.what());
   }

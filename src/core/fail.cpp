@@ -28,17 +28,42 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// Messages quote names from files, in which a zero byte would end the message and an escape
+// sequence would act on the terminal.
+std::string one_line(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    line += byte < 0x20 || byte == 0x7f ? fmt::format("\\u{:04x}", byte) : std::string(1, c);
+  }
+  return line;
+}
+
+constexpr const char* out_of_memory = "out of memory.";
+
 }  // namespace
 
 void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
-  // Messages quote names from files, in which a zero byte would end the message and an escape
-  // sequence would act on the terminal.
-  std::string message;
-  for (const char c : fmt::vformat(format, arguments)) {
-    const auto byte = static_cast<unsigned char>(c);
-    message += byte < 0x20 || byte == 0x7f ? fmt::format("\\u{:04x}", byte) : std::string(1, c);
+  throw Error(one_line(fmt::vformat(format, arguments)));
+}
+
+void fail_out_of_memory() { throw LimitError(out_of_memory); }
+
+void rethrow_between(std::string_view before, std::string_view after) {
+  const auto message = [&](const char* what) {
+    return one_line(fmt::format("{}{}{}", before, what, after));
+  };
+  try {
+    throw;
+  } catch (const LimitError& error) {
+    throw LimitError(message(error.what()));
+  } catch (const Error& error) {
+    throw Error(message(error.what()));
+  } catch (const std::bad_alloc&) {
+    throw LimitError(message(out_of_memory));
+  } catch (const std::length_error&) {
+    throw LimitError(message(out_of_memory));
   }
-  throw Error(message);
 }
 
 std::string list_in_words(std::span<const std::string> items, std::string_view conjunction) {

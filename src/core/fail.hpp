@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,13 +20,20 @@ template <class... Args>
   throw_formatted(format, fmt::make_format_args(arguments...));
 }
 
+/// Throws the LimitError that stands for a std::bad_alloc.
+[[noreturn]] void fail_out_of_memory();
+
+/// In a handler: throws an Error again with text around its message, and a LimitError as one. Lack
+/// of memory becomes a LimitError. Other exceptions go on as they are.
+[[noreturn]] void rethrow_between(std::string_view before, std::string_view after = {});
+
 /// Runs `body`, and puts `place()` and a colon before the message of any Error that it throws.
 template <class Place, class Body>
 decltype(auto) with_context(const Place& place, const Body& body) {
   try {
     return body();
-  } catch (const Error& error) {
-    fail("{}: {}", place(), error.what());
+  } catch (const std::exception&) {
+    rethrow_between(fmt::format("{}: ", place()));
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
+#include "core/limits.hpp"
 
 namespace pullback {
 namespace {
@@ -23,17 +24,35 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 #endif
 }
 
+class Block {
+ public:
+  explicit Block(std::size_t bytes)
+      : charge_(bytes), memory_(::operator new(bytes, alignment, std::nothrow)) {
+    if (memory_ == nullptr)
+      throw LimitError(fmt::format("out of memory: the system refused {} bytes.", bytes));
+    prefer_huge_pages(memory_, bytes);
+  }
+  ~Block() { ::operator delete(memory_, alignment); }
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+
+  std::byte* data() const { return static_cast<std::byte*>(memory_); }
+
+ private:
+  static constexpr std::align_val_t alignment{memory_alignment};
+  MemoryCharge charge_;
+  void* memory_;
+};
+
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_aligned(std::size_t bytes) {
-  constexpr std::align_val_t alignment{memory_alignment};
-  void* memory = ::operator new(bytes, alignment, std::nothrow);
-  if (memory == nullptr) fail("out of memory: could not allocate {} bytes.", bytes);
-  prefer_huge_pages(memory, bytes);
-  return {static_cast<std::byte*>(memory), [](std::byte* p) { ::operator delete(p, alignment); }};
+  const auto block = std::make_shared<Block>(bytes);
+  return {block, block->data()};
 }
 
 std::size_t dense_bytes(DType dtype, const Ints& shape) {
+  check_rank(shape.size());
   // Zeros are left out of the check, so that no product of some of the extents overflows either.
   auto bytes = static_cast<std::int64_t>(size_of(dtype));
   for (const std::int64_t extent : shape) {

@@ -144,6 +144,18 @@ Tensor Tensor::reshape(Ints shape) const {
   return result;
 }
 
+Tensor Tensor::rows(std::int64_t begin, std::int64_t end) const {
+  if (shape_.empty() || begin < 0 || begin > end || end > shape_[0])
+    fail("{}{} has no rows from {} up to {}.", dtype_, shape_, begin, end);
+  Ints shape = shape_;
+  shape[0] = begin;
+  const void* first = static_cast<const std::byte*>(data_) + dense_bytes(dtype_, shape);
+  shape[0] = end - begin;
+  Tensor result(dtype_, std::move(shape), first, owner_);
+  result.writable_ = writable_;
+  return result;
+}
+
 bool Tensor::operator==(const Tensor& other) const {
   return dtype_ == other.dtype_ && shape_ == other.shape_ && size_ == other.size_ &&
          (size_ == 0 || std::memcmp(data_, other.data_, byte_size()) == 0);

@@ -7,6 +7,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -199,7 +200,11 @@ void reserve_threads(int threads) {
   if (threads < 1 || threads > ThreadPool::most_threads) {
     fail("cannot run on {} threads. Use 1 to {}.", threads, ThreadPool::most_threads);
   }
-  thread_pool().reserve(threads);
+  try {
+    thread_pool().reserve(threads);
+  } catch (const std::system_error& error) {
+    throw LimitError(fmt::format("cannot start {} threads: {}. Use fewer.", threads, error.what()));
+  }
 }
 
 ThreadLimit::ThreadLimit(int threads) : outer_(std::exchange(thread_limit, threads)) {}

@@ -128,7 +128,7 @@ class Subject {
 }  // namespace
 
 GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
-                          const GradcheckOptions& options) {
+                          const GradcheckOptions& options) try {
   if (outputs.empty()) fail("gradcheck needs at least one output.");
   if (options.order < 1 || options.max_elements < 1 || !(options.step > 0)) {
     fail("order ({}), max_elements ({}) and step ({}) must be positive.", options.order,
@@ -142,6 +142,8 @@ GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
     report.faulty_node = fault.output().name();
   }
   return report;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 std::string to_string(const GradcheckReport& report) {

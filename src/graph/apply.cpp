@@ -118,7 +118,7 @@ const InputSpec& input_spec(const OpDef& op, std::size_t index) {
 
 Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs,
                            const Attrs& attrs, std::size_t requested_outputs,
-                           std::vector<std::string> symbols) {
+                           std::vector<std::string> symbols) try {
   Transaction transaction(graph);
   detail::NodeData node{.op = &op, .symbols = std::move(symbols)};
   with_context([&] { return op.name; },
@@ -131,6 +131,8 @@ Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs
   Results results = add_node(Access::data(graph), std::move(node), requested_outputs);
   transaction.commit();
   return results;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 std::vector<Var> Graph::apply(std::string_view op, const Operands& inputs, const Attrs& attrs,

@@ -38,6 +38,13 @@ const InputSpec& input_spec(const OpDef& op, std::size_t index);
 /// How messages refer to a node: `"conv1"`, or `gradient of "conv1"`.
 std::string label(const Node& node);
 
+/// How the label of a node that differentiation made begins.
+inline constexpr std::string_view gradient_label = "gradient of ";
+
+inline bool is_gradient_node(const Node& node) {
+  return Access::data(node).origin.starts_with(gradient_label);
+}
+
 /// Throws unless the variable belongs to the graph.
 void require_member(const Graph& graph, Var variable);
 

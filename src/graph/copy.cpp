@@ -80,6 +80,10 @@ void GraphCopier::copy_node(const Node& node) {
         const Override origin(target_.origin, target_.interceptor ? label(node) : target_.origin);
         return add_node(target_, std::move(copy), original.outputs.size());
       });
+  // A rewrite may have merged the node with its equal, or built it again.
+  if (const Node copy = results[0].producer();
+      original.differentiated && copy && &copy.op() == original.op)
+    Access::data(copy).differentiated = true;
   for (std::size_t i = 0; i < original.outputs.size(); ++i) {
     if (!(*this)[original.outputs[i]]) record(original.outputs[i], results[i]);
   }

@@ -49,6 +49,11 @@ struct VarData {
   bool is_invariant() const { return kind == VarKind::constant || weight || from_invariants; }
 };
 
+/// A graph's nodes and depth, with those of its bodies.
+struct GraphSize {
+  std::int64_t nodes = 0, nesting = 0;
+};
+
 struct NodeData {
   const OpDef* op;
   std::vector<Var> inputs;
@@ -63,6 +68,8 @@ struct NodeData {
   std::string origin;
   /// Whether reverse mode has gone through it.
   bool differentiated = false;
+  /// Of the graph up to this node and with it.
+  GraphSize size_so_far;
 };
 
 /// Sees each new node of a graph, and may give other variables in place of its results.

@@ -177,10 +177,12 @@ NameScope::~NameScope() { graph_->scope.resize(outer_length_); }
 
 Graph::Graph(const GraphOptions& options) : data_(std::make_shared<GraphData>(options.seed)) {}
 
-Graph Graph::clone() const {
+Graph Graph::clone() const try {
   Graph copy = empty_like(*this);
   GraphCopier(*this, copy).copy_model(variables());
   return copy;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 std::uint64_t Graph::seed() const { return Access::data(*this).seed; }

@@ -5,6 +5,7 @@
 #include "graph/format.hpp"
 #include "graph/random.hpp"
 #include "graph/schema.hpp"
+#include "graph/size.hpp"
 #include "graph/symbols.hpp"
 #include "graph/transaction.hpp"
 
@@ -103,6 +104,7 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
           fail("{} outputs are named, but it has {}.", requested_outputs, inferred.size());
         }
         std::ranges::for_each(inferred, check_result);
+        data.size_so_far = checked_size(graph, inferred.size());
         find_anchors(graph, data);
         return inferred;
       });

@@ -2,6 +2,7 @@
 
 #include "graph/build.hpp"
 #include "graph/liveness.hpp"
+#include "graph/size.hpp"
 
 namespace pullback {
 
@@ -66,6 +67,7 @@ void Transaction::commit_only(std::span<Var> results) {
       if (anchor >= nodes_) anchor = moved_nodes[anchor - nodes_];
     }
     for (const std::string& name : node.symbols) add_symbol(graph_, name, moved_nodes[index]);
+    node.size_so_far = checked_size(graph_, node.outputs.size());
     node.outputs.clear();
   };
   for (std::size_t i = 0; i < variables.size(); ++i) {

@@ -91,6 +91,8 @@ struct PendingNode {
   Entry entry;
   const OpDef* op;
   std::vector<std::string> inputs, outputs, symbols;
+  std::string origin;
+  bool differentiated;
   Attrs attrs;
 };
 
@@ -263,12 +265,15 @@ class GraphReader {
   }
 
   void read_node(const Entry& entry, const JsonObject& object) {
-    object.allow({"op", "inputs", "outputs", "attrs", "symbols"});
+    object.allow({"op", "inputs", "outputs", "attrs", "symbols", "origin", "differentiated"});
     const std::vector<std::string> none;
-    PendingNode node{entry, &find_op(object.get("op", read_text)),
+    PendingNode node{entry,
+                     &find_op(object.get("op", read_text)),
                      object.find("inputs", list_of(read_input_name)).value_or(none),
                      object.get("outputs", list_of(read_name)),
-                     object.find("symbols", list_of(read_symbol)).value_or(none)};
+                     object.find("symbols", list_of(read_symbol)).value_or(none),
+                     object.find("origin", read_text).value_or(""),
+                     object.find("differentiated", read_number<bool>).value_or(false)};
     if (node.outputs.empty()) fail("outputs: name at least one.");
     if (const auto attrs =
             object.find("attrs", [](const Json& value) { return JsonObject(value); })) {
@@ -315,9 +320,11 @@ class GraphReader {
     std::vector<Var> inputs;
     for (const std::string& name : node.inputs)
       inputs.push_back(name.empty() ? Var() : variable(name));
+    const Override origin(Access::data(graph_).origin, node.origin);
     const Results results =
         apply_with_symbols(graph_, *node.op, inputs, node.attrs, node.outputs.size(), node.symbols);
     for (std::size_t i = 0; i < node.outputs.size(); ++i) set_name(results[i], node.outputs[i]);
+    Access::data(results[0].producer()).differentiated = node.differentiated;
   }
 
   void add_nodes() {

@@ -1,6 +1,7 @@
 // From a Graph to a graph file's text, with one variable or node per line.
 #include <utility>
 
+#include "graph/build.hpp"
 #include "graph/data.hpp"
 #include "graph/format.hpp"
 #include "graph/schema.hpp"
@@ -132,6 +133,9 @@ class GraphWriter {
       attrs.push_back(quote(spec.name) + ": " + attr_text(node, spec));
     }
     if (!attrs.empty()) line += R"(, "attrs": {)" + joined(attrs) + "}";
+    const detail::NodeData& data = Access::data(node);
+    if (is_gradient_node(node)) line += R"(, "origin": )" + quote(data.origin);
+    if (data.differentiated && node.op().in_mode) line += R"(, "differentiated": true)";
     return line + "}";
   }
 

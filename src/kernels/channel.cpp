@@ -34,7 +34,7 @@ class ChannelMap {
     in.streams = may_stream_ && in.y != in.x && in.y != in.dy && fills_lines(in.y, run_bytes_);
     blocks_.for_each([&](const Block& block, std::int64_t /*entry*/, std::int64_t /*part*/) {
       map_(block, in);
-      run_epilogue(epilogue_, in.y + block.offset, block.rows * block.columns * block.run);
+      epilogue_(in.y + block.offset, block.rows * block.columns * block.run);
     });
   }
 

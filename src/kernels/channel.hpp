@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "kernels/axis.hpp"
-#include "kernels/epilogue.hpp"
 #include "pullback/dtype.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 

@@ -52,7 +52,7 @@ struct MoveStreams {
 
 }  // namespace
 
-Graph replace_uses(const Graph& graph, Var from, Var to) {
+Graph replace_uses(const Graph& graph, Var from, Var to) try {
   require_member(graph, from);
   require_member(graph, to);
   require_stand_in(from, to);
@@ -75,10 +75,12 @@ Graph replace_uses(const Graph& graph, Var from, Var to) {
   }
   result.set_outputs(copier.copy(graph.outputs()));
   return result;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
-               const std::vector<Var>& outputs) {
+               const std::vector<Var>& outputs) try {
   Graph result = empty_like(graph);
   const auto refuse_input = [](Var leaf) {
     if (leaf.kind() == VarKind::input)
@@ -93,9 +95,11 @@ Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
   for (const Var output : outputs) require_member(graph, output);
   result.set_outputs(copier.copy_with_updates(outputs));
   return result;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments) {
+std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments) try {
   const std::vector<Var> inputs = source.inputs();
   if (inputs.size() != arguments.size())
     fail("the graph to splice has {} inputs, but is given {}.", inputs.size(), arguments.size());
@@ -116,6 +120,8 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
   std::vector<Var> outputs = copier.copy_with_updates(source.outputs());
   transaction.commit();
   return outputs;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 std::vector<Var> freeze(Graph& graph, std::string_view pattern) {

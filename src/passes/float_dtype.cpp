@@ -5,7 +5,7 @@
 
 namespace pullback {
 
-Graph with_float_dtype(const Graph& graph, DType dtype) {
+Graph with_float_dtype(const Graph& graph, DType dtype) try {
   if (!is_floating(dtype)) fail("with_float_dtype needs a floating-point dtype, not {}.", dtype);
   Graph result = empty_like(graph);
   const auto convert_leaf = [&](Var leaf) {
@@ -27,6 +27,8 @@ Graph with_float_dtype(const Graph& graph, DType dtype) {
   GraphCopier(graph, result, {.leaf = convert_leaf, .attr = convert_attr})
       .copy_model(graph.variables());
   return result;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace pullback

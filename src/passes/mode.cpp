@@ -1,13 +1,14 @@
 // Resolving training or inference mode.
 #include "graph/mode.hpp"
 
+#include "core/fail.hpp"
 #include "passes/rewrite.hpp"
 #include "pullback/transform.hpp"
 
 namespace pullback {
 namespace {
 
-Graph in_mode(const Graph& graph, Mode mode) {
+Graph in_mode(const Graph& graph, Mode mode) try {
   const auto own_form = [mode](const Rewrite& node) { return form_in_mode(node, mode); };
   const Graph switched = rewrite(graph, {own_form}, {.share_storage = true}, graph.variables());
 
@@ -17,6 +18,8 @@ Graph in_mode(const Graph& graph, Mode mode) {
   Graph result = empty_like(graph);
   GraphCopier(switched, result, {.share_storage = true}).copy_model(named);
   return result;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace

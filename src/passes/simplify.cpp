@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/fail.hpp"
 #include "passes/rewrite.hpp"
 #include "pullback/transform.hpp"
 
@@ -72,13 +73,15 @@ Graph simplify_before_differentiation(const std::vector<Var>& outputs) {
   return without_dead_code(rewrite(graph, simplifying_rules(), {.share_storage = true}));
 }
 
-Graph simplify(const Graph& graph, const SimplifyOptions& options) {
+Graph simplify(const Graph& graph, const SimplifyOptions& options) try {
   if (graph.outputs().empty()) {
     throw Error(
         "simplify keeps what the graph's outputs need, but it has none. Call set_outputs first.");
   }
   return without_dead_code(options.fold_parameters ? simplify_with_parameters_folded(graph)
                                                    : rewrite(graph, simplifying_rules()));
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace pullback

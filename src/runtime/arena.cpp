@@ -4,13 +4,14 @@
 
 #include "core/fail.hpp"
 #include "core/memory.hpp"
+#include "runtime/arena_guard.hpp"
 
 namespace pullback {
 namespace {
 
 std::size_t padded(std::size_t bytes) {
-  return (std::max<std::size_t>(bytes, 1) + memory_alignment - 1) / memory_alignment *
-         memory_alignment;
+  return (std::max<std::size_t>(bytes, 1) + arena_red_zone + memory_alignment - 1) /
+         memory_alignment * memory_alignment;
 }
 
 }  // namespace

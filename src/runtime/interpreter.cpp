@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "core/fail.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/symbols.hpp"
 #include "runtime/plan.hpp"
@@ -32,14 +33,20 @@ Interpreter::Interpreter(Interpreter&&) noexcept = default;
 Interpreter& Interpreter::operator=(Interpreter&&) noexcept = default;
 Interpreter::~Interpreter() = default;
 
-Plan Interpreter::prepare(const Signature& signature) {
+Plan Interpreter::prepare(const Signature& signature) try {
   return Plan(std::make_shared<Plan::Impl>(impl_->graph, signature, impl_->options));
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-Tensor Interpreter::run(Var output, const Feeds& feeds) { return run({output}, feeds).front(); }
+Tensor Interpreter::run(Var output, const Feeds& feeds) try {
+  return run({output}, feeds).front();
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
+}
 
 std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feeds& feeds,
-                                     const std::vector<Update>& updates) {
+                                     const std::vector<Update>& updates) try {
   std::vector<Var> inputs;
   std::vector<Tensor> values;
   for (const auto& [input, value] : feeds) {
@@ -65,6 +72,8 @@ std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feed
   plans.push_front(std::move(entry));
   if (plans.size() > impl_->options.cached_plans) plans.pop_back();
   return results;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 Bindings bind_dims(const Feeds& feeds) {

@@ -176,8 +176,8 @@ void Plan::Impl::build() {
     }
     program = std::make_unique<Program>(model, std::move(replacements),
                                         PlanContext{options, detail::DerivedValues::of(*graph)});
-  } catch (const Error& error) {
-    fail("{}{}", error.what(), with_dims(signature.dims));
+  } catch (const std::exception&) {
+    rethrow_between("", with_dims(signature.dims));
   }
   stored_ = std::move(stored);
   updates_ = std::move(updates);
@@ -272,17 +272,25 @@ void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) 
   }
 }
 
-void Plan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+void Plan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) try {
   impl_->run(inputs, outputs);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) {
+std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) try {
   std::vector<Tensor> outputs(impl_->signature.outputs.size());
   impl_->run(inputs, outputs);
   return outputs;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 std::size_t Plan::arena_bytes() const { return impl_->program->arena_bytes(); }
+
+std::vector<KernelCall> Plan::calls() const { return impl_->program->calls(); }
+
+bool Plan::is_complete() const { return impl_->program->is_complete(); }
 
 std::string Plan::describe() const { return impl_->program->describe(); }
 

@@ -141,6 +141,14 @@ std::size_t Program::arena_bytes() const {
   return bytes;
 }
 
+std::vector<KernelCall> Program::calls() const {
+  std::vector<KernelCall> all;
+  for (const Program* program = this;; program = program->continuations_.front().program.get()) {
+    all.insert(all.end(), program->head_->calls().begin(), program->head_->calls().end());
+    if (program->continuations_.empty()) return all;
+  }
+}
+
 std::string Program::describe() const {
   if (setting_count_ == 0) return head_->describe();
   return head_->describe() + "the rest is planned once a shape is known\n" +

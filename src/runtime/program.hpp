@@ -23,6 +23,8 @@ class Program {
   Ending start(const void* const* inputs);
 
   std::size_t arena_bytes() const;
+  std::vector<KernelCall> calls() const;
+  bool is_complete() const { return setting_count_ == 0; }
   std::string describe() const;
 
  private:

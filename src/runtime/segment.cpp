@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/memory.hpp"
+#include "runtime/arena_guard.hpp"
 #include "runtime/bound_call.hpp"
 
 namespace pullback {
@@ -53,8 +54,28 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
     const Schedule::Buffer& buffer = schedule.buffers[schedule.outputs[i]];
     if (buffer.bytes == 0 || (buffer.place == Schedule::Buffer::Place::output && buffer.index == i))
       continue;
-    final_copies_.push_back({pointers_.size(), i, buffer.bytes});
+    final_copies_.push_back(
+        {pointers_.size(), i, buffer.bytes, buffer.place == Schedule::Buffer::Place::arena});
     point_to(schedule.outputs[i]);
+  }
+  if constexpr (guards_arenas) guard_arena(schedule, memory, scratch_bytes);
+}
+
+// From here on, each step may touch only its own buffers.
+void Segment::guard_arena(const Schedule& schedule, const MemoryPlan& memory,
+                          std::span<const std::size_t> scratch_bytes) {
+  const std::span<const std::byte> arena(arena_.get(), arena_bytes_);
+  forbid(arena);
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    std::vector parts = {arena.subspan(memory.scratch[i], scratch_bytes[i])};
+    for (const auto* ids : {&schedule.calls[i].inputs, &schedule.calls[i].outputs}) {
+      for (const std::size_t id : *ids) {
+        if (id == Schedule::none || schedule.buffers[id].place != Schedule::Buffer::Place::arena)
+          continue;
+        parts.push_back(arena.subspan(schedule.buffers[id].index, schedule.buffers[id].bytes));
+      }
+    }
+    steps_[i].kernel = confined(std::move(steps_[i].kernel), std::move(parts));
   }
 }
 
@@ -136,8 +157,16 @@ void Segment::run(const void* const* inputs, void* const* outputs) {
 
   if (!prologue_.empty()) run_prologue();
   run_steps(prologue_.size(), steps_.size());
-  for (const auto [slot, position, bytes] : final_copies_)
-    std::memcpy(outputs[position], pointers_[slot], bytes);
+  for (const auto [slot, position, bytes, is_in_arena] : final_copies_) {
+    const std::span source(static_cast<const std::byte*>(pointers_[slot]), bytes);
+    if (guards_arenas && is_in_arena) allow(source);
+    std::memcpy(outputs[position], source.data(), bytes);
+    if (guards_arenas && is_in_arena) forbid(source);
+  }
+}
+
+std::span<const KernelCall> Segment::calls() const {
+  return std::span(descriptions_).subspan(prologue_.size());
 }
 
 std::string Segment::describe() const {

@@ -30,6 +30,8 @@ class Segment {
 
   const std::vector<Output>& outputs() const { return outputs_; }
   std::size_t arena_bytes() const { return arena_bytes_; }
+  /// Those of each run, without the prologue.
+  std::span<const KernelCall> calls() const;
   std::string describe() const;
 
  private:
@@ -51,10 +53,13 @@ class Segment {
   };
   struct FinalCopy {
     std::size_t slot, position, bytes;
+    bool is_in_arena;
   };
 
   std::vector<void*> plan_prologue(const Schedule& schedule);
   void add_pointer(const Schedule::Buffer& buffer, void* derived);
+  void guard_arena(const Schedule& schedule, const MemoryPlan& memory,
+                   std::span<const std::size_t> scratch_bytes);
   void run_prologue();
   void run_steps(std::size_t begin, std::size_t end);
 

@@ -173,12 +173,12 @@ void BatchReader::rethrow_with_rows(std::span<const Tensor> batch) const {
          describe(columns_[error.input]));
   } catch (const NonFiniteWeight&) {
     throw;
-  } catch (const Error& error) {
+  } catch (const Error&) {
     if (columns_.empty()) throw;
     std::vector<std::string> sources;
     for (const Dataset::Column& column : columns_) sources.push_back(describe(column));
-    fail("{} The batch is {} of {}.", error.what(), listed_rows(rows_),
-         list_in_words(sources, "and"));
+    rethrow_between("", fmt::format(" The batch is {} of {}.", listed_rows(rows_),
+                                    list_in_words(sources, "and")));
   }
 }
 

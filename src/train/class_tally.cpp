@@ -25,7 +25,7 @@ void ClassTally::expect_classes(std::int64_t classes) {
   if (classes == std::ssize(classes_)) return;
   const bool is_first = classes_.empty();
   keeps_scores_ = is_first;
-  confusion_.assign(is_first && classes <= options_->most_numbers / classes ? classes * classes : 0,
+  confusion_.assign(is_first && classes <= options_->max_elements / classes ? classes * classes : 0,
                     0);
   classes_.resize(std::max(classes, std::ssize(classes_)));
 }
@@ -53,7 +53,7 @@ void ClassTally::add_row(std::span<const T> scores, std::int64_t label) {
   }
 
   keeps_scores_ =
-      keeps_scores_ && !has_nan && labels_ * std::ssize(scores) <= options_->most_numbers;
+      keeps_scores_ && !has_nan && labels_ * std::ssize(scores) <= options_->max_elements;
   if (!keeps_scores_) return;
   kept_scores_.insert(kept_scores_.end(), scores.begin(), scores.end());
   kept_labels_.push_back(label);

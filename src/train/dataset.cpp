@@ -29,6 +29,25 @@ void read_exactly(DType dtype, const void* source, std::span<long double> number
   });
 }
 
+// A range of another source's rows.
+class SourcePart : public DataSource {
+ public:
+  SourcePart(std::shared_ptr<DataSource> whole, std::int64_t begin, std::int64_t end)
+      : whole_(std::move(whole)), begin_(begin), end_(end) {}
+
+  std::int64_t size() const override { return end_ - begin_; }
+  std::vector<Dataset::Column> read(std::span<const std::int64_t> rows,
+                                    std::int64_t epoch) override {
+    Ints shifted(rows.begin(), rows.end());
+    for (std::int64_t& row : shifted) row += begin_;
+    return whole_->read(shifted, epoch);
+  }
+
+ private:
+  std::shared_ptr<DataSource> whole_;
+  std::int64_t begin_, end_;
+};
+
 }  // namespace
 
 std::string describe(const Dataset::Column& column) {
@@ -75,6 +94,19 @@ Dataset::Dataset(std::shared_ptr<DataSource> source) : source_(std::move(source)
   if (!source_) fail("the data source is null.");
   size_ = source_->size();
   if (size_ < 1) fail("the data source has {} rows, but needs at least one.", size_);
+}
+
+Dataset Dataset::rows(std::int64_t begin, std::int64_t end) const {
+  if (begin < 0 || begin >= end || end > size_)
+    fail("a data set of {} rows has none from {} up to {}.", size_, begin, end);
+  if (source_) return Dataset(std::make_shared<SourcePart>(source_, begin, end));
+  std::vector<Column> part = *columns_;
+  for (Column& column : part) {
+    column.values = column.values.rows(begin, end);
+    // Messages count rows from the start of the part.
+    if (begin > 0 && !column.source.empty()) column.source += fmt::format(" from row {} on", begin);
+  }
+  return Dataset(part);
 }
 
 std::int64_t count_rows(const std::vector<Dataset::Column>& columns) {

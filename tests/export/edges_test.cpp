@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "export/round_trip.hpp"
+#include "graph/sample.hpp"
 
 namespace edges {
 

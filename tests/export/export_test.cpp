@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "export/round_trip.hpp"
+#include "graph/sample.hpp"
 #include "io/scratch.hpp"
 
 namespace whole {

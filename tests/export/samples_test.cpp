@@ -2,6 +2,7 @@
 #include <set>
 
 #include "export/round_trip.hpp"
+#include "graph/sample.hpp"
 #include "ops/selection.hpp"
 #include "support/sample_call.hpp"
 

@@ -175,5 +175,5 @@ TEST_CASE("fresh symbols keep their names, also in a later input") {
 TEST_CASE("bodies nest as deep for writing as for reading") {
   register_probe_ops();
   reloaded(nested_graph(32));
-  CHECK_THROWS_WITH(to_json(nested_graph(33)), mentions("nested more than 32 deep"));
+  CHECK_THROWS_WITH(nested_graph(33), mentions("the limit nesting = 32"));
 }

@@ -12,7 +12,7 @@
 #include "core/dispatch.hpp"
 #include "core/thread_pool.hpp"
 #include "kernels/axis.hpp"
-#include "kernels/epilogue.hpp"
+#include "pullback/kernel.hpp"
 #include "support/catch.hpp"
 #include "support/simd_targets.hpp"
 
@@ -35,7 +35,7 @@ inline std::int64_t between(std::int64_t low, std::int64_t high, std::mt19937& r
 constexpr int most_threads = 5;
 
 /// x -> 2x + 1, which shows if it is applied twice, too early or not at all.
-inline kernels::Epilogue double_and_increment(DType dtype) {
+inline Epilogue double_and_increment(DType dtype) {
   return Epilogue(dispatch_numeric(dtype, []<class T>() -> Epilogue::Function {
     return [](void* output, std::int64_t count) {
       for (std::int64_t i = 0; i < count; ++i) {

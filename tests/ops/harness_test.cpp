@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/sample.hpp"
 #include "ops/selection.hpp"
 #include "pullback/gradcheck.hpp"
 #include "pullback/io.hpp"

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/sample.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 
@@ -43,7 +44,7 @@ TEST_CASE("resize follows its options") {
               {1, 1, 2}, {20.0 / 7, 88.0 / 7});
   check_close(resized({.mode = Interpolation::cubic, .cubic_coefficient = -1}), {1, 1, 2},
               {1.5, 14.5});
-  check_close(resized({.coordinates = Coordinates::tf_crop_and_resize,
+  check_close(resized({.coordinates = ResizeCoordinates::tf_crop_and_resize,
                        .roi = {{1, 2}},
                        .extrapolation_value = -1}),
               {1, 1, 2}, {20, -1});
@@ -59,9 +60,9 @@ TEST_CASE("a resize that is split among tasks covers every pixel") {
 
 TEST_CASE("a NaN reaches only the resized pixels that depend on it") {
   Graph graph;
-  const Var y = resize(
-      row(graph, {1, 3, NAN}),
-      {.size = Shape{5}, .mode = Interpolation::linear, .coordinates = Coordinates::align_corners});
+  const Var y = resize(row(graph, {1, 3, NAN}), {.size = Shape{5},
+                                                 .mode = Interpolation::linear,
+                                                 .coordinates = ResizeCoordinates::align_corners});
   check_close(run(y), {1, 1, 5}, {1, 2, 3, NAN, NAN});
 }
 
@@ -104,9 +105,9 @@ TEST_CASE("points far outside an image read zeros or the border, whatever the pi
   const Var x = row(graph, {NAN, 2});
   const Var grid = graph.constant(tensor({1, 3, 1}, {-1e30, 5, 1e30}));
   CHECK(numbers(grid_sample(x, grid)) == Numbers{0, 0, 0});
-  check_close(
-      run(grid_sample(x, grid, {.mode = Interpolation::nearest, .padding_mode = Outside::border})),
-      {1, 1, 3}, {NAN, 2, 2});
+  check_close(run(grid_sample(
+                  x, grid, {.mode = Interpolation::nearest, .padding_mode = GridPadding::border})),
+              {1, 1, 3}, {NAN, 2, 2});
 }
 
 TEST_CASE("crops take the box that they name") {

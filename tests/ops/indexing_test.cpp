@@ -157,10 +157,10 @@ TEST_CASE("the indexing builders pass their options on") {
   const Var pair = list(graph, {1, 0});
   const Var one = from_dim(graph, 1);
   CHECK(numbers(gather_nd(x, unsqueeze(pair, 1), 1)) == Numbers{3, 7});
-  CHECK(numbers(scatter_nd(x, pair, 2, ScatterReduction::mul)) == Numbers{1, 3, 5, 14, 9, 11});
+  CHECK(numbers(scatter_nd(x, pair, 2, {ScatterReduction::mul})) == Numbers{1, 3, 5, 14, 9, 11});
   CHECK(numbers(segment_sum(x, pair * 0)) == Numbers{8, 12, 16});
   CHECK(numbers(segment_mean(x, pair * 0, 2)) == Numbers{4, 6, 8, 0, 0, 0});
-  CHECK(numbers(bincount(pair, {.weights = list(graph, {5, 6}), .minlength = 3})) ==
+  CHECK(numbers(bincount(pair, {.weights = list(graph, {5, 6}), .min_length = 3})) ==
         Numbers{6, 5, 0});
   CHECK(numbers(linspace(one, 3, 4, false)) == Numbers{1, 1.5, 2, 2.5});
   CHECK(numbers(meshgrid({pair, range(graph, 3)}, GridIndexing::xy)[0]) ==

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "graph/sample.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 

@@ -37,7 +37,7 @@ TEST_CASE_METHOD(Tables, "the variance is centred") {
   const Var x = table({3}, {10000, 10001, 10002});
   check_close(run(variance(x)), {}, {2.0 / 3});
   check_close(run(stddev(x, {.keepdims = true, .correction = 1})), {1}, {1});
-  const Moments both = moments(x, {.axes = 0});
+  const MomentsResult both = moments(x, {.axes = 0});
   check_close(run(both.mean), {}, {10001});
   check_close(run(both.variance), {}, {2.0 / 3});
   check_close(run(variance(table({1}, {5}), {.correction = 1})), {}, {nan});

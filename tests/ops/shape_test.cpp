@@ -192,7 +192,7 @@ TEST_CASE("the builders pass their options on") {
         Numbers{3, 1, 5, 0, 4, 2});
 
   const Var line = counting(graph, {1, 3, 2});
-  const DepthOptions depth{.block = 3, .mode = BlockOrder::CRD, .layout = Layout::NHWC};
+  const SpaceToDepthOptions depth{.block = 3, .mode = BlockOrder::CRD, .layout = Layout::NHWC};
   check_close(run(space_to_depth(line, depth)), {1, 1, 6}, {0, 2, 4, 1, 3, 5});
   CHECK(run(depth_to_space(space_to_depth(line, depth), depth)) == run(line));
   check_close(run(space_to_batch(x, {2}, {0, 1})), {4, 2}, {0, 2, 3, 5, 1, 0, 4, 0});

@@ -1,3 +1,4 @@
+#include "graph/sample.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/build.hpp"
+#include "graph/sample.hpp"
 #include "graph/symbols.hpp"
 #include "pullback/autodiff.hpp"
 #include "pullback/transform.hpp"

@@ -1,6 +1,7 @@
 // A sample of an op as a graph, with its feeds.
 #pragma once
 
+#include "graph/sample.hpp"
 #include "pullback/interpreter.hpp"
 #include "pullback/op_def.hpp"
 

@@ -99,7 +99,7 @@ TEST_CASE("a row with a NaN is never right, and equal scores favour the earlier 
 TEST_CASE("figures that would take too much memory are left out") {
   const auto within = [](std::int64_t numbers) {
     return classification_metrics(recorded_tensor("logits", {23, 5}),
-                                  recorded_tensor("labels", {23}), {.most_numbers = numbers});
+                                  recorded_tensor("labels", {23}), {.max_elements = numbers});
   };
   CHECK(within(115).roc_auc);
   CHECK_FALSE(within(114).roc_auc);

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/sample.hpp"
 #include "support/simd_targets.hpp"
 #include "transformer/trial.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// 1 / (1 + exp(-x)).
 Var sigmoid(Var x);
@@ -18,6 +18,7 @@ Var softsign(Var x);
 /// x where it is positive, else negative_slope * x.
 Var leaky_relu(Var x, double negative_slope = 0.01);
 
+/// Options of `prelu`.
 struct PreluOptions {
   Layout layout = Layout::NCHW;
 };
@@ -34,6 +35,7 @@ Var elu(Var x, double alpha = 1);
 /// x where it is positive, else alpha * (exp(x / alpha) - 1).
 Var celu(Var x, double alpha = 1);
 
+/// Options of `selu`.
 struct SeluOptions {
   /// The defaults keep a mean of 0 and a variance of 1.
   double alpha = 1.6732632423543772;
@@ -43,8 +45,10 @@ struct SeluOptions {
 /// gamma * elu(x, alpha).
 Var selu(Var x, const SeluOptions& options = {});
 
+/// The exact form, or the approximation by tanh.
 enum class GeluApproximation : std::uint8_t { none, tanh };
 
+/// Options of `gelu`.
 struct GeluOptions {
   GeluApproximation approximate = GeluApproximation::none;
 };
@@ -56,6 +60,7 @@ Var silu(Var x);
 /// x * tanh(softplus(x)).
 Var mish(Var x);
 
+/// Options of `hard_tanh`.
 struct HardTanhOptions {
   double low = -1;
   double high = 1;
@@ -66,6 +71,7 @@ Var hard_tanh(Var x, const HardTanhOptions& options = {});
 /// `hard_tanh` from 0 to 6.
 Var relu6(Var x);
 
+/// Options of `hard_sigmoid`.
 struct HardSigmoidOptions {
   /// As in PyTorch. ONNX and SameDiff have 0.2.
   double alpha = 1.0 / 6;
@@ -77,6 +83,7 @@ Var hard_sigmoid(Var x, const HardSigmoidOptions& options = {});
 /// x * hard_sigmoid(x).
 Var hard_swish(Var x);
 
+/// Options of `shrink`.
 struct ShrinkOptions {
   double threshold = 0.5;
   /// 0 is hard shrinkage.

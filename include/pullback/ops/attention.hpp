@@ -3,8 +3,9 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `scaled_dot_product_attention`.
 struct AttentionOptions {
   /// Broadcasts to the scores, [..., heads, queries, keys]. If bool, true lets a query see a key;
   /// else it is added to the scores, and -infinity hides a key. A query that sees none gives zeros.
@@ -34,10 +35,12 @@ struct Projection {
   Var bias = {};
 };
 
+/// The four projections of `multi_head_attention`.
 struct MultiHeadAttentionWeights {
   Projection query, key, value, output;
 };
 
+/// Options of `multi_head_attention`.
 struct MultiHeadAttentionOptions {
   std::int64_t heads = 1;
   /// The heads of key and value: a divisor of `heads`, and by default the same.
@@ -50,6 +53,7 @@ struct MultiHeadAttentionOptions {
 Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
                          const MultiHeadAttentionOptions& options = {});
 
+/// Options of `rotary_embedding`.
 struct RotaryEmbeddingOptions {
   /// Pair i is features 2i and 2i + 1, instead of i and i + pairs.
   bool interleaved = false;

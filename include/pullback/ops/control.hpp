@@ -7,8 +7,9 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// The operands or the results of a body.
 using Vars = std::vector<Var>;
 
 /// The results of `then_branch` if the bool `predicate`, which has one element, holds, else those
@@ -16,10 +17,11 @@ using Vars = std::vector<Var>;
 Vars cond(Var predicate, const std::function<Vars()>& then_branch,
           const std::function<Vars()>& else_branch);
 
+/// Options of `while_loop`.
 struct WhileLoopOptions {
   /// Ends the loop after this many trips at the latest. Only a loop with a bound has a gradient,
   /// whose memory grows with the bound.
-  std::optional<Dim> max_iterations;
+  std::optional<Dim> max_iterations = {};
 };
 
 /// Replaces `state` by `body(state)` for as long as `condition(state)` holds, and returns the last
@@ -27,9 +29,10 @@ struct WhileLoopOptions {
 Vars while_loop(const Vars& state, const std::function<Var(const Vars&)>& condition,
                 const std::function<Vars(const Vars&)>& body, const WhileLoopOptions& options = {});
 
+/// Options of `scan`.
 struct ScanOptions {
   /// The number of steps, which sequences also give as their first extent.
-  std::optional<Dim> length;
+  std::optional<Dim> length = {};
   /// Walks from the last step to the first. Outputs stay in the order of the sequences.
   bool reverse = false;
 };

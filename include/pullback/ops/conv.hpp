@@ -5,7 +5,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// How far windows reach beyond the input.
 enum class Padding : std::uint8_t {
@@ -20,6 +20,7 @@ enum class Padding : std::uint8_t {
   valid,
 };
 
+/// Options of `conv`, `depthwise_conv` and `separable_conv`.
 struct ConvOptions {
   /// One value per output channel.
   Var bias = {};
@@ -63,6 +64,7 @@ struct ConvTransposeOptions {
 /// [in, kernel..., out / groups] in NHWC.
 Var conv_transpose(Var x, Var w, const ConvTransposeOptions& options = {});
 
+/// Options of `max_pool`, `max_pool_with_indices` and `lp_pool`.
 struct PoolOptions {
   Ints kernel;
   /// By default the kernel's extents.
@@ -78,6 +80,7 @@ struct PoolOptions {
 /// The maximum of each window, which padding never is. The first of equal maxima gets the gradient.
 Var max_pool(Var x, const PoolOptions& options);
 
+/// The results of `max_pool_with_indices`.
 struct MaxPoolResult {
   Var values;
   /// Where each maximum is: its row-major position among the pixels of its image, as int64. A
@@ -85,11 +88,13 @@ struct MaxPoolResult {
   Var indices;
 };
 
+/// `max_pool`, and where each maximum is.
 MaxPoolResult max_pool_with_indices(Var x, const PoolOptions& options);
 
 /// (sum of |x|^p)^(1/p) over each window.
 Var lp_pool(Var x, double p, const PoolOptions& options);
 
+/// Options of `average_pool`.
 struct AveragePoolOptions {
   Ints kernel;
   /// By default the kernel's extents.
@@ -106,6 +111,7 @@ struct AveragePoolOptions {
 /// The mean of each window.
 Var average_pool(Var x, const AveragePoolOptions& options);
 
+/// Options of `global_average_pool`, `global_max_pool` and `global_lp_pool`.
 struct GlobalPoolOptions {
   /// Keeps the spatial axes, with extent 1. Without them the result is [batch, channels].
   bool keepdims = true;
@@ -117,6 +123,7 @@ Var global_average_pool(Var x, const GlobalPoolOptions& options = {});
 Var global_max_pool(Var x, const GlobalPoolOptions& options = {});
 Var global_lp_pool(Var x, double p, const GlobalPoolOptions& options = {});
 
+/// Options of `adaptive_average_pool` and the functions like it.
 struct SizeOptions {
   /// The spatial extents of the result.
   Shape size;

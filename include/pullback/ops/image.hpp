@@ -7,8 +7,9 @@
 #include "pullback/graph.hpp"
 #include "pullback/ops/conv.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// How a value between pixels is found.
 enum class Interpolation : std::uint8_t {
   nearest,
   linear,
@@ -17,7 +18,7 @@ enum class Interpolation : std::uint8_t {
 };
 
 /// Where in the input result pixel i lies, with ONNX's names.
-enum class Coordinates : std::uint8_t {
+enum class ResizeCoordinates : std::uint8_t {
   half_pixel,            ///< (i + 0.5) / scale - 0.5
   half_pixel_symmetric,  ///< the same, centred if the scale gives no whole number of pixels
   pytorch_half_pixel,    ///< the same, but 0 for a result of one pixel
@@ -32,6 +33,7 @@ enum class NearestMode : std::uint8_t { round_prefer_floor, round_prefer_ceil, f
 /// What `size` means: exact extents, or a bound for one scale that keeps the aspect ratio.
 enum class ResizeFit : std::uint8_t { stretch, not_larger, not_smaller };
 
+/// Options of `resize`.
 struct ResizeOptions {
   /// The new extents, or else factors for the old ones: one per axis, or one for all. A scaled
   /// extent rounds down, and a factor counts as the simplest fraction with its float32 value.
@@ -39,7 +41,7 @@ struct ResizeOptions {
   std::optional<std::vector<double>> scales = {};
   Interpolation mode = Interpolation::nearest;
   /// PyTorch's "nearest" is `asymmetric` with `NearestMode::floor`.
-  Coordinates coordinates = Coordinates::half_pixel;
+  ResizeCoordinates coordinates = ResizeCoordinates::half_pixel;
   NearestMode nearest_mode = NearestMode::round_prefer_floor;
   /// Widens a linear or cubic filter when shrinking, so that every pixel counts.
   bool antialias = false;
@@ -60,11 +62,12 @@ struct ResizeOptions {
 Var resize(Var x, const ResizeOptions& options);
 
 /// What lies beyond an image's border.
-enum class Outside : std::uint8_t { zeros, border, reflection };
+enum class GridPadding : std::uint8_t { zeros, border, reflection };
 
+/// Options of `grid_sample`.
 struct GridSampleOptions {
   Interpolation mode = Interpolation::linear;
-  Outside padding_mode = Outside::zeros;
+  GridPadding padding_mode = GridPadding::zeros;
   /// Whether -1 and 1 are the centres of the outer pixels, rather than their outer edges.
   bool align_corners = false;
   Layout layout = Layout::NCHW;
@@ -74,6 +77,7 @@ struct GridSampleOptions {
 /// and name the last spatial axis first: (x, y) for an image.
 Var grid_sample(Var x, Var grid, const GridSampleOptions& options = {});
 
+/// Options of `affine_grid`.
 struct AffineGridOptions {
   /// The grid's spatial extents.
   Shape size;
@@ -83,6 +87,7 @@ struct AffineGridOptions {
 /// The grid for `grid_sample` that applies the affine maps `theta` [batch, axes, axes + 1].
 Var affine_grid(Var theta, const AffineGridOptions& options);
 
+/// Options of `crop`.
 struct CropOptions {
   /// The first pixel and the extents of the result, per spatial axis or one for all.
   Shape offsets = {0};
@@ -96,6 +101,7 @@ Var crop(Var x, const CropOptions& options);
 /// The middle of x, with zeros around it where it is too small. Odd amounts are larger at the end.
 Var center_crop(Var x, const SizeOptions& options);
 
+/// Options of `crop_and_resize`.
 struct CropAndResizeOptions {
   /// The height and width of each crop.
   Shape size;
@@ -109,6 +115,7 @@ struct CropAndResizeOptions {
 /// centres of the outer pixels, as in TensorFlow.
 Var crop_and_resize(Var x, Var boxes, Var image_indices, const CropAndResizeOptions& options);
 
+/// Options of `roi_align`.
 struct RoiAlignOptions {
   /// How many bins each box has, down and across.
   Shape size;
@@ -126,6 +133,7 @@ struct RoiAlignOptions {
 /// `image_indices[row]`.
 Var roi_align(Var x, Var boxes, Var image_indices, const RoiAlignOptions& options);
 
+/// Options of `extract_patches` and `combine_patches`.
 struct PatchOptions {
   Ints kernel;
   Ints strides = {1};
@@ -141,6 +149,7 @@ Var extract_patches(Var x, const PatchOptions& options);
 /// patches' spatial axes may be flattened into one.
 Var combine_patches(Var patches, const Shape& size, const PatchOptions& options);
 
+/// Options of `non_max_suppression`.
 struct NonMaxSuppressionOptions {
   /// The most boxes to keep per image and class.
   std::int64_t max_boxes = std::numeric_limits<std::int64_t>::max();
@@ -156,6 +165,7 @@ struct NonMaxSuppressionOptions {
 /// for boxes [batch, n, 4] and scores [batch, classes, n], rows of (image, class, box).
 Var non_max_suppression(Var boxes, Var scores, const NonMaxSuppressionOptions& options = {});
 
+/// Options of `rgb_to_hsv` and the functions like it.
 struct ColorOptions {
   Layout layout = Layout::NCHW;
 };

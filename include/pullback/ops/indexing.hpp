@@ -4,7 +4,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The slices of x at `indices`, whose axes take the place of `axis`: NumPy's take.
 Var gather(Var x, Var indices, std::int64_t axis = 0);
@@ -21,6 +21,7 @@ Var ravel_index(Var indices, const Shape& shape);
 /// with `none` the last one stays. Equal maxima or minima share the gradient evenly.
 enum class ScatterReduction : std::uint8_t { none, add, mul, max, min };
 
+/// Options of `scatter` and `scatter_along_axis`.
 struct ScatterOptions {
   std::int64_t axis = 0;
   ScatterReduction reduction = ScatterReduction::none;
@@ -33,9 +34,14 @@ Var scatter(Var x, Var indices, const Operand& updates, const ScatterOptions& op
 /// The same for the places that `take_along_axis` reads.
 Var scatter_along_axis(Var x, Var indices, const Operand& updates,
                        const ScatterOptions& options = {});
-/// The same for the places that `gather_nd` reads.
-Var scatter_nd(Var x, Var indices, const Operand& updates,
-               ScatterReduction reduction = ScatterReduction::none);
+
+/// Options of `scatter_nd`.
+struct ScatterNdOptions {
+  ScatterReduction reduction = ScatterReduction::none;
+};
+
+/// `scatter` for the places that `gather_nd` reads.
+Var scatter_nd(Var x, Var indices, const Operand& updates, const ScatterNdOptions& options = {});
 
 /// Row s of the result reduces the rows of x whose id is s. Ids come in any order, have the shape
 /// of the leading axes of x, and are not negative. Without `segments`, the largest decides the
@@ -46,15 +52,17 @@ Var segment_prod(Var x, Var ids, const std::optional<Dim>& segments = {});
 Var segment_max(Var x, Var ids, const std::optional<Dim>& segments = {});
 Var segment_min(Var x, Var ids, const std::optional<Dim>& segments = {});
 
+/// Options of `bincount`.
 struct BincountOptions {
   /// What each element adds to its bin, in place of 1.
   Var weights = {};
-  Dim minlength = 0;
+  Dim min_length = 0;
 };
 
 /// How often each of 0, 1, ..., max(x) occurs in x.
 Var bincount(Var x, const BincountOptions& options = {});
 
+/// Options of `range`.
 struct RangeOptions {
   Dim start = 0;
   std::int64_t step = 1;
@@ -75,6 +83,7 @@ enum class GridIndexing : std::uint8_t { ij, xy };
 /// Each list, broadcast over the grid that they span.
 std::vector<Var> meshgrid(const std::vector<Var>& lists, GridIndexing indexing = GridIndexing::ij);
 
+/// Options of `one_hot`.
 struct OneHotOptions {
   /// Where the new axis is in the result.
   std::int64_t axis = -1;
@@ -89,6 +98,7 @@ Var one_hot(Var indices, const Dim& depth, const OneHotOptions& options = {});
 /// Whether each place along a new last axis is below the length. By default the longest fills it.
 Var sequence_mask(Var lengths, const std::optional<Dim>& max_length = {});
 
+/// Options of `eye`.
 struct EyeOptions {
   /// By default as many as rows.
   std::optional<Dim> columns = {};
@@ -102,6 +112,7 @@ Var eye(Graph& graph, const Dim& rows, const EyeOptions& options = {});
 /// Square matrices with the last axis of x on one diagonal.
 Var diag(Var x, std::int64_t offset = 0);
 
+/// Options of `diagonal`.
 struct DiagonalOptions {
   std::int64_t offset = 0;
   /// The axes of the rows and of the columns.
@@ -118,6 +129,7 @@ Var tril(Var x, Var offset);
 Var triu(Var x, const Dim& offset = 0);
 Var triu(Var x, Var offset);
 
+/// Options of `sort` and `argsort`.
 struct SortOptions {
   std::int64_t axis = -1;
   bool descending = false;
@@ -128,11 +140,13 @@ Var sort(Var x, const SortOptions& options = {});
 /// The indices at which `take_along_axis` gives `sort`.
 Var argsort(Var x, const SortOptions& options = {});
 
+/// Options of `top_k`.
 struct TopKOptions {
   std::int64_t axis = -1;
   bool largest = true;
 };
 
+/// The results of `top_k`.
 struct TopKResult {
   Var values, indices;
 };
@@ -158,6 +172,7 @@ Var compress(Var x, Var condition, std::optional<std::int64_t> axis = {});
 /// x[mask] as in NumPy, for a mask with the shape of the leading axes.
 Var boolean_mask(Var x, Var mask);
 
+/// Options of `unique`.
 struct UniqueOptions {
   /// Compares the slices along this axis; by default the elements of the flattened x.
   std::optional<std::int64_t> axis = {};
@@ -165,6 +180,7 @@ struct UniqueOptions {
   bool sorted = true;
 };
 
+/// The results of `unique`.
 struct UniqueResult {
   Var values;
   /// Where each value first occurs in x. That element gets the gradient.

@@ -3,8 +3,9 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `matmul`.
 struct MatmulOptions {
   /// Swap the last two axes of that operand first.
   bool transpose_a = false;
@@ -38,6 +39,7 @@ Var solve(Var a, Var b);
 /// The inverse, likewise. To apply it, `solve` is faster and more accurate.
 Var inverse(Var a);
 
+/// Options of `triangular_solve`.
 struct TriangularSolveOptions {
   /// Which triangle of a is read.
   bool upper = false;
@@ -50,16 +52,17 @@ struct TriangularSolveOptions {
 /// `solve` for one triangle of a.
 Var triangular_solve(Var a, Var b, const TriangularSolveOptions& options = {});
 
-struct RankOptions {
+/// Options of `pinv` and `lstsq`.
+struct PinvOptions {
   /// Singular values up to this times the largest count as 0. By default it is the longer side
   /// times the epsilon of float64 for float64, and of float32 otherwise.
   std::optional<double> rtol = {};
 };
 
 /// The Moore-Penrose inverse. Its gradient is that at constant rank.
-Var pinv(Var a, const RankOptions& options = {});
+Var pinv(Var a, const PinvOptions& options = {});
 /// The shortest x that minimises |a x - b|, for b as in `solve` and a of any shape and rank.
-Var lstsq(Var a, Var b, const RankOptions& options = {});
+Var lstsq(Var a, Var b, const PinvOptions& options = {});
 
 /// The determinant. Its first derivative is right for singular matrices too; higher ones throw
 /// there.
@@ -67,18 +70,20 @@ Var det(Var a);
 /// The transposed cofactors: det(a) * inverse(a), where that exists.
 Var adjugate(Var a);
 
-struct SignedLog {
+/// The results of `slogdet`.
+struct SlogdetResult {
   /// -1, 0 or 1.
   Var sign;
   Var log_abs;
 };
 
 /// The determinant in a form that cannot overflow.
-SignedLog slogdet(Var a);
+SlogdetResult slogdet(Var a);
 
 /// The lower triangle l with l l' = (a + a') / 2. Unless that is positive definite, the run throws.
 Var cholesky(Var a);
 
+/// The results of `qr`.
 struct QrResult {
   Var q, r;
 };
@@ -87,6 +92,7 @@ struct QrResult {
 /// first min(rows, columns) columns to be independent.
 QrResult qr(Var a);
 
+/// The results of `eigh`.
 struct EighResult {
   /// Ascending.
   Var values;
@@ -98,6 +104,7 @@ struct EighResult {
 /// the gradient, which is right for what does not depend on the choice among them.
 EighResult eigh(Var a);
 
+/// The results of `svd`.
 struct SvdResult {
   Var u, s, vh;
 };

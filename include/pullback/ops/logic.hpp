@@ -4,7 +4,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// Comparisons give bool; with a NaN, only `not_equal` holds. `==` on variables compares the
 /// handles, so use `equal` for elements.
@@ -15,6 +15,7 @@ Var less_equal(const Operand& a, const Operand& b);
 Var greater(const Operand& a, const Operand& b);
 Var greater_equal(const Operand& a, const Operand& b);
 
+/// The same as operators.
 inline Var operator<(const Operand& a, const Operand& b) { return less(a, b); }
 inline Var operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
 inline Var operator>(const Operand& a, const Operand& b) { return greater(a, b); }
@@ -25,6 +26,7 @@ Var is_nan(Var x);
 Var is_inf(Var x);
 Var is_finite(Var x);
 
+/// Options of `is_close`.
 struct IsCloseOptions {
   double rtol = 1e-5;
   double atol = 1e-8;
@@ -50,6 +52,7 @@ Var bitwise_or(const Operand& a, const Operand& b);
 Var bitwise_xor(const Operand& a, const Operand& b);
 Var bitwise_not(Var x);
 
+/// The same as operators.
 inline Var operator&(const Operand& a, const Operand& b) { return bitwise_and(a, b); }
 inline Var operator|(const Operand& a, const Operand& b) { return bitwise_or(a, b); }
 inline Var operator^(const Operand& a, const Operand& b) { return bitwise_xor(a, b); }

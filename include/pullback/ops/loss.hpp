@@ -4,11 +4,12 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// What becomes of the elements of a loss. The mean of no elements is 0.
 enum class LossReduction : std::uint8_t { none, sum, mean };
 
+/// Options of `mse_loss`, `l1_loss` and `hinge_loss`.
 struct LossOptions {
   LossReduction reduction = LossReduction::mean;
 };
@@ -22,6 +23,7 @@ Var l1_loss(Var prediction, Var target, const LossOptions& options = {});
 /// may be -1 and 1, or 0 and 1.
 Var hinge_loss(Var prediction, Var target, const LossOptions& options = {});
 
+/// Options of `huber_loss`.
 struct HuberLossOptions {
   LossReduction reduction = LossReduction::mean;
   double delta = 1;
@@ -30,6 +32,7 @@ struct HuberLossOptions {
 /// error^2 / 2 up to |error| = delta, and delta * (|error| - delta / 2) beyond.
 Var huber_loss(Var prediction, Var target, const HuberLossOptions& options = {});
 
+/// Options of `poisson_loss`.
 struct PoissonLossOptions {
   LossReduction reduction = LossReduction::mean;
   /// The prediction is the logarithm of the rate.
@@ -43,6 +46,7 @@ struct PoissonLossOptions {
 /// rate - target * log(rate).
 Var poisson_loss(Var prediction, Var target, const PoissonLossOptions& options = {});
 
+/// Options of `cosine_loss`.
 struct CosineLossOptions {
   LossReduction reduction = LossReduction::mean;
   std::int64_t axis = -1;
@@ -52,6 +56,7 @@ struct CosineLossOptions {
 /// 1 - cosine_similarity(prediction, target).
 Var cosine_loss(Var prediction, Var target, const CosineLossOptions& options = {});
 
+/// Options of `kl_div_loss`.
 struct KlDivLossOptions {
   /// The mean is over all elements. For the mean over rows, divide the sum by their number.
   LossReduction reduction = LossReduction::mean;
@@ -62,6 +67,7 @@ struct KlDivLossOptions {
 /// target * (log(target) - log_prediction), and 0 where the target is 0.
 Var kl_div_loss(Var log_prediction, Var target, const KlDivLossOptions& options = {});
 
+/// Options of `log_loss`.
 struct LogLossOptions {
   LossReduction reduction = LossReduction::mean;
   /// Added to a probability before its logarithm is taken.
@@ -72,6 +78,7 @@ struct LogLossOptions {
 /// accurate.
 Var log_loss(Var probabilities, Var target, const LogLossOptions& options = {});
 
+/// Options of `sigmoid_cross_entropy`.
 struct SigmoidCrossEntropyOptions {
   /// The mean divides by the number of elements, whatever their weights.
   LossReduction reduction = LossReduction::mean;
@@ -85,6 +92,7 @@ struct SigmoidCrossEntropyOptions {
 /// The binary cross-entropy of sigmoid(logits) against targets from 0 to 1.
 Var sigmoid_cross_entropy(Var logits, Var target, const SigmoidCrossEntropyOptions& options = {});
 
+/// Options of `nll_loss`.
 struct NllLossOptions {
   /// The mean divides by the total weight of the labels that count.
   LossReduction reduction = LossReduction::mean;
@@ -100,6 +108,7 @@ struct NllLossOptions {
 /// class axis. A label that is out of range fails the run.
 Var nll_loss(Var log_probabilities, Var labels, const NllLossOptions& options = {});
 
+/// Options of `softmax_cross_entropy`.
 struct SoftmaxCrossEntropyOptions {
   /// The first four are as in NllLossOptions. For probabilities, the mean divides by the rows.
   LossReduction reduction = LossReduction::mean;
@@ -114,6 +123,7 @@ struct SoftmaxCrossEntropyOptions {
 /// floating-point probabilities of the logits' shape.
 Var softmax_cross_entropy(Var logits, Var labels, const SoftmaxCrossEntropyOptions& options = {});
 
+/// Options of `ctc_loss`.
 struct CtcLossOptions {
   /// The mean is over the batch, of each loss divided by its number of labels, as in PyTorch.
   LossReduction reduction = LossReduction::mean;

@@ -5,15 +5,18 @@
 #include "pullback/graph.hpp"
 #include "pullback/ops/logic.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// a + b, a - b and a * b.
 Var add(const Operand& a, const Operand& b);
 Var sub(const Operand& a, const Operand& b);
 Var mul(const Operand& a, const Operand& b);
 /// True division: integers become float32.
 Var div(const Operand& a, const Operand& b);
+/// -x.
 Var neg(Var x);
 
+/// The same as operators.
 inline Var operator+(const Operand& a, const Operand& b) { return add(a, b); }
 inline Var operator-(const Operand& a, const Operand& b) { return sub(a, b); }
 inline Var operator*(const Operand& a, const Operand& b) { return mul(a, b); }
@@ -50,12 +53,15 @@ Var round(Var x);
 
 /// Integers stay integers, so their negative powers are truncated.
 Var pow(const Operand& a, const Operand& b);
+/// x * x.
 Var square(Var x);
 /// 1 / x.
 Var reciprocal(Var x);
+/// The square root.
 Var sqrt(Var x);
 /// 1 / sqrt(x).
 Var rsqrt(Var x);
+/// The cube root.
 Var cbrt(Var x);
 /// sqrt(a * a + b * b), without overflow. The gradient at the origin is 0.
 Var hypot(const Operand& a, const Operand& b);
@@ -104,6 +110,7 @@ Var polygamma(const Operand& n, Var x);
 /// a + weight * (b - a), exact at the weights 0 and 1.
 Var lerp(const Operand& a, const Operand& b, const Operand& weight);
 
+/// Options of `nan_to_num`.
 struct NanToNumOptions {
   double nan = 0;
   /// By default the dtype's highest and lowest finite numbers.

@@ -3,11 +3,12 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// max(x, 0). Its derivative at 0 is 0.
 Var relu(Var x);
 
+/// Options of `maxout`.
 struct MaxoutOptions {
   /// How many adjacent channels compete: at least 2, and a divisor of the extent.
   std::int64_t groups = 2;
@@ -19,6 +20,7 @@ struct MaxoutOptions {
 /// of equal maxima gets the whole gradient.
 Var maxout(Var x, const MaxoutOptions& options = {});
 
+/// Options of `affine_channel`.
 struct AffineChannelOptions {
   Layout layout = Layout::NCHW;
 };
@@ -26,6 +28,7 @@ struct AffineChannelOptions {
 /// scale[c] * x + bias[c] for each channel c.
 Var affine_channel(Var x, Var scale, Var bias, const AffineChannelOptions& options = {});
 
+/// Options of `batch_norm` and `batch_norm_training`.
 struct BatchNormOptions {
   Layout layout = Layout::NCHW;
   double epsilon = 1e-5;
@@ -40,6 +43,7 @@ struct BatchNormOptions {
 Var batch_norm(Var x, Var scale, Var bias, Var mean, Var variance,
                const BatchNormOptions& options = {});
 
+/// The results of `batch_norm_training`.
 struct BatchNormResult {
   Var y;
   /// The new running statistics.
@@ -50,6 +54,7 @@ struct BatchNormResult {
 BatchNormResult batch_norm_training(Var x, Var scale, Var bias, Var mean, Var variance,
                                     const BatchNormOptions& options = {});
 
+/// Options of `layer_norm` and `rms_norm`.
 struct LayerNormOptions {
   /// The statistics are over this axis and all after it.
   std::int64_t axis = -1;
@@ -62,6 +67,7 @@ Var layer_norm(Var x, Var scale = {}, Var bias = {}, const LayerNormOptions& opt
 /// scale * x / sqrt(mean(x * x) + epsilon) + bias.
 Var rms_norm(Var x, Var scale = {}, Var bias = {}, const LayerNormOptions& options = {});
 
+/// Options of `group_norm`.
 struct GroupNormOptions {
   /// A divisor of the number of channels.
   std::int64_t groups = 1;
@@ -72,6 +78,7 @@ struct GroupNormOptions {
 /// Normalises each group of adjacent channels of each example. Scale and bias are per channel.
 Var group_norm(Var x, Var scale, Var bias, const GroupNormOptions& options);
 
+/// Options of `instance_norm`.
 struct InstanceNormOptions {
   Layout layout = Layout::NCHW;
   double epsilon = 1e-5;
@@ -80,6 +87,7 @@ struct InstanceNormOptions {
 /// `group_norm` with a group for each channel.
 Var instance_norm(Var x, Var scale = {}, Var bias = {}, const InstanceNormOptions& options = {});
 
+/// Options of `local_response_norm`.
 struct LocalResponseNormOptions {
   /// The channels in a window. An even one reaches further up than down, as in ONNX.
   std::int64_t size = 5;
@@ -95,6 +103,7 @@ Var local_response_norm(Var x, const LocalResponseNormOptions& options = {});
 /// x weight' + bias, from x [..., inputs], weight [outputs, inputs] and bias [outputs] or none.
 Var linear(Var x, Var weight, Var bias = {});
 
+/// Options of `embedding`.
 struct EmbeddingOptions {
   /// This row gets no gradient.
   std::optional<std::int64_t> padding_index = {};
@@ -104,6 +113,7 @@ struct EmbeddingOptions {
 /// end.
 Var embedding(Var table, Var indices, const EmbeddingOptions& options = {});
 
+/// Options of `dropout`.
 struct DropoutOptions {
   /// The probability that an element is dropped.
   double rate = 0.5;

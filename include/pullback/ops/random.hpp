@@ -8,8 +8,9 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `random_uniform`.
 struct RandomUniformOptions {
   double low = 0;
   double high = 1;
@@ -21,6 +22,7 @@ struct RandomUniformOptions {
 /// Floating-point values, uniform in [low, high).
 Var random_uniform(Graph& graph, const Shape& shape, const RandomUniformOptions& options = {});
 
+/// Options of `random_normal` and `random_truncated_normal`.
 struct RandomNormalOptions {
   double mean = 0;
   double std = 1;
@@ -35,6 +37,7 @@ Var random_normal(Graph& graph, const Shape& shape, const RandomNormalOptions& o
 Var random_truncated_normal(Graph& graph, const Shape& shape,
                             const RandomNormalOptions& options = {});
 
+/// Options of `random_exponential`.
 struct RandomExponentialOptions {
   /// The reciprocal of the mean.
   double rate = 1;
@@ -47,6 +50,7 @@ struct RandomExponentialOptions {
 Var random_exponential(Graph& graph, const Shape& shape,
                        const RandomExponentialOptions& options = {});
 
+/// Options of `random_bernoulli`.
 struct RandomBernoulliOptions {
   Var key = {};
   std::optional<std::int64_t> stream = {};
@@ -55,6 +59,7 @@ struct RandomBernoulliOptions {
 /// A bool for each probability, true that often.
 Var random_bernoulli(Var probabilities, const RandomBernoulliOptions& options = {});
 
+/// Options of `random_categorical`.
 struct RandomCategoricalOptions {
   std::int64_t samples = 1;
   Var key = {};

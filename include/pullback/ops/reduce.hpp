@@ -3,7 +3,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// One axis, a list of them, or by default all. Negative axes count from the end.
 struct Axes {
@@ -14,6 +14,7 @@ struct Axes {
   std::optional<Ints> list;
 };
 
+/// Options of `sum` and the functions like it.
 struct ReduceOptions {
   Axes axes = {};
   /// Keeps the reduced axes, with extent 1.
@@ -22,6 +23,7 @@ struct ReduceOptions {
 
 /// Integers keep their dtype and wrap.
 Var sum(Var x, const ReduceOptions& options = {});
+/// The arithmetic mean.
 Var mean(Var x, const ReduceOptions& options = {});
 /// Equal maxima share the gradient evenly. The maximum of nothing is the dtype's lowest value.
 Var max(Var x, const ReduceOptions& options = {});
@@ -37,6 +39,7 @@ Var any(Var x, const ReduceOptions& options = {});
 Var all(Var x, const ReduceOptions& options = {});
 Var count_nonzero(Var x, const ReduceOptions& options = {});
 
+/// Options of `variance`, `stddev` and `moments`.
 struct VarianceOptions {
   Axes axes = {};
   bool keepdims = false;
@@ -44,7 +47,8 @@ struct VarianceOptions {
   double correction = 0;
 };
 
-struct Moments {
+/// The results of `moments`.
+struct MomentsResult {
   Var mean, variance;
 };
 
@@ -53,8 +57,9 @@ Var variance(Var x, const VarianceOptions& options = {});
 /// The square root of the variance. Its gradient is 0 where the variance is.
 Var stddev(Var x, const VarianceOptions& options = {});
 /// The mean and the variance.
-Moments moments(Var x, const VarianceOptions& options = {});
+MomentsResult moments(Var x, const VarianceOptions& options = {});
 
+/// Options of `norm`.
 struct NormOptions {
   /// Above 0. Infinity gives the largest magnitude.
   double p = 2;
@@ -65,6 +70,7 @@ struct NormOptions {
 /// sum(|x|^p)^(1/p), without overflow in the powers. The gradient at 0 is 0.
 Var norm(Var x, const NormOptions& options = {});
 
+/// Options of `normalize`.
 struct NormalizeOptions {
   double p = 2;
   std::int64_t axis = -1;
@@ -81,6 +87,7 @@ Var euclidean_distance(Var a, Var b, const ReduceOptions& options = {});
 Var manhattan_distance(Var a, Var b, const ReduceOptions& options = {});
 Var hamming_distance(Var a, Var b, const ReduceOptions& options = {});
 
+/// Options of `cosine_similarity`.
 struct CosineSimilarityOptions {
   std::int64_t axis = -1;
   /// The least norm by which an operand is divided.
@@ -90,6 +97,7 @@ struct CosineSimilarityOptions {
 /// The cosine of the angle between a and b along the axis.
 Var cosine_similarity(Var a, Var b, const CosineSimilarityOptions& options = {});
 
+/// Options of `argmax` and `argmin`.
 struct ArgExtremeOptions {
   /// Without an axis, the index counts through the flattened tensor.
   std::optional<std::int64_t> axis = {};
@@ -102,6 +110,7 @@ struct ArgExtremeOptions {
 Var argmax(Var x, const ArgExtremeOptions& options = {});
 Var argmin(Var x, const ArgExtremeOptions& options = {});
 
+/// Options of `cumsum`, `cumprod` and `linear_recurrence`.
 struct CumulativeOptions {
   std::int64_t axis = 0;
   /// Leaves each element out of its own result, so the first result is the starting value.

@@ -8,7 +8,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The rows are in one block of `size` per gate: one block for `rnn`; reset, update and candidate
 /// for `gru`; input, forget, candidate and output for `lstm`.
@@ -19,6 +19,7 @@ struct RnnWeights {
   Var input_bias = {}, hidden_bias = {};
 };
 
+/// Which way a layer walks through time.
 enum class RnnDirection : std::uint8_t { forward, reverse, bidirectional };
 
 /// How a layer walks over its sequences.
@@ -46,6 +47,7 @@ enum class RnnActivation : std::uint8_t {
   scaled_tanh,       ///< {1, 1}: alpha * tanh(beta * x)
 };
 
+/// Options of `rnn_cell` and `rnn`.
 struct RnnOptions {
   RnnActivation activation = RnnActivation::tanh;
   std::vector<double> activation_parameters = {};
@@ -53,6 +55,7 @@ struct RnnOptions {
   std::optional<double> clip = {};
 };
 
+/// The results of `rnn` and `gru`.
 struct RnnResult {
   /// The hidden state of every step, [time, batch, directions * size].
   Var output;
@@ -67,6 +70,7 @@ Var rnn_cell(Var x, const RnnWeights& weights, Var hidden = {}, const RnnOptions
 RnnResult rnn(Var x, const RnnWeights& weights, Var hidden = {},
               const SequenceOptions& sequence = {}, const RnnOptions& options = {});
 
+/// Options of `gru_cell` and `gru`.
 struct GruOptions {
   /// Of the candidate.
   RnnActivation activation = RnnActivation::tanh;
@@ -86,6 +90,7 @@ Var gru_cell(Var x, const RnnWeights& weights, Var hidden = {}, const GruOptions
 RnnResult gru(Var x, const RnnWeights& weights, Var hidden = {},
               const SequenceOptions& sequence = {}, const GruOptions& options = {});
 
+/// Options of `lstm_cell` and `lstm`.
 struct LstmOptions {
   /// Of the candidate.
   RnnActivation activation = RnnActivation::tanh;
@@ -106,10 +111,12 @@ struct LstmOptions {
   Var peephole = {};
 };
 
+/// What an LSTM carries from step to step.
 struct LstmState {
   Var hidden = {}, cell = {};
 };
 
+/// The results of `lstm`.
 struct LstmResult {
   /// The hidden state of every step, [time, batch, directions * size].
   Var output;

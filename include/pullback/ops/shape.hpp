@@ -7,7 +7,7 @@
 #include "pullback/graph.hpp"
 #include "pullback/ops/reduce.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// x under a second name.
 Var identity(Var x);
@@ -79,6 +79,7 @@ std::vector<Var> split(Var x, Var sizes, std::int64_t axis);
 inline constexpr std::int64_t to_end = std::numeric_limits<std::int64_t>::max();
 inline constexpr std::int64_t to_front = std::numeric_limits<std::int64_t>::min();
 
+/// Options of `slice`.
 struct SliceOptions {
   Shape starts;
   Shape ends;
@@ -104,6 +105,7 @@ Var dynamic_update_slice(Var x, Var update, Var starts, const Axes& axes = {});
 /// What lies beyond [1, 2, 3]: a value; 2, 1, 2; 3, 3, 3; 1, 2, 3; or 3, 2, 1.
 enum class PadMode : std::uint8_t { constant, reflect, edge, wrap, symmetric };
 
+/// Options of `pad`.
 struct PadOptions {
   /// By default all.
   Axes axes = {};
@@ -126,6 +128,7 @@ Var reverse(Var x, const Axes& axes = {});
 /// x moved `shifts` places up along the axes; what leaves at one end enters at the other.
 Var roll(Var x, const Shape& shifts, const Axes& axes);
 
+/// Options of `reverse_sequence`.
 struct ReverseSequenceOptions {
   std::int64_t batch_axis = 0;
   std::int64_t time_axis = 1;
@@ -138,7 +141,8 @@ Var reverse_sequence(Var x, Var lengths, const ReverseSequenceOptions& options =
 /// or the channel first, as in PyTorch's pixel_shuffle.
 enum class BlockOrder : std::uint8_t { DCR, CRD };
 
-struct DepthOptions {
+/// Options of `space_to_depth` and `depth_to_space`.
+struct SpaceToDepthOptions {
   /// The side of a block, on every spatial axis.
   std::int64_t block = 2;
   BlockOrder mode = BlockOrder::DCR;
@@ -146,8 +150,8 @@ struct DepthOptions {
 };
 
 /// Moves each block of pixels into the channels of one pixel, and back.
-Var space_to_depth(Var x, const DepthOptions& options = {});
-Var depth_to_space(Var x, const DepthOptions& options = {});
+Var space_to_depth(Var x, const SpaceToDepthOptions& options = {});
+Var depth_to_space(Var x, const SpaceToDepthOptions& options = {});
 /// Pads the axes that follow the batch, as `pad` does, and makes a batch of each place in a block.
 Var space_to_batch(Var x, const Ints& block, const Shape& pads = {});
 /// The inverse, which ends by cropping.

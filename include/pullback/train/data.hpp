@@ -11,7 +11,7 @@
 
 #include "pullback/tensor.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 class DataSource;
 
@@ -38,6 +38,8 @@ class Dataset {
 
   /// The number of rows.
   std::int64_t size() const { return size_; }
+  /// Rows `begin` up to `end`, without a copy: a part to validate on, say.
+  Dataset rows(std::int64_t begin, std::int64_t end) const;
 
  private:
   friend class BatchReader;

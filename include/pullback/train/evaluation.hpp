@@ -9,13 +9,14 @@
 #include "pullback/train/data.hpp"
 #include "pullback/train/loss.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
+/// Options of `classification_metrics`.
 struct ClassificationOptions {
   std::int64_t top_k = 5;
   /// ROC AUC keeps every score, and the confusion matrix a count for each pair of classes. Either
   /// is left out if that would be more numbers than this.
-  std::int64_t most_numbers = std::int64_t{1} << 24;
+  std::int64_t max_elements = std::int64_t{1} << 24;
 };
 
 /// One class against all the others. A ratio of 0 to 0 is 0.
@@ -29,6 +30,7 @@ struct ClassMetrics {
   std::optional<double> roc_auc;
 };
 
+/// How well scores predict classes.
 struct ClassificationMetrics {
   /// The fraction of labels whose score is the largest, or among the `top_k` largest. Of equal
   /// scores, the earlier class comes first.
@@ -49,6 +51,7 @@ struct ClassificationMetrics {
 ClassificationMetrics classification_metrics(const Tensor& scores, const Tensor& labels,
                                              const ClassificationOptions& options = {});
 
+/// How far predictions are from their targets: the mean squared and absolute errors, and R squared.
 struct RegressionMetrics {
   double mse = 0;
   double mae = 0;
@@ -60,6 +63,7 @@ struct RegressionMetrics {
 /// From two tensors of one shape. With several axes, the last one lists the outputs.
 RegressionMetrics regression_metrics(const Tensor& predictions, const Tensor& targets);
 
+/// Options of `evaluate`.
 struct EvaluateOptions {
   /// 0 means the model's own if that is fixed, and 32 otherwise.
   std::int64_t batch_size = 0;

@@ -9,7 +9,7 @@
 #include "pullback/train/data.hpp"
 #include "pullback/train/evaluation.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// The epoch with the best validation figure.
 struct BestEpoch {
@@ -65,13 +65,14 @@ struct CheckpointOptions {
 /// The file in which `fit` keeps the checkpoint of that directory.
 std::filesystem::path checkpoint_file(const std::filesystem::path& directory);
 
+/// Options of `Trainer::fit`.
 struct FitOptions {
   /// Rows per batch, in all processes together. 0 means the model's own if that is fixed, and
   /// otherwise 32, or for L-BFGS all. An epoch's last batch may be short.
   std::int64_t batch_size = 0;
   std::int64_t epochs = 1;
   /// Takes the place of `epochs`: this many steps, over as many epochs as they need.
-  std::optional<std::int64_t> steps = std::nullopt;
+  std::optional<std::int64_t> steps = {};
   /// Visits the rows in a new order in each epoch, which `seed` decides alike on every platform.
   bool shuffle = true;
   std::uint64_t seed = 0;
@@ -81,7 +82,7 @@ struct FitOptions {
   std::int64_t accumulate = 1;
 
   /// Evaluated at the end of each epoch.
-  std::optional<Dataset> validation = std::nullopt;
+  std::optional<Dataset> validation = {};
   Monitor monitor = Monitor::loss;
   /// Ends the call after this many epochs in a row that do not beat the best one by more than
   /// `min_improvement`. 0 never does.
@@ -90,12 +91,13 @@ struct FitOptions {
   /// Unless it is stopped, the call ends by giving the model the values of its best epoch.
   bool keep_best = false;
 
+  /// By default there are none.
   CheckpointOptions checkpoints = {};
 
   /// Called after each step. An exception from it ends the call, and the steps so far are kept.
-  std::function<void(const Progress&)> on_step = nullptr;
+  std::function<void(const Progress&)> on_step = {};
   /// Asked after that. If it is true in any process, all of them return.
-  std::function<bool(const Progress&)> should_stop = nullptr;
+  std::function<bool(const Progress&)> should_stop = {};
 };
 
 }  // namespace pullback

@@ -6,7 +6,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// A loss is attached to a private copy of the model, which stays as it is.
 class Loss {
@@ -26,6 +26,7 @@ class Loss {
   static Loss mse();
   static Loss mae();
 
+  /// What checkpoints know it by.
   const std::string& name() const { return name_; }
   /// Builds the loss in `model`, which finds a variable by its name, and returns the scalar.
   Var attach(Graph& model) const;

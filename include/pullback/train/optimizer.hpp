@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <memory>
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
 struct OptimizerRule;
@@ -29,6 +29,7 @@ class Optimizer {
   std::shared_ptr<const detail::OptimizerRule> rule_;
 };
 
+/// Options of `sgd`.
 struct SgdOptions {
   double learning_rate = 0.001;
   double momentum = 0;
@@ -40,6 +41,7 @@ struct SgdOptions {
 /// Stochastic gradient descent.
 Optimizer sgd(const SgdOptions& options = {});
 
+/// Options of `adam`, `amsgrad` and `adabelief`.
 struct AdamOptions {
   double learning_rate = 0.001;
   /// The weights of the old values in the running means of the gradient and of its square.
@@ -56,6 +58,7 @@ Optimizer amsgrad(const AdamOptions& options = {});
 /// Adam whose second moment is that of the gradient's distance from its running mean.
 Optimizer adabelief(const AdamOptions& options = {});
 
+/// Options of `adamw`.
 struct AdamwOptions {
   double learning_rate = 0.001;
   double beta1 = 0.9;
@@ -68,6 +71,7 @@ struct AdamwOptions {
 /// Adam with decoupled weight decay.
 Optimizer adamw(const AdamwOptions& options = {});
 
+/// Options of `adamax`.
 struct AdamaxOptions {
   double learning_rate = 0.002;
   double beta1 = 0.9;
@@ -79,6 +83,7 @@ struct AdamaxOptions {
 /// Adam that divides by a decaying maximum of the gradient's magnitude.
 Optimizer adamax(const AdamaxOptions& options = {});
 
+/// Options of `nadam`.
 struct NadamOptions {
   double learning_rate = 0.002;
   double beta1 = 0.9;
@@ -92,6 +97,7 @@ struct NadamOptions {
 /// Adam with Nesterov's momentum.
 Optimizer nadam(const NadamOptions& options = {});
 
+/// Options of `adagrad`.
 struct AdagradOptions {
   double learning_rate = 0.01;
   double epsilon = 1e-10;
@@ -103,6 +109,7 @@ struct AdagradOptions {
 /// Divides by the root of the sum of all squared gradients.
 Optimizer adagrad(const AdagradOptions& options = {});
 
+/// Options of `adadelta`.
 struct AdadeltaOptions {
   double learning_rate = 1;
   /// The weight of the old values in the running means of squared gradients and updates.
@@ -114,6 +121,7 @@ struct AdadeltaOptions {
 /// Scales by the ratio of the recent updates' magnitude to the recent gradients'.
 Optimizer adadelta(const AdadeltaOptions& options = {});
 
+/// Options of `rmsprop`.
 struct RmspropOptions {
   double learning_rate = 0.01;
   /// The weight of the old value in the running mean of squared gradients.
@@ -128,6 +136,7 @@ struct RmspropOptions {
 /// Divides by the root of the running mean of squared gradients.
 Optimizer rmsprop(const RmspropOptions& options = {});
 
+/// Options of `lbfgs`.
 struct LbfgsOptions {
   /// How many of the latest steps shape the next. Each keeps two float64 copies of the parameters.
   std::int64_t history = 20;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// Processes that train one model together. All of them make the same calls in the same order, with
 /// equally many elements, and each call waits for the others.

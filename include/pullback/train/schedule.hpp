@@ -7,7 +7,7 @@
 
 #include "pullback/graph.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// A factor of the learning rate, as a function of the number of steps that came before.
 class RateSchedule {
@@ -17,6 +17,7 @@ class RateSchedule {
   /// `factor` builds a float64 scalar from another. Checkpoints tell schedules apart by `name`.
   RateSchedule(std::string name, std::function<Var(Var steps_before)> factor);
 
+  /// What checkpoints know it by.
   const std::string& name() const { return name_; }
   /// Builds the factor.
   Var operator()(Var steps_before) const;
@@ -38,6 +39,7 @@ RateSchedule polynomial(std::int64_t steps, double power = 1);
 /// Half a cosine wave, from 1 to `last`.
 RateSchedule cosine(std::int64_t steps, double last = 0);
 
+/// Options of `one_cycle`.
 struct OneCycleOptions {
   /// The share of the steps in which the rate rises.
   double rise = 0.3;

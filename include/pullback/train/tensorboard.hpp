@@ -8,7 +8,7 @@
 
 #include "pullback/train/fit.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 /// Writes a new event file into a directory, which is made if need be. TensorBoard takes the files
 /// of one directory as one run, and drops what earlier ones have from this file's first step on.

@@ -19,7 +19,7 @@
 #include "pullback/train/process_group.hpp"
 #include "pullback/train/schedule.hpp"
 
-namespace pullback {
+namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
 struct Training;
@@ -34,9 +34,10 @@ struct ParameterGroup {
   /// A factor of the weight decay, coupled or not, and of the L1 penalty.
   double decay_factor = 1;
   /// Takes the place of the trainer's.
-  std::optional<Optimizer> optimizer = std::nullopt;
+  std::optional<Optimizer> optimizer = {};
 };
 
+/// Options of a `Trainer`.
 struct TrainerOptions {
   Optimizer optimizer = {};
   /// 0 uses every processor. Results have the same bits for any number.
@@ -48,18 +49,19 @@ struct TrainerOptions {
   std::vector<std::string> freeze = {};
   /// Limits the magnitude of each gradient element, and then the Euclidean norm of all of them
   /// together. Penalties are added afterwards.
-  std::optional<double> clip_value = std::nullopt;
-  std::optional<double> clip_norm = std::nullopt;
+  std::optional<double> clip_value = {};
+  std::optional<double> clip_norm = {};
   /// Makes a gradient that is not finite fail its step, as such a loss does. That takes a pass over
   /// the gradients. `clip_norm` makes the same pass and includes the check.
   bool check_gradients = false;
   /// Averages gradients and running statistics over these processes, which start from the values of
   /// rank 0. All of them make the same calls of their trainers.
-  std::shared_ptr<ProcessGroup> processes = nullptr;
+  std::shared_ptr<ProcessGroup> processes = {};
   /// Sees the kernel calls of each step, for profiling.
-  KernelObserver observer = nullptr;
+  KernelObserver observer = {};
 };
 
+/// Options of `Trainer::load_checkpoint`.
 struct ResumeOptions {
   /// Goes on with other settings than the checkpoint's, such as a lower learning rate or another
   /// batch size. Another model or another kind of optimiser is refused all the same.
@@ -70,6 +72,7 @@ struct ResumeOptions {
 /// else. Edits to the model after the trainer was made, freezing among them, do not reach it.
 class Trainer {
  public:
+  /// Differentiates the model and sets up the optimiser. The first step plans.
   Trainer(const Graph& model, const Loss& loss, const TrainerOptions& options = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;

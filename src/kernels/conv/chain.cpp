@@ -138,7 +138,7 @@ class Chain {
                        .bias = buffers.input<float>(6),
                        .clamp = clamps_[2]});
     }
-    if (!clamps_.back()) run_epilogue(epilogue_, y, positions * results_);
+    if (!clamps_.back()) epilogue_(y, positions * results_);
   }
 
   TileRoutines<float> tiles_ = tile_routines<float>();

@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include "kernels/axis.hpp"
-#include "kernels/epilogue.hpp"
 #include "kernels/window.hpp"
 #include "pullback/dtype.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 

@@ -47,7 +47,7 @@ class StencilPass {
       for (std::int64_t i = begin; i < end; ++i) {
         loops_.weigh(stencil_, row(i), image(source, i), weights, target + i * size);
       }
-      if (!weights.clamp) run_epilogue(epilogue_, target + begin * size, (end - begin) * size);
+      if (!weights.clamp) epilogue_(target + begin * size, (end - begin) * size);
     });
   }
 

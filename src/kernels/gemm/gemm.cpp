@@ -236,7 +236,7 @@ class Gemm {
       }
     }
     for (std::int64_t m = 0; m < task.rows && task.finishes; ++m) {
-      run_epilogue(epilogue_, task.c.data + task.c.rows[m], task.columns);
+      epilogue_(task.c.data + task.c.rows[m], task.columns);
     }
   }
 
@@ -257,10 +257,10 @@ class Gemm {
                          .b = {sums, part_size(), tiles_.panel_width},
                          .c = adjacent ? row : sums,
                          .addend = addend(buffers, row)});
-        if (adjacent) run_epilogue(epilogue_, row, columns_);
+        if (adjacent) epilogue_(row, columns_);
         for (std::int64_t n = 0; n < columns_ && !adjacent; ++n) {
           row[c.columns[n]] = sums[n];
-          run_epilogue(epilogue_, row + c.columns[n], 1);
+          epilogue_(row + c.columns[n], 1);
         }
       }
     });

@@ -7,9 +7,9 @@
 #include <cstdint>
 
 #include "kernels/axis.hpp"
-#include "kernels/epilogue.hpp"
 #include "kernels/offsets.hpp"
 #include "pullback/dtype.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 

@@ -120,7 +120,7 @@ Kernel blas_matmul(const MatrixProducts& p, Epilogue epilogue) {
           if (bias != nullptr) {
             for (std::int64_t n = 0; n < columns.size; ++n) c[n] += bias[columns.begin + n];
           }
-          run_epilogue(epilogue, c, columns.size);
+          epilogue(c, columns.size);
         }
       }
     });
@@ -148,7 +148,7 @@ Kernel integer_matmul(const MatrixProducts& p, Epilogue epilogue) {
                     static_cast<Word>(c[n] + weight * b[k * b_strides.row + n * b_strides.column]);
               }
             }
-            run_epilogue(epilogue, c, p.columns);
+            epilogue(c, p.columns);
           }
         });
   };

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/epilogue.hpp"
 #include "kernels/partition.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 

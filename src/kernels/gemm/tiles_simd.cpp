@@ -181,7 +181,7 @@ void finish_rows(const TileProduct<T>& p, int64_t row, int64_t end) {
     const int64_t first = p.c_rows[row++];
     int64_t count = p.columns;
     for (; row < end && p.c_rows[row] == first + count; ++row) count += p.columns;
-    run_epilogue(*p.epilogue, p.c + first, count);
+    (*p.epilogue)(p.c + first, count);
   }
 }
 

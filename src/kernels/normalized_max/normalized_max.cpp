@@ -80,7 +80,7 @@ ScratchKernel normalized_max_kernel(const NormalizedMax& layer, Epilogue epilogu
     const auto in = plan.operands(buffers, reinterpret_cast<float*>(buffers.scratch));
     plan.for_each_task([&](std::int64_t /*task*/, Range windows) {
       loops.forward(in, windows);
-      run_epilogue(epilogue, in.output + windows.begin * in.columns, windows.size * in.columns);
+      epilogue(in.output + windows.begin * in.columns, windows.size * in.columns);
     });
   };
   return {run, 3 * layer.pool.channels * sizeof(float)};

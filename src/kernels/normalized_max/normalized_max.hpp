@@ -4,8 +4,8 @@
 #pragma once
 
 #include "kernels/axis.hpp"
-#include "kernels/epilogue.hpp"
 #include "kernels/pool.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 

@@ -73,7 +73,7 @@ class BlockedProduct {
     if (blocking_.sums.parts > 1) add_partial_results(memory);
     if (epilogue_.empty() || tasks_finish_rows()) return;
     parallel_for(result_size(), 1, [&](int64_t begin, int64_t end) {
-      run_epilogue(epilogue_, memory.result + begin, end - begin);
+      epilogue_(memory.result + begin, end - begin);
     });
   }
 
@@ -238,7 +238,7 @@ class BlockedProduct {
     if (epilogue_.empty()) return;
     const Tiling& result = operands_.result;
     for_each_pixel_run(result, tiles, [&](int64_t image, int64_t y, int64_t x, int64_t pixels) {
-      run_epilogue(epilogue_, memory.result + result.offset(image, y, x), pixels * result.channels);
+      epilogue_(memory.result + result.offset(image, y, x), pixels * result.channels);
     });
   }
 

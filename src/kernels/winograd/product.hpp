@@ -2,9 +2,9 @@
 #pragma once
 
 #include "kernels/axis.hpp"
-#include "kernels/epilogue.hpp"
 #include "kernels/winograd/blocking.hpp"
 #include "kernels/winograd/operands.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels::winograd {
 

@@ -6,7 +6,7 @@
 
 #include "kernels/axis.hpp"
 #include "kernels/conv/conv.hpp"
-#include "kernels/epilogue.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels::winograd {
 

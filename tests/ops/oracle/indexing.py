@@ -75,7 +75,7 @@ for ours, theirs, empty in (
     c.add(f"segment_{ours}", segments, r(4, 2), [2, 0, 2, 2])
     c.add(f"segment_{ours}", segments, r(3, 2), [0, 1, 0], segments=3)
 c.add("bincount", torch.bincount, [3, 1, 3, 0])
-c.add("bincount", lambda x, w: x.bincount(w, 5), [2, 0, 2], r(3), gradients=False, minlength=5)
+c.add("bincount", lambda x, w: x.bincount(w, 5), [2, 0, 2], r(3), gradients=False, min_length=5)
 
 c.add("range", lambda: torch.arange(7, -2, -3), start=7, stop=-2, step=-3)
 c.add("range", lambda *a: np.arange(*map(float, a)), real(0.1), real(1), real(0.2), gradients=False)

@@ -51,7 +51,7 @@ ops::AxisTaps aligned_taps(Var x, Var boxes, std::int64_t axis, const RoiAlignOp
                        bin * (unsqueeze(range(graph, bins, {.dtype = dtype}), 1) + within);
   const Var extent = from_dim(graph, x.dim(2 + axis), dtype);
   const ops::AxisTaps taps = ops::interpolation_taps(clip(position, 0, extent - 1), x.dim(2 + axis),
-                                                     Interpolation::linear, Outside::border);
+                                                     Interpolation::linear, GridPadding::border);
   const Var counts = (count > 0) & (position >= -1) & (position <= extent);
   const Shape shape = {boxes.dim(0), bins, 2 * position.dim(2)};
   return {reshape(taps.index, shape), reshape(where(unsqueeze(counts, -1), taps.weight, 0), shape)};

@@ -49,7 +49,7 @@ Results convert_scatter_elements(Call& call) {
 }
 
 Results convert_scatter_nd(Call& call) {
-  return {scatter_nd(call.input(0), call.input(1), call.input(2), scatter_reduction(call))};
+  return {scatter_nd(call.input(0), call.input(1), call.input(2), {scatter_reduction(call)})};
 }
 
 Results convert_range(Call& call) {

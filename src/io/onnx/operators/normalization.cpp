@@ -48,7 +48,7 @@ Results convert_layer_normalization(Call& call) {
   if (!call.wants(1) && !call.wants(2)) return {y};
   Ints axes = all_axes(x.rank());
   axes.erase(axes.begin(), axes.begin() + options.axis);
-  const Moments statistics = moments(widened(in_stash_type(call, x)), {axes, true});
+  const MomentsResult statistics = moments(widened(in_stash_type(call, x)), {axes, true});
   const DType stash = call.dtype("stash_type", float32);
   return {y, cast(statistics.mean, stash),
           cast(rsqrt(statistics.variance + options.epsilon), stash)};

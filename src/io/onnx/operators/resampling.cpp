@@ -43,9 +43,10 @@ Results convert_upsample(Call& call) {
   }
   const Interpolation mode = interpolation_mode(call, Interpolation::nearest);
   const auto resized = [&](Var factors, NearestMode nearest) {
-    return resize_by(
-        x, {}, factors, {}, all_axes(x.rank()),
-        {{"mode", mode}, {"coordinates", Coordinates::asymmetric}, {"nearest_mode", nearest}});
+    return resize_by(x, {}, factors, {}, all_axes(x.rank()),
+                     {{"mode", mode},
+                      {"coordinates", ResizeCoordinates::asymmetric},
+                      {"nearest_mode", nearest}});
   };
   if (mode == Interpolation::nearest && known_number(min(scales)).value_or(0) < 1) {
     x = resized(minimum(scales, 1), NearestMode::ceil);
@@ -93,12 +94,12 @@ Results convert_resize(Call& call) {
 }
 
 Results convert_grid_sample(Call& call) {
-  using enum Outside;
+  using enum GridPadding;
   const Var x = call.input();
   const GridSampleOptions options{
       interpolation_mode(call, Interpolation::linear),
-      call.choice<Outside>("padding_mode",
-                           {{"zeros", zeros}, {"border", border}, {"reflection", reflection}}),
+      call.choice<GridPadding>("padding_mode",
+                               {{"zeros", zeros}, {"border", border}, {"reflection", reflection}}),
       call.flag("align_corners")};
   const Var numbers = is_floating(x.dtype()) ? x : widened(x);
   return {cast(grid_sample(numbers, call.input(1), options), x.dtype())};
@@ -152,7 +153,7 @@ Var deformed_taps(Call& call, const ConvOptions& window, const Shape& kernel) {
                         ops::along_axis(start, 2 + i, x.rank());
     neighbours.push_back(ops::interpolation_taps(offsets[i] + cast(regular, offsets[i].dtype()),
                                                  x.dim(2 + i), Interpolation::linear,
-                                                 Outside::zeros));
+                                                 GridPadding::zeros));
   }
   const Var grouped =
       reshape(x, ops::with_extent(ops::with_extent(x.shape(), 0, images), 1, x.dim(1) / groups));

@@ -91,14 +91,14 @@ Var source_positions(const Call& op, const Resampled& axis, Var i) {
   const Var last_out = op.scalar(axis.output - 1, float64);
   const Var is_sole = equal(last_out, 0);
   const Var half_pixel = ((2 * i + 1) * axis.down - axis.up) / (2 * axis.up);
-  switch (op.choice<Coordinates>("coordinates")) {
-    case Coordinates::half_pixel: return half_pixel;
-    case Coordinates::half_pixel_symmetric:
+  switch (op.choice<ResizeCoordinates>("coordinates")) {
+    case ResizeCoordinates::half_pixel: return half_pixel;
+    case ResizeCoordinates::half_pixel_symmetric:
       return ((2 * i - last_out) * axis.down + last_in * axis.up) / (2 * axis.up);
-    case Coordinates::pytorch_half_pixel: return where(is_sole, 0, half_pixel);
-    case Coordinates::align_corners: return where(is_sole, 0, i * last_in / last_out);
-    case Coordinates::asymmetric: return i * axis.down / axis.up;
-    case Coordinates::tf_crop_and_resize: break;
+    case ResizeCoordinates::pytorch_half_pixel: return where(is_sole, 0, half_pixel);
+    case ResizeCoordinates::align_corners: return where(is_sole, 0, i * last_in / last_out);
+    case ResizeCoordinates::asymmetric: return i * axis.down / axis.up;
+    case ResizeCoordinates::tf_crop_and_resize: break;
   }
   return last_in * lerp(axis.start, axis.end, where(is_sole, 0.5, i / last_out));
 }
@@ -149,7 +149,7 @@ Taps weighted_taps(const Call& op, const Resampled& axis) {
     if (op.flag("exclude_outside")) weights = where((places >= 0) & (places <= last), weights, 0);
     weights = weights / sum(weights, {1, true});
   }
-  if (op.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize)
+  if (op.choice<ResizeCoordinates>("coordinates") == ResizeCoordinates::tf_crop_and_resize)
     weights = where((positions >= 0) & (positions <= last), weights, 0);
   return {cast(clip(places, 0, last), int64), weights};
 }
@@ -168,18 +168,18 @@ bool suits_resize(const Call& op) {
   const Var x = op.input();
   const auto scalings = ops::resize_scalings(op, x.shape());
   const auto mode = op.choice<Interpolation>("mode");
-  const auto coordinates = op.choice<Coordinates>("coordinates");
+  const auto coordinates = op.choice<ResizeCoordinates>("coordinates");
   if (!scalings || x.dtype() != float32 || x.rank() != 4 || ops::resized_axes(op) != Ints{2, 3} ||
       element_count(op.output().shape()) == 0 || mode == Interpolation::area ||
       op.flag("antialias") || op.choice<ResizeFit>("fit") != ResizeFit::stretch ||
-      coordinates == Coordinates::tf_crop_and_resize ||
-      coordinates == Coordinates::half_pixel_symmetric)
+      coordinates == ResizeCoordinates::tf_crop_and_resize ||
+      coordinates == ResizeCoordinates::half_pixel_symmetric)
     return false;
   return std::ranges::all_of(Ints{0, 1}, [&](std::int64_t i) {
     const auto& [output, up, down] = (*scalings)[i];
     if (output * down != x.dim(2 + i) * up) return false;
     return mode != Interpolation::nearest ||
-           (coordinates != Coordinates::align_corners && down != 0 && up % down == 0);
+           (coordinates != ResizeCoordinates::align_corners && down != 0 && up % down == 0);
   });
 }
 

@@ -1,7 +1,8 @@
-#include "core/philox.hpp"
-#include "pullback/op_def.hpp"
+#include "graph/sample.hpp"
 
-namespace pullback {
+#include "core/philox.hpp"
+
+namespace pullback::detail {
 
 Tensor Sampler::floats(const Ints& shape, double low, double high) {
   Tensor tensor(float64, shape);
@@ -26,4 +27,4 @@ Tensor Sampler::list(const Ints& values) {
   return Tensor::from<std::int64_t>({std::ssize(values)}, values);
 }
 
-}  // namespace pullback
+}  // namespace pullback::detail

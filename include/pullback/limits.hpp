@@ -1,0 +1,30 @@
+// Bounds on what a graph or a file can make the library do.
+#pragma once
+
+#include <cstdint>
+
+namespace [[gnu::visibility("default")]] pullback {
+
+/// Going past one of these throws a LimitError, before the work or the memory is spent.
+struct Limits {
+  /// The axes of a tensor or a variable.
+  std::int64_t rank = 64;
+  /// How deep bodies lie inside bodies, and the calls of ONNX functions inside functions.
+  std::int64_t nesting = 32;
+  /// The nodes of a graph, with those of its bodies. A node counts once for each of its results.
+  std::int64_t nodes = 4'000'000;
+  /// The bytes of all tensors and plans that are alive in the process. 0 stands for the machine's
+  /// physical memory. Borrowed memory and mapped files do not count.
+  std::int64_t memory = 0;
+};
+
+/// The limits in force, with a number of bytes for `memory`.
+Limits limits();
+
+/// Changes the limits of the whole process. Any thread may call it; what exists already stays.
+void set_limits(const Limits& limits);
+
+/// The bytes that count against `Limits::memory` now.
+std::int64_t memory_in_use();
+
+}  // namespace pullback

@@ -1,0 +1,7 @@
+#include "pullback/version.hpp"
+
+namespace pullback {
+
+std::string_view version() { return PULLBACK_VERSION; }
+
+}  // namespace pullback

@@ -1,0 +1,36 @@
+// Lets AddressSanitizer see inside an arena, which to it is one block.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "pullback/kernel.hpp"
+
+#if defined(__SANITIZE_ADDRESS__)
+#define PULLBACK_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define PULLBACK_ADDRESS_SANITIZER
+#endif
+#endif
+
+namespace pullback {
+
+#ifdef PULLBACK_ADDRESS_SANITIZER
+inline constexpr bool guards_arenas = true;
+#else
+inline constexpr bool guards_arenas = false;
+#endif
+
+/// The bytes after each buffer that belong to no other, so that an overrun cannot reach one.
+inline constexpr std::size_t arena_red_zone = guards_arenas ? 64 : 0;
+
+/// Makes any access to this memory a fault, or allows it again.
+void forbid(std::span<const std::byte> memory);
+void allow(std::span<const std::byte> memory);
+
+/// The kernel, allowed into these parts of a forbidden arena for as long as it runs.
+Kernel confined(Kernel kernel, std::vector<std::span<const std::byte>> parts);
+
+}  // namespace pullback
