@@ -1,10 +1,15 @@
 #include "core/thread_pool.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <csignal>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -17,6 +22,7 @@
 #endif
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 
 namespace pullback {
 namespace {
@@ -45,6 +51,25 @@ bool spin_until(const Condition& holds) {
   return true;
 }
 
+// Threads that start while it lives never take a signal that was sent to the host. Those that a
+// faulty instruction raises stay deliverable, and so does a profiler's.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGPROF})
+      sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &outer_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &outer_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t outer_;
+};
+
 // Each thread has an equal share of a job's tasks, so that it works on the same part of each
 // tensor, which its own cache holds. One that has finished takes tasks from the ends of the others'
 // shares. A job ends when its tasks have, so the caller never waits for a worker that is asleep.
@@ -65,6 +90,7 @@ class ThreadPool {
   void reserve(int threads) {
     const std::scoped_lock lock(mutex_);
     while (std::ssize(workers_) + 1 < threads) {
+      const SignalsBlocked blocked;
       workers_.emplace_back(
           [this, index = static_cast<int>(workers_.size()) + 1] { serve(index); });
     }
@@ -148,6 +174,7 @@ class ThreadPool {
   }
 
   void serve(int worker) {
+    const DefaultFloatMode float_mode;
     std::uint64_t served = 0;
     const auto has_work = [&] {
       const std::uint64_t ticket = ticket_;
@@ -171,7 +198,7 @@ class ThreadPool {
   alignas(128) std::atomic<std::int64_t> unfinished_ = 0;
   alignas(128) std::atomic<int> sleepers_ = 0;
   std::atomic<bool> busy_ = false;
-  std::vector<PaddedShare> shares_ = std::vector<PaddedShare>(most_threads);
+  std::array<PaddedShare, most_threads> shares_;
 
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -183,6 +210,9 @@ class ThreadPool {
 
 ThreadPool& thread_pool() {
   static ThreadPool pool;
+  // The child of a fork has none of the workers, so it must neither wake nor join them.
+  [[maybe_unused]] static const int renewal =
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&pool); });
   return pool;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/dispatch.hpp"
+#include "core/float_mode.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/random.hpp"
@@ -119,6 +120,7 @@ const InputSpec& input_spec(const OpDef& op, std::size_t index) {
 Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs,
                            const Attrs& attrs, std::size_t requested_outputs,
                            std::vector<std::string> symbols) try {
+  const DefaultFloatMode float_mode;
   Transaction transaction(graph);
   detail::NodeData node{.op = &op, .symbols = std::move(symbols)};
   with_context([&] { return op.name; },

@@ -1,6 +1,7 @@
 // Adding a node: type inference, and the book-keeping of symbols.
 #include <algorithm>
 
+#include "core/float_mode.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/random.hpp"
@@ -88,6 +89,7 @@ void Inference::set_attr(std::string_view name, const Attr& value) const {
 }
 
 Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_outputs) {
+  const DefaultFloatMode float_mode;
   const auto id = static_cast<std::uint32_t>(graph.nodes.size());
   detail::NodeData& data = graph.nodes.emplace_back(std::move(node));
   const OpDef& op = *data.op;

@@ -5,6 +5,7 @@
 
 #include "core/checked.hpp"
 #include "core/dispatch.hpp"
+#include "core/float_mode.hpp"
 #include "core/philox.hpp"
 #include "graph/format.hpp"
 #include "graph/schema.hpp"
@@ -161,6 +162,7 @@ Initializer kaiming_initializer(std::string kind, const init::KaimingOptions& op
 
 Tensor initialize(const Initializer& initializer, DType dtype, const Ints& shape,
                   std::uint64_t seed, std::string_view name) {
+  const DefaultFloatMode float_mode;
   const InitKind& kind = find_init_kind(initializer.kind);
   return with_context(
       [&] { return kind.name; },

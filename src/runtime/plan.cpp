@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/float_mode.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
@@ -120,6 +121,7 @@ std::vector<Update> Plan::Impl::all_updates() const {
 }
 
 void Plan::Impl::build() {
+  const DefaultFloatMode float_mode;
   std::vector<Update> updates = all_updates();
   std::vector<Var> roots = signature.outputs;
   std::unordered_set<Var> targets;
@@ -257,6 +259,7 @@ void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) 
     fail("the plan has {} outputs, but room for {} was given.", signature.outputs.size(),
          outputs.size());
   }
+  const DefaultFloatMode float_mode;
   if (is_outdated()) build();
   take_inputs(inputs);
 
