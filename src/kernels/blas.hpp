@@ -10,6 +10,17 @@ namespace pullback::kernels {
 /// once. Call this when planning any kernel that uses BLAS or LAPACK.
 void use_serial_blas();
 
+/// The right to call OpenBLAS, for as long as it lives. OpenBLAS maps a large buffer for each
+/// thread that is inside it, tries for ever if the system refuses, and has a bounded table of them.
+/// So a thread for which there is no room waits for another's buffer, and throws if there is none.
+class BlasTurn {
+ public:
+  BlasTurn();
+  ~BlasTurn();
+  BlasTurn(const BlasTurn&) = delete;
+  BlasTurn& operator=(const BlasTurn&) = delete;
+};
+
 /// An extent or a stride as BLAS and LAPACK take it. Throws if it does not fit.
 int blas_extent(std::int64_t extent);
 
@@ -20,7 +31,7 @@ struct BlasOperand {
   bool transposed;
 };
 
-/// c = a b, where c is [rows, columns].
+/// c = a b, where c is [rows, columns]. The caller holds a BlasTurn.
 void blas_multiply(int rows, int columns, int depth, BlasOperand a, BlasOperand b, double* c,
                    int c_stride);
 

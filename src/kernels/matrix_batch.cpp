@@ -35,6 +35,7 @@ ScratchKernel BatchPlan::kernel(std::function<bool(const MatrixTask&)> body,
                     failure = std::string(failure)](const Buffers& buffers) {
     std::atomic<std::int64_t> first_failed = count;
     parallel_tasks(tasks, [&](std::int64_t task, int worker) {
+      const BlasTurn turn;
       std::byte* workspace = buffers.scratch + (by_task ? task : worker) * bytes;
       for (std::int64_t i = task * grain; i < std::min(count, (task + 1) * grain); ++i) {
         if (body({buffers, workspace, i})) continue;

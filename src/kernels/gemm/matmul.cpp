@@ -105,6 +105,7 @@ Kernel blas_matmul(const MatrixProducts& p, Epilogue epilogue) {
     const auto* const bias = buffers.input<double>(2);
     const std::int64_t tiles = row_tiles.parts * column_tiles.parts;
     parallel_for(p.count() * tiles, cost, [&](std::int64_t begin, std::int64_t end) {
+      const BlasTurn turn;
       for (std::int64_t task = begin; task < end; ++task) {
         const std::int64_t matrix = task / tiles;
         const Range rows = row_tiles[task % tiles / column_tiles.parts];
