@@ -8,6 +8,9 @@ target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PRO
 target_compile_definitions(test_support PUBLIC PULLBACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC pullback Catch2::Catch2 fmt::fmt hwy::hwy
                                           nlohmann_json::nlohmann_json Threads::Threads)
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize=")
+  target_compile_definitions(test_support PUBLIC PULLBACK_SANITIZED)
+endif()
 # Test bodies run once, so optimising them costs more than it saves.
 target_compile_options(test_support PUBLIC -O0)
 

@@ -124,8 +124,13 @@ Var add_variable(GraphData& graph, detail::VarData variable, std::string_view st
   }
   variable.serial = graph.next_serial++;
   const std::size_t id = graph.variables.size();
-  record_name(graph, variable.name, id);
   graph.variables.push_back(std::move(variable));
+  try {
+    record_name(graph, graph.variables.back().name, id);
+  } catch (const std::bad_alloc&) {
+    graph.variables.pop_back();
+    fail_out_of_memory();
+  }
   if (graph.variables.back().kind == VarKind::input) {
     for (const Dim& dim : graph.variables.back().type.shape) {
       for (const std::string& symbol : dim.symbols()) add_symbol(graph, symbol);
@@ -135,7 +140,10 @@ Var add_variable(GraphData& graph, detail::VarData variable, std::string_view st
 }
 
 void add_symbol(GraphData& graph, const std::string& name, std::uint32_t node) {
-  if (graph.symbols.emplace(name, node).second) graph.symbols_in_order.push_back(name);
+  if (graph.symbols.contains(name)) return;
+  // In this order, a transaction takes back whatever a failure leaves.
+  graph.symbols_in_order.push_back(name);
+  graph.symbols.emplace(name, node);
 }
 
 void require_member(const Graph& graph, Var variable) {

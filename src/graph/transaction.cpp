@@ -38,9 +38,8 @@ void Transaction::truncate() {
 }
 
 void Transaction::commit_only(std::span<Var> results) {
-  commit();
   // An interceptor, or a declared update, may hold handles that cannot be renewed from here.
-  if (graph_.interceptor || graph_.revision != revision_) return;
+  if (graph_.interceptor || graph_.revision != revision_) return commit();
   const std::vector<bool> live =
       live_variables(graph_.self, results, [&](Var variable) { return !is_new(variable); });
   const auto old_variables = graph_.variables.begin() + static_cast<std::ptrdiff_t>(variables_);
@@ -85,6 +84,7 @@ void Transaction::commit_only(std::span<Var> results) {
     if (is_result) graph_.nodes.back().outputs.push_back(moved_variables[i]);
   }
   std::ranges::for_each(results, renew);
+  commit();
 }
 
 }  // namespace pullback

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/fail.hpp"
 #include "graph/liveness.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/math.hpp"
@@ -68,9 +69,11 @@ Evaluation Evaluator::run() {
 }
 
 Evaluation evaluate(const Graph& model, const Loss& loss, const Dataset& data,
-                    const EvaluateOptions& options) {
+                    const EvaluateOptions& options) try {
   return Evaluator(model, loss, data, {options.batch_size, options.threads, options.classification})
       .run();
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace pullback

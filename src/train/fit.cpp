@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/checked.hpp"
+#include "core/fail.hpp"
 #include "io/file.hpp"
 #include "train/checkpoint_keeper.hpp"
 #include "train/differences.hpp"
@@ -294,8 +295,10 @@ class FitLoop {
 
 }  // namespace
 
-Progress Trainer::fit(const Dataset& data, const FitOptions& options) {
+Progress Trainer::fit(const Dataset& data, const FitOptions& options) try {
   return FitLoop(*training_, data, options).run();
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 std::int64_t Trainer::count_steps(const Dataset& data, const FitOptions& options) const {

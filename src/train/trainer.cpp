@@ -1,26 +1,41 @@
 // The public calls of a trainer, but for `fit`.
 #include "pullback/train/trainer.hpp"
 
+#include "core/fail.hpp"
 #include "io/file.hpp"
 #include "train/training.hpp"
 
 namespace pullback {
 
-Trainer::Trainer(const Graph& model, const Loss& loss, const TrainerOptions& options)
-    : training_(std::make_unique<detail::Training>(model, loss, options)) {}
+Trainer::Trainer(const Graph& model, const Loss& loss, const TrainerOptions& options) try
+    : training_(std::make_unique<detail::Training>(model, loss, options)) {
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
+}
+
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 const std::vector<Var>& Trainer::inputs() const { return training_->problem.inputs; }
 
-double Trainer::step(std::span<const Tensor> batch) { return training_->stepper->step(batch); }
-
-double Trainer::accumulate(std::span<const Tensor> batch) {
-  return training_->stepper->accumulate(batch);
+double Trainer::step(std::span<const Tensor> batch) try {
+  return training_->stepper->step(batch);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-double Trainer::update() { return training_->stepper->update(); }
+double Trainer::accumulate(std::span<const Tensor> batch) try {
+  return training_->stepper->accumulate(batch);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
+}
+
+double Trainer::update() try {
+  return training_->stepper->update();
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
+}
 
 std::int64_t Trainer::steps() const {
   return training_->problem.steps.value().item<std::int64_t>();
@@ -32,16 +47,21 @@ void Trainer::scale_learning_rate(double factor) {
   training_->stepper->scale_learning_rate(factor);
 }
 
-void Trainer::save_checkpoint(const std::filesystem::path& path, const Metadata& notes) const {
+void Trainer::save_checkpoint(const std::filesystem::path& path, const Metadata& notes) const try {
   training_->save(path, notes);
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
-Metadata Trainer::load_checkpoint(const std::filesystem::path& path, const ResumeOptions& options) {
+Metadata Trainer::load_checkpoint(const std::filesystem::path& path,
+                                  const ResumeOptions& options) try {
   const Checkpoint checkpoint = read_checkpoint(path, training_->processes());
   io::with_path(path, [&] { training_->require_fitting(checkpoint, options.allow_changes); });
   training_->restore(checkpoint);
   training_->resumption = options;
   return checkpoint.notes;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace pullback

@@ -36,3 +36,16 @@ TEST_CASE("misuse of a tensor is an error") {
   CHECK_THROWS_WITH(Tensor(float32, {-1}), mentions("negative"));
   CHECK_THROWS_WITH(Tensor(float32, {1LL << 40, 1LL << 40}), mentions("too large"));
 }
+
+TEST_CASE("rows of a tensor share its memory until one of the two is written to") {
+  const Tensor whole = Tensor::from<std::int16_t>({3, 2}, {1, 2, 3, 4, 5, 6});
+  Tensor part = whole.rows(1, 3);
+  CHECK(part == Tensor::from<std::int16_t>({2, 2}, {3, 4, 5, 6}));
+  CHECK(part.data() == &whole.values<std::int16_t>()[2]);
+  part.mutable_values<std::int16_t>()[0] = 0;
+  CHECK(whole.values<std::int16_t>()[2] == 3);
+  CHECK(whole.rows(3, 3).shape() == Ints{0, 2});
+  CHECK_THROWS_WITH(whole.rows(2, 4), mentions("int16[3, 2] has no rows from 2 up to 4"));
+  CHECK_THROWS_WITH(whole.rows(-1, 1), mentions("no rows"));
+  CHECK_THROWS_WITH(Tensor::scalar(1).rows(0, 0), mentions("no rows"));
+}

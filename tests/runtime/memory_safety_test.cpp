@@ -4,7 +4,12 @@
 #include <thread>
 
 #include "pullback/pullback.hpp"
+#include "runtime/arena_guard.hpp"
 #include "support/run.hpp"
+
+#ifdef PULLBACK_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
 
 using namespace pullback;
 using namespace pullback::testing;
@@ -47,3 +52,28 @@ TEST_CASE("a symbolic extent is divided by the largest integer without overflow"
   CHECK(((Dim("n") - 1) / step + 1).substitute({{"n", 0}}) == 0);
   CHECK((Dim("n") / step).substitute({{"n", 5}}) == 0);
 }
+
+#ifdef PULLBACK_ADDRESS_SANITIZER
+TEST_CASE("AddressSanitizer sees a kernel step out of its buffers in the arena") {
+  const auto probe = [](Binding& op) -> Kernel {
+    op.reserve_scratch(10);
+    return [](const Buffers& buffers) {
+      const auto is_fenced = [](const void* memory, std::size_t bytes) {
+        auto* start = static_cast<char*>(const_cast<void*>(memory));
+        return __asan_region_is_poisoned(start, bytes + 1) == start + bytes;
+      };
+      std::fill_n(buffers.output<float>(), 16,
+                  is_fenced(buffers.inputs[0], 64) && is_fenced(buffers.outputs[0], 64) &&
+                      is_fenced(buffers.scratch, 10));
+    };
+  };
+  register_op({.name = "fenced",
+               .inputs = {{"x"}},
+               .infer = [](const Inference& /*op*/) -> Types { return {{float32, {16}}}; },
+               .no_gradient = "it probes",
+               .kernel = probe});
+  Graph graph;
+  const Var x = graph.input("x", float32, {16});
+  CHECK(numbers(sum(apply_op("fenced", {sin(x)})), {{x, Tensor(float32, {16})}}) == Numbers{16});
+}
+#endif

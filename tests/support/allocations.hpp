@@ -1,4 +1,4 @@
-// Counting heap allocations.
+// Counting heap allocations, and making them fail.
 #pragma once
 
 #include <cstdint>
@@ -8,5 +8,8 @@ namespace pullback::testing {
 
 /// How often `operator new` is called, on any thread, while `body` runs.
 std::int64_t count_allocations(const std::function<void()>& body);
+
+/// Runs `body`, in which call number `index` of `operator new` finds no memory.
+void with_failing_allocation(std::int64_t index, const std::function<void()>& body);
 
 }  // namespace pullback::testing

@@ -94,3 +94,20 @@ TEST_CASE_METHOD(Scratch, "data from files is named after them") {
   CHECK_THROWS_WITH(Dataset({load_column("x", *this / "x.npy"), {"target", Tensor(int64, {3})}}),
                     mentions("x.npy (\"x\") has 4, so row 3 is incomplete"));
 }
+
+TEST_CASE("some rows of a data set are a data set, whether they are stored or made") {
+  struct Counting : DataSource {
+    std::int64_t size() const override { return 10; }
+    std::vector<Dataset::Column> read(std::span<const std::int64_t> rows, std::int64_t) override {
+      return {{"x", Tensor::from<std::int64_t>({std::ssize(rows)}, rows)}};
+    }
+  };
+  Graph graph;
+  const Var x = graph.input("x", float64, {"batch"});
+  const Dataset stored = {{"x", Tensor::from<double>({10}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9})}};
+  for (const Dataset& data : {stored, Dataset(std::make_shared<Counting>())}) {
+    CHECK(evaluate(graph, x, data.rows(2, 9).rows(3, 7)).loss == 6.5);
+    CHECK_THROWS_WITH(data.rows(4, 11), mentions("10 rows has none from 4 up to 11"));
+    CHECK_THROWS_WITH(data.rows(4, 4), mentions("has none"));
+  }
+}
