@@ -50,6 +50,26 @@ std::string to_json(const Graph& graph);
 /// ONNX cannot express.
 std::string to_onnx(const Graph& graph);
 
+/// Options of `to_dot`.
+struct DotOptions {
+  /// Sizes to show in place of these symbols.
+  Bindings dims = {};
+  /// Draws each scope or body at this level as one box; 1 is the outermost. 0 draws every node.
+  std::int64_t depth = 0;
+  /// Runs from left to right, not from top to bottom.
+  bool horizontal = false;
+};
+
+/// A picture of the graph in Graphviz's DOT language. Its looks may change between releases.
+std::string to_dot(const Graph& graph, const DotOptions& options = {});
+
+/// The text with control characters and marks of direction spelled as `\u001b`, and bytes that are
+/// not UTF-8 as `\xff`, so that a name from a file cannot act on the terminal that shows it.
+std::string printable(std::string_view text);
+
+/// Writes a file that holds these bytes, such as those of `to_dot`.
+void save_bytes(std::string_view bytes, const std::filesystem::path& path);
+
 /// Tensors by name.
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
