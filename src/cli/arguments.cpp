@@ -3,24 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "cli/errors.hpp"
+#include "cli/limit_arguments.hpp"
+#include "cli/terminal.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback::cli {
-namespace {
-
-std::optional<std::int64_t> parse_integer(const std::string& text) {
-  std::int64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
-  return value;
-}
-
-}  // namespace
 
 CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                           const std::string& form, const std::string& description) {
@@ -29,7 +19,7 @@ CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<st
 
 CLI::Validator at_least(std::int64_t least) {
   const auto check = [least](std::string& text) {
-    const std::optional<std::int64_t> value = parse_integer(text);
+    const std::optional<std::int64_t> value = parse_number<std::int64_t>(text);
     if (!value || *value < least) {
       return fmt::format("expected an integer of at least {}, not \"{}\".", least, text);
     }
@@ -40,6 +30,10 @@ CLI::Validator at_least(std::int64_t least) {
   return {check, ""};
 }
 
+CLI::Option* add_output(CLI::App& app, std::string& path, const std::string& description) {
+  return app.add_option("-o,--output", path, description)->type_name("FILE");
+}
+
 void add_threads(CLI::App& app, int& threads) {
   app.add_option("--threads", threads, "Threads to use (default: every processor)")
       ->type_name("N")
@@ -47,10 +41,13 @@ void add_threads(CLI::App& app, int& threads) {
 }
 
 void ModelArgument::declare(CLI::App& app) {
-  app.add_option("MODEL", path, "A .json or .safetensors model")->type_name("FILE")->required();
+  app.add_option("MODEL", path, "A .json, .safetensors or .onnx model")
+      ->type_name("FILE")
+      ->required();
   app.add_option("--seed", seed, "Decides all that is random (default: the model's own seed)")
       ->type_name("N")
       ->transform(at_least(0));
+  add_limits(app);
 }
 
 Graph ModelArgument::load() const { return load_model(path, {.seed = seed}); }
@@ -75,7 +72,8 @@ Bindings DimArguments::bind(const std::vector<Var>& inputs) const {
     const std::size_t equals = assignment.find('=');
     const std::string name = assignment.substr(0, equals);
     const std::optional<std::int64_t> size =
-        equals == std::string::npos ? std::nullopt : parse_integer(assignment.substr(equals + 1));
+        equals == std::string::npos ? std::nullopt
+                                    : parse_number<std::int64_t>(assignment.substr(equals + 1));
     if (!size || *size < 0) {
       throw WrongCall("--dim: expected NAME=SIZE, such as batch=64, not \"{}\".", assignment);
     }
@@ -87,6 +85,14 @@ Bindings DimArguments::bind(const std::vector<Var>& inputs) const {
     if (!dims.emplace(name, *size).second) throw WrongCall("--dim: \"{}\" is given twice.", name);
   }
   return dims;
+}
+
+Bindings with_defaults(Bindings sizes, const std::vector<Var>& inputs, std::int64_t size) {
+  for (const std::string& symbol : symbols_of(inputs)) {
+    if (!sizes.emplace(symbol, size).second) continue;
+    note(fmt::format("Taking {0} = {1}. Change that with --dim {0}=SIZE.", symbol, size));
+  }
+  return sizes;
 }
 
 std::vector<std::string> symbols_of(const std::vector<Var>& variables) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -26,12 +27,23 @@ void add_command(CLI::App& program, const std::string& name, const std::string& 
 CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                           const std::string& form, const std::string& description);
 
+/// None unless all of the text is a decimal number of that type.
+template <class Number>
+std::optional<Number> parse_number(const std::string& text) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
 /// Accepts a decimal integer of at least `least`.
 CLI::Validator at_least(std::int64_t least);
 
+CLI::Option* add_output(CLI::App& app, std::string& path, const std::string& description);
 void add_threads(CLI::App& app, int& threads);
 
-/// MODEL and --seed.
+/// MODEL, --seed and --limit.
 struct ModelArgument {
   std::string path;
   std::optional<std::uint64_t> seed;
@@ -52,6 +64,9 @@ struct DimArguments {
   /// Throws for a name that is no symbol of these inputs.
   Bindings bind(const std::vector<Var>& inputs) const;
 };
+
+/// `sizes`, and with a note `size` for each other symbol of the inputs.
+Bindings with_defaults(Bindings sizes, const std::vector<Var>& inputs, std::int64_t size);
 
 /// The symbols in the shapes of these variables, sorted.
 std::vector<std::string> symbols_of(const std::vector<Var>& variables);

@@ -13,6 +13,7 @@ void add_train(CLI::App& program);
 void add_eval(CLI::App& program);
 void add_convert(CLI::App& program);
 void add_bench(CLI::App& program);
+void add_draw(CLI::App& program);
 void add_ops(CLI::App& program);
 
 }  // namespace pullback::cli

@@ -1,4 +1,4 @@
-// pullback convert: a model in another spelling.
+// pullback convert: a model in another format.
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
@@ -16,7 +16,7 @@ struct ConvertCommand {
 
   void declare(CLI::App& app) {
     model.declare(app);
-    app.add_option("MODEL2", output, "The new file; its extension picks the spelling")
+    app.add_option("MODEL2", output, "The new file; its extension picks the format")
         ->type_name("FILE")
         ->required();
     app.add_flag("--optimize", optimize,

@@ -23,6 +23,16 @@ template <class... Args>
   throw Error(fmt::format(format, std::forward<Args>(arguments)...));
 }
 
+/// Runs `body`. What the library refuses there is a wrong call.
+template <class Body>
+decltype(auto) as_called(const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw WrongCall("{}", error.what());
+  }
+}
+
 /// Runs `body`, and names `file` in any Error that it throws.
 template <class Body>
 decltype(auto) about(std::string_view file, const Body& body) {

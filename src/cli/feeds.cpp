@@ -110,10 +110,7 @@ Feeds FeedArguments::read_or_draw(const std::vector<Var>& inputs, std::int64_t d
   const Feeds given = read(inputs);
   Bindings sizes = dims.bind(inputs);
   sizes.merge(bind_dims(given));
-  for (const std::string& symbol : symbols_of(inputs)) {
-    if (!sizes.emplace(symbol, default_size).second) continue;
-    note(fmt::format("Taking {0} = {1}. Change that with --dim {0}=SIZE.", symbol, default_size));
-  }
+  sizes = with_defaults(sizes, inputs, default_size);
   Feeds feeds;
   for (const Var input : inputs) {
     const auto feed = std::ranges::find(given, input, &Feed::input);

@@ -26,9 +26,7 @@ struct GradCommand {
         ->required();
     app.add_option("--prefix", prefix, "Starts the name of each gradient (default: grad/)")
         ->type_name("TEXT");
-    app.add_option("-o,--output", output, "Where to save the new model")
-        ->type_name("FILE")
-        ->required();
+    add_output(app, output, "Where to save the new model")->required();
   }
 
   void execute() const {
@@ -47,8 +45,7 @@ struct GradCommand {
       const std::vector<Var> gradients = grad(y, xs);
       std::vector<Var> outputs = graph.outputs();
       for (std::size_t i = 0; i < xs.size(); ++i) {
-        // A gradient may be a variable that has a name already, or that is another's gradient too.
-        outputs.push_back(apply_op("identity", {gradients[i]}).named(prefix + xs[i].name()));
+        outputs.push_back(gradients[i].named(prefix + xs[i].name()));
       }
       graph.set_outputs(outputs);
     });

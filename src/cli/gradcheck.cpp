@@ -5,7 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/feeds.hpp"
-#include "cli/terminal.hpp"
+#include "pullback/io.hpp"
 
 namespace pullback::cli {
 namespace {
@@ -41,8 +41,8 @@ struct GradcheckCommand {
     const Feeds feeds = inputs.read_or_draw(graph.inputs(), default_size, graph.seed());
 
     GradcheckReport report = about(model.path, [&] { return gradcheck(outputs, feeds, options); });
-    for (GradcheckResult& result : report.results) result.variable = plain(result.variable);
-    report.faulty_node = plain(report.faulty_node);
+    for (GradcheckResult& result : report.results) result.variable = printable(result.variable);
+    report.faulty_node = printable(report.faulty_node);
     const std::string table = to_string(report);
     fmt::print("{}{}", table, table.ends_with('\n') ? "" : "\n");
     if (!report.passed) fail("{}: the symbolic and numerical gradients differ.", model.path);

@@ -6,7 +6,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
-#include "cli/terminal.hpp"
+#include "cli/limit_arguments.hpp"
+#include "pullback/io.hpp"
+#include "pullback/version.hpp"
 
 namespace pullback::cli {
 namespace {
@@ -15,7 +17,8 @@ constexpr int status_failure = 1;
 constexpr int status_wrong_call = 2;
 
 int report(int status, const std::string& message) {
-  std::fputs(("pullback: " + plain(message) + "\n").c_str(), stderr);
+  std::fflush(stdout);
+  std::fputs(("pullback: " + printable(message) + "\n").c_str(), stderr);
   return status;
 }
 
@@ -32,10 +35,10 @@ int report_wrong_call(const CLI::App& program, std::string message) {
 
 int run_program(int argc, char** argv) {
   CLI::App program("Inspects, runs, differentiates and trains computation graphs.", "pullback");
-  program.set_version_flag("--version", "pullback " PULLBACK_VERSION);
+  program.set_version_flag("--version", fmt::format("pullback {}", version()));
   program.require_subcommand(1);
   for (const auto add : {add_summary, add_run, add_grad, add_gradcheck, add_train, add_eval,
-                         add_convert, add_bench, add_ops}) {
+                         add_convert, add_bench, add_draw, add_ops}) {
     add(program);
   }
   try {
@@ -60,8 +63,9 @@ int main(int argc, char** argv) {
     return run_program(argc, argv);
   } catch (const std::bad_alloc&) {
     return report(status_failure, "out of memory.");
+  } catch (const pullback::LimitError& error) {
+    return report(status_failure, with_hint(error));
   } catch (const std::exception& error) {
-    std::fflush(stdout);
     return report(status_failure, error.what());
   }
 }

@@ -1,6 +1,5 @@
 #include "cli/optimizer_arguments.hpp"
 
-#include <charconv>
 #include <map>
 #include <ranges>
 #include <utility>
@@ -10,16 +9,6 @@
 
 namespace pullback::cli {
 namespace {
-
-// What the library refuses in a setting is a wrong call.
-template <class Make>
-auto as_called(const Make& make) {
-  try {
-    return make();
-  } catch (const Error& error) {
-    throw WrongCall("{}", error.what());
-  }
-}
 
 // Hands each given setting to the field of its name, and refuses one that has none.
 template <class Options>
@@ -72,10 +61,7 @@ const std::map<std::string, Optimizer (*)(const OptimizerArguments&)> optimizers
 
 template <class Number>
 Number number_in(std::string_view option, const std::string& text) {
-  Number value{};
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
-  if (result.ec == std::errc() && result.ptr == end) return value;
+  if (const std::optional<Number> value = parse_number<Number>(text)) return *value;
   throw WrongCall("{}: expected {}, not \"{}\".", option,
                   std::is_integral_v<Number> ? "an integer" : "a number", text);
 }
@@ -156,22 +142,25 @@ RateSchedule ScheduleArguments::choose(const std::function<std::int64_t()>& coun
 void GroupArguments::declare(CLI::App& app) {
   add_repeated(app, "--lr-factor", rate_factors, "GLOB=X",
                "Multiply the learning rate of the parameters with such names");
-  add_repeated(app, "--no-decay", undecayed, "GLOB",
-               "Spare the parameters with such names all decay and penalties");
+  add_repeated(app, "--decay-factor", decay_factors, "GLOB=X",
+               "Multiply their weight decay and L1 penalty; 0 spares them");
 }
 
 std::vector<ParameterGroup> GroupArguments::choose() const {
   std::vector<ParameterGroup> groups;
-  for (const std::string& text : rate_factors) {
+  const auto add = [&](std::string_view option, const std::string& text,
+                       double ParameterGroup::* factor) {
     const std::size_t equals = text.rfind('=');
     if (equals == std::string::npos) {
-      throw WrongCall("--lr-factor: expected GLOB=X, such as 'backbone/*=0.1', not \"{}\".", text);
+      throw WrongCall("{}: expected GLOB=X, such as 'backbone/*=0.1', not \"{}\".", option, text);
     }
-    groups.push_back(
-        {text.substr(0, equals), number_in<double>("--lr-factor", text.substr(equals + 1))});
-  }
-  for (const std::string& pattern : undecayed)
-    groups.push_back({.pattern = pattern, .decay_factor = 0});
+    groups.push_back({text.substr(0, equals)});
+    groups.back().*factor = number_in<double>(option, text.substr(equals + 1));
+  };
+  for (const std::string& text : rate_factors)
+    add("--lr-factor", text, &ParameterGroup::rate_factor);
+  for (const std::string& text : decay_factors)
+    add("--decay-factor", text, &ParameterGroup::decay_factor);
   return groups;
 }
 

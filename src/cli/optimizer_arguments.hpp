@@ -34,9 +34,9 @@ struct ScheduleArguments {
   RateSchedule choose(const std::function<std::int64_t()>& count_steps) const;
 };
 
-/// --lr-factor and --no-decay.
+/// --lr-factor and --decay-factor.
 struct GroupArguments {
-  std::vector<std::string> rate_factors, undecayed;
+  std::vector<std::string> rate_factors, decay_factors;
 
   void declare(CLI::App& app);
   std::vector<ParameterGroup> choose() const;

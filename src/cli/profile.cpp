@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "cli/terminal.hpp"
+#include "pullback/io.hpp"
 
 namespace pullback::cli {
 namespace {
@@ -87,19 +87,12 @@ void Profile::save_trace(const std::string& path) const {
                       {"ts", Microseconds(end - time - origin).count()},
                       {"dur", Microseconds(time).count()},
                       {"args",
-                       {{"node", call.node},
-                        {"types", call.types},
+                       {{"node", printable(call.node)},
+                        {"types", printable(call.types)},
                         {"flops", call.flops},
                         {"bytes", call.bytes}}}});
   }
-  std::ofstream file(path);
-  file << nlohmann::json{{"traceEvents", events}}.dump(-1, ' ', false,
-                                                       nlohmann::json::error_handler_t::replace);
-  file.close();
-  if (!file) {
-    throw Error(fmt::format("{}: cannot write the trace: {}.", path,
-                            std::generic_category().message(errno)));
-  }
+  save_bytes(nlohmann::json{{"traceEvents", events}}.dump(), path);
 }
 
 }  // namespace pullback::cli

@@ -5,7 +5,6 @@
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/feeds.hpp"
-#include "cli/terminal.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback::cli {
@@ -20,10 +19,9 @@ struct RunCommand {
   void declare(CLI::App& app) {
     model.declare(app);
     inputs.declare(app);
-    app.add_option("-o,--output", output,
-                   "Save the outputs under their names in a .safetensors file, or a single one in "
-                   "an .npy file, instead of printing them")
-        ->type_name("FILE");
+    add_output(
+        app, output,
+        "Where to save the outputs, instead of printing them: .safetensors, or .npy for one");
     add_threads(app, threads);
   }
 
@@ -45,7 +43,8 @@ struct RunCommand {
     NamedTensors named;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       named[outputs[i].name()] = results[i];
-      if (output.empty()) fmt::print("{}: {}\n", plain(outputs[i].name()), to_string(results[i]));
+      if (output.empty())
+        fmt::print("{}: {}\n", printable(outputs[i].name()), to_string(results[i]));
     }
     if (extension == ".npy") save_tensor(results.front(), output);
     if (extension == ".safetensors") save_tensors(named, output);

@@ -10,14 +10,10 @@
 
 namespace pullback::cli {
 
-/// The text with its control characters escaped, so that a name from a file cannot move the cursor,
-/// start a line or reverse the direction of writing.
-std::string plain(std::string_view text);
-
-/// Prints a line of plain text to standard error.
+/// Prints a line, made `printable`, to standard error.
 void note(std::string_view text);
 
-/// Prints aligned columns of plain text to standard output. The first row is the heading.
+/// Prints aligned columns, made `printable`, to standard output. The first row is the heading.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 
 /// "1,234,567".

@@ -1,6 +1,8 @@
 // pullback train: fits a model to data and saves it.
 #include "pullback/train.hpp"
 
+#include <cmath>
+
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
@@ -51,9 +53,7 @@ struct TrainCommand {
   void declare(CLI::App& app) {
     model.declare(app);
     data.declare(app);
-    app.add_option("-o,--output", output, "Where to save the trained model")
-        ->type_name("FILE")
-        ->required();
+    add_output(app, output, "Where to save the trained model")->required();
     loss.declare(app);
     declare_epochs(app);
     add_threads(app, training.threads);
@@ -102,7 +102,8 @@ struct TrainCommand {
 
   void declare_validation(CLI::App& app) {
     CLI::Option* validate = add_repeated(app, "--validate", validation_files, "[NAME=]FILE",
-                                         "Data to evaluate on after each epoch, given like --data");
+                                         "Data to evaluate on after each epoch, given like --data, "
+                                         "or a share of its last rows, such as 0.1");
     app.add_option("--monitor", monitor, "What tells the best epoch: loss (default) or accuracy")
         ->type_name("NAME")
         ->transform(CLI::IsMember({"loss", "accuracy"}, CLI::ignore_case).description(""))
@@ -154,8 +155,9 @@ struct TrainCommand {
     if (is_first) check_model_path(output);
     const Graph graph = model.load();
     const Columns columns = read_data(data.files, graph);
-    const Dataset dataset(columns);
-    const FitOptions course = course_for(graph);
+    Dataset dataset(columns);
+    FitOptions course = course_for(graph);
+    course.validation = take_validation(graph, dataset, is_first);
     const Loss chosen = loss.choose(model, graph, columns);
     const auto make_trainer = [&] {
       return about(model.path, [&] { return Trainer(graph, chosen, settings); });
@@ -179,9 +181,28 @@ struct TrainCommand {
     return true;
   }
 
+  // The data of --validate. If that is a share, its rows leave `dataset`.
+  std::optional<Dataset> take_validation(const Graph& graph, Dataset& dataset,
+                                         bool is_first) const {
+    if (validation_files.empty()) return {};
+    const std::optional<double> share = parse_number<double>(validation_files.front());
+    if (!share) return Dataset(read_data(validation_files, graph));
+    if (validation_files.size() > 1 || !(*share > 0 && *share < 1)) {
+      throw WrongCall("--validate: expected files, or one share between 0 and 1, such as 0.1.");
+    }
+    const Dataset all = dataset;
+    const std::int64_t rows = std::llround(*share * static_cast<double>(all.size()));
+    if (rows == 0 || rows == all.size()) {
+      fail("--validate {} leaves none of the {} rows to {} on.", *share, all.size(),
+           rows == 0 ? "validate" : "train");
+    }
+    if (is_first) note(fmt::format("Validating on the last {} of {} rows.", rows, all.size()));
+    dataset = all.rows(0, all.size() - rows);
+    return all.rows(dataset.size(), all.size());
+  }
+
   FitOptions course_for(const Graph& graph) const {
     FitOptions course = options;
-    if (!validation_files.empty()) course.validation = Dataset(read_data(validation_files, graph));
     course.batch_size = data.batch_size;
     course.seed = graph.seed();
     course.monitor = monitor == "loss" ? Monitor::loss : Monitor::accuracy;

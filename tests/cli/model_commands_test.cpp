@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "cli/workspace.hpp"
@@ -5,7 +7,8 @@
 using namespace pullback;
 
 TEST_CASE_METHOD(Workspace, "summary lists shapes, ops and parameter counts") {
-  CHECK(pullback("summary line.json --dim batch=5").out ==
+  const std::string text = pullback("summary line.json --dim batch=5").out;
+  CHECK(text.substr(0, text.find("\nOne run")) ==
         "name     dtype    shape   parameters  from\n"
         "x        float32  [5, 2]              input\n"
         "w        float32  [2, 1]  2           parameter\n"
@@ -17,7 +20,45 @@ TEST_CASE_METHOD(Workspace, "summary lists shapes, ops and parameter counts") {
         "nodes       2\n"
         "parameters  3\n"
         "state       0\n"
-        "constants   0\n");
+        "constants   0\n"
+        "stored      12 bytes\n");
+  CHECK_THAT(text,
+             mentions("One run with batch = 5:") && mentions(" 20 FLOP ") && !mentions("left out"));
+}
+
+TEST_CASE_METHOD(Workspace, "summary counts the work of convolutions, and the memory of the plan") {
+  // 2 (28² · 64 · 9 + 14² · 128 · 288 + 3136 · 10) for each image.
+  const Outcome outcome = pullback("summary '" PULLBACK_SOURCE_DIR "/examples/maxout_cnn.json'");
+  CHECK_THAT(outcome.out,
+             mentions("[batch, 10]") && mentions("batch = 1:") && mentions(" 15.4 MFLOP "));
+  CHECK_THAT(outcome.err, mentions("--dim batch=SIZE"));
+
+  Graph graph;
+  const Var x = graph.input("x", float32, {512, 512});
+  graph.set_outputs({sum(matmul(x, x))});
+  save_model(graph, path("square.json"));
+  const Plan plan = Interpreter(graph, {.threads = 1}).prepare({{x}, {}, graph.outputs()});
+  CHECK_THAT(pullback("summary square.json --threads 1").out,
+             mentions("One run:") && mentions(" 268 MFLOP ") &&
+                 mentions(fmt::format("of which {:.3g} MiB",
+                                      static_cast<double>(plan.arena_bytes()) / (1 << 20))));
+}
+
+TEST_CASE_METHOD(Workspace, "summary says what its figures leave out, or why there are none") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"});
+  const auto summary_of = [&](Var output) {
+    graph.set_outputs({output});
+    save_model(graph, path("model.json"));
+    return pullback("summary model.json").out;
+  };
+  CHECK_THAT(summary_of(nonzero(x)), mentions("a shape that depends on a value"));
+  CHECK_THAT(summary_of(cond(
+                 sum(x) > 0, [&] { return Vars{sin(x)}; }, [&] { return Vars{x}; })[0]),
+             mentions("the bodies of loops and branches"));
+  CHECK_THAT(summary_of(reshape(x, {2, 3})), mentions("not planned") && mentions("reshape"));
+  CHECK_THAT(pullback("summary line.json --dim batch=1000000 --limit memory=1M").out,
+             mentions("not planned") && mentions("--limit memory=N"));
 }
 
 TEST_CASE_METHOD(Workspace, "run prints the outputs, or saves them under their names") {

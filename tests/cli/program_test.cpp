@@ -5,7 +5,7 @@
 using namespace pullback;
 
 TEST_CASE_METHOD(Workspace, "help and version succeed, on standard output") {
-  CHECK_THAT(pullback("--version").out, mentions("pullback 0."));
+  CHECK_THAT(pullback("--version").out, mentions("pullback " + std::string(version())));
   CHECK_THAT(pullback("--help").out, mentions("gradcheck"));
   CHECK_THAT(pullback("train --help").out, mentions("--freeze"));
 }
@@ -33,18 +33,42 @@ TEST_CASE_METHOD(Workspace, "results that cannot be written are a failure") {
   CHECK_THAT(failure("summary line.json >&-"), mentions("standard output"));
 }
 
-TEST_CASE_METHOD(Workspace, "names from a model cannot control the terminal") {
-  Graph graph;
-  const Var x = graph.input("größe\x1b[2J\n\u009b\u2028", float32, {2});
-  graph.set_outputs({square(x).named("y\x1b]0;title\a")});
-  save_model(graph, path("names.json"));
-  save_tensors({{x.name(), Tensor(float32, {2})}}, path("x.safetensors"));
+TEST_CASE_METHOD(Workspace, "a full disk is reported, and leaves the old file whole") {
+  save_tensor(Tensor(float32, {1000, 2}), path("many.npy"));
+  save_model(load_model(PULLBACK_SOURCE_DIR "/examples/mlp.json"), path("mlp.safetensors"));
+  for (const auto& [call, file] : {std::pair("bench line.json --runs 50 --trace", "old.json"),
+                                   {"draw mlp.safetensors -o", "old.dot"},
+                                   {"draw mlp.safetensors -o", "old.svg"},
+                                   {"run line.json -i x=many.npy -o", "old.npy"},
+                                   {"convert mlp.safetensors", "old.onnx"}}) {
+    write(file, "old");
+    write("full.sh",
+          std::string("trap '' XFSZ; ulimit -f 1; '" PULLBACK_COMMAND "' ") + call + " " + file);
+    const Outcome outcome = launch("sh", "full.sh");
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.err, mentions(std::string(file) + ": cannot write"));
+    CHECK(read(file) == "old");
+  }
+}
 
-  CHECK_THAT(pullback("summary names.json").out, mentions(R"(größe\u001b[2J\u000a\u009b\u2028)"));
-  for (const std::string& text :
-       {pullback("run names.json -i x.safetensors").out, pullback("gradcheck names.json").out,
-        pullback("run line.json -i x.safetensors -i x=x.npy").err, failure("run names.json")}) {
-    CHECK_THAT(text, mentions(R"(\u001b)") && !mentions("\x1b"));
+TEST_CASE_METHOD(Workspace, "a limit holds in each subcommand, whose report says how to raise it") {
+  for (const std::string call :
+       {"summary", "run", "grad --of y --wrt x -o out.json", "gradcheck", "bench",
+        "draw -o out.dot", "train --data x=x.npy -o out.json", "eval --data x=x.npy", "convert"}) {
+    CHECK_THAT(
+        failure(call + " --limit nodes=1 line.json" + (call == "convert" ? " out.json" : "")),
+        mentions("the limit nodes = 1. Raise it with --limit nodes=N.\n"));
+  }
+  CHECK_THAT(failure("summary line.json --limit nodes=9 --limit rank=1"),
+             mentions("--limit rank=N"));
+  CHECK_THAT(failure("summary line.json --limit nodes=1 --limit rank=9"),
+             mentions("--limit nodes=N"));
+  CHECK_THAT(failure("bench line.json --dim batch=1000000 --limit memory=2M"),
+             mentions("memory = 2097152.") && mentions("--limit memory=N"));
+  pullback("run line.json -i x=x.npy --limit memory=1g --limit nesting=0");
+  for (const std::string limit : {"nodes", "depth=3", "nodes=1K", "rank=-1", "memory=1.5G",
+                                  "memory=", "memory=9999999999999G", "nodes=9999999999"}) {
+    CHECK_THAT(wrong_call("summary line.json --limit " + limit), mentions("limit"));
   }
 }
 

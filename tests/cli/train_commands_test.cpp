@@ -52,7 +52,8 @@ TEST_CASE_METHOD(Workspace, "train hands each of its options to the trainer") {
   };
   check_same(
       "--optimizer AdamW --lr 0.1 --beta1 0.5 --beta2 0.6 --epsilon 0.01 --weight-decay 0.2 "
-      "--schedule cosine:0.1 --warmup 2 --no-decay b --lr-factor w=2 --batch 1 --accumulate 2 "
+      "--schedule cosine:0.1 --warmup 2 --decay-factor b=0 --lr-factor w=2 --batch 1 --accumulate "
+      "2 "
       "--epochs 3",
       {.optimizer = adamw({0.1, 0.5, 0.6, 0.01, 0.2}),
        .schedule = schedule::warm_up(2, schedule::cosine(4, 0.1)),
@@ -212,4 +213,18 @@ TEST_CASE_METHOD(Workspace, "the example network trains to the same bits from JS
       CHECK(variable.value() != untrained[variable.name()].value());
     }
   }
+}
+
+TEST_CASE_METHOD(Workspace, "train validates on a share of the last rows, and trains on the rest") {
+  const Tensor x = load_tensor(path("x.npy")), y = load_tensor(path("y.npy"));
+  save_tensors({{"x", x.rows(0, 3)}, {"target", y.rows(0, 3)}}, path("first.safetensors"));
+  save_tensors({{"x", x.rows(3, 4)}, {"target", y.rows(3, 4)}}, path("last.safetensors"));
+  const std::string call =
+      "train line.json --data x=x.npy --data target=y.npy -o a.json --validate ";
+  CHECK(pullback(call + "0.25").out ==
+        pullback("train line.json --data first.safetensors --validate last.safetensors -o b.json")
+            .out);
+  CHECK(read("a.json") == read("b.json"));
+  CHECK_THAT(failure(call + "0.01"), mentions("none of the 4 rows to validate on"));
+  CHECK_THAT(wrong_call(call + "20"), mentions("between 0 and 1"));
 }
