@@ -59,7 +59,7 @@ void add_limits(CLI::App& app) {
 }
 
 std::string with_hint(const LimitError& error) {
-  const std::string message = error.what();
+  std::string message = error.what();
   for (const auto& field : limit_fields) {
     if (message.find(fmt::format("the limit {} = ", field.first)) != std::string::npos)
       return fmt::format("{} Raise it with --limit {}=N.", message, field.first);
