@@ -1,4 +1,4 @@
-#include "ops/lowered/settled_permute.hpp"
+#include "ops/lowered/barrier.hpp"
 #include "ops/lowered/winograd_conv.hpp"
 #include "ops/support/convolution.hpp"
 #include "ops/support/op.hpp"
@@ -33,8 +33,9 @@ Kernel kernel(Binding& op) {
 }
 
 Results lower(const Node& op) {
-  // The gradient goes on to an optimiser, whose state has the layout of the weights.
-  if (Results last = lower_to_channels_last(op); !last.empty()) return {settle_permute(last[0])};
+  // The gradient goes on to an optimiser, whose state has the layout of the weights. Its permute
+  // would meet no inverse there, so sinking would only repeat it for each use.
+  if (Results last = lower_to_channels_last(op); !last.empty()) return {barrier(last[0])};
   return lower_to_winograd(op, ConvPass::weight_gradient,
                            bound_conv(op, split_spatial(op, 1), forward_weights(op)));
 }

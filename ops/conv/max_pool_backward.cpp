@@ -11,16 +11,6 @@ Types infer(const Inference& op) {
   return {like(op.input(1))};
 }
 
-// The op spreads dy to the winners, so its transpose collects from them.
-Gradients vjp(const Backward& op) {
-  return {apply_op("max_pool_select", {op.grad(), op.input(1)}, op.attrs())};
-}
-
-Kernel kernel(Binding& op) {
-  return kernels::max_pool_backward_kernel(op.input().dtype(),
-                                           bound_pool(op, split_spatial(op, 1)));
-}
-
 Samples samples(Sampler& make) {
   Samples samples = {
       {{make.floats({1, 2, 3}), make.floats({1, 2, 4})},
@@ -36,18 +26,16 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-  return {
-      .name = "max_pool_backward",
-      .summary = "The gradient of max_pool: dy, added up at the first maximum of each window of x.",
-      .inputs = {{"dy"}, {"x"}},
-      .domain = Domain::floating,
-      .attrs = pool_schema(),
-      .infer = infer,
-      .vjp = vjp,
-      .kernel = kernel,
-      .lower = lower_to_channels_last,
-      .samples = samples,
-  };
+  return winner_map(
+      {
+          .name = "max_pool_backward",
+          .summary =
+              "The gradient of max_pool: dy, added up at the first maximum of each window of x.",
+          .inputs = {{"dy"}, {"x"}},
+          .infer = infer,
+          .samples = samples,
+      },
+      "max_pool_select", kernels::max_pool_backward_kernel);
 }
 
 }  // namespace ops::max_pool_backward_op

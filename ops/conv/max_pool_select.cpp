@@ -11,14 +11,6 @@ Types infer(const Inference& op) {
   return {{op.input().dtype(), pooled_shape(op, split_spatial(op, 1))}};
 }
 
-Gradients vjp(const Backward& op) {
-  return {apply_op("max_pool_backward", {op.grad(), op.input(1)}, op.attrs())};
-}
-
-Kernel kernel(Binding& op) {
-  return kernels::max_pool_select_kernel(op.input().dtype(), bound_pool(op, split_spatial(op, 1)));
-}
-
 Samples samples(Sampler& make) {
   Samples samples = {
       {{make.floats({1, 2, 2}), make.floats({1, 2, 4})},
@@ -34,18 +26,15 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-  return {
-      .name = "max_pool_select",
-      .summary = "The element of `values` at the first maximum of each window of x.",
-      .inputs = {{"values"}, {"x"}},
-      .domain = Domain::floating,
-      .attrs = pool_schema(),
-      .infer = infer,
-      .vjp = vjp,
-      .kernel = kernel,
-      .lower = lower_to_channels_last,
-      .samples = samples,
-  };
+  return winner_map(
+      {
+          .name = "max_pool_select",
+          .summary = "The element of `values` at the first maximum of each window of x.",
+          .inputs = {{"values"}, {"x"}},
+          .infer = infer,
+          .samples = samples,
+      },
+      "max_pool_backward", kernels::max_pool_select_kernel);
 }
 
 }  // namespace ops::max_pool_select_op

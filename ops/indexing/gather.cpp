@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"

@@ -1,5 +1,6 @@
 #include "core/dispatch.hpp"
 #include "graph/data.hpp"
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
@@ -38,11 +39,8 @@ bool is_training(const Node& op) { return op.outputs().size() == 3; }
 
 Types infer(const Inference& op) {
   require_channel_vectors(op, scale);
-  if (!(op.number("epsilon") >= 0))
-    fail("epsilon must not be negative, but is {}.", op.number("epsilon"));
-  if (!(op.number("momentum") >= 0 && op.number("momentum") <= 1)) {
-    fail("momentum must be from 0 to 1, but is {}.", op.number("momentum"));
-  }
+  non_negative_attr(op, "epsilon");
+  probability_attr(op, "momentum");
   if (op.requested_outputs() <= 1) return {like(op.input(x))};
   if (op.requested_outputs() != 3) {
     fail(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
@@ -70,8 +71,7 @@ Attrs depth_attrs(const SpaceToDepthOptions& options) {
 BlockMove depth_move(const Node& op, bool input_is_space) {
   const Var x = op.input();
   require_min_rank(x, "x", 3);
-  if (op.integer("block") < 1) fail("block is {}, but must be at least 1.", op.integer("block"));
-  Ints block(x.rank(), op.integer("block"));
+  Ints block(x.rank(), count_attr(op, "block"));
   block[0] = block[channel_axis(op)] = 0;
   return block_move(x.shape(), input_is_space, block, channel_axis(op),
                     op.choice<BlockOrder>("mode") == BlockOrder::DCR);

@@ -1,7 +1,5 @@
 #include "ops/support/elementwise.hpp"
 
-#include <algorithm>
-
 #include "ops/support/op.hpp"
 #include "ops/support/patterns.hpp"
 #include "ops/support/permutation.hpp"

@@ -27,6 +27,20 @@ kernels::PoolShape bound_pool(const Node& op, const SpatialShape& x) {
   return {x.batch.value(), x.channels.value(), bound_window(pool_window(op, x.size))};
 }
 
+OpDef winner_map(OpDef op, std::string transpose,
+                 Kernel (*kernel)(DType, const kernels::PoolShape&)) {
+  op.domain = Domain::floating;
+  op.attrs = pool_schema();
+  op.vjp = [transpose = std::move(transpose)](const Backward& node) -> Gradients {
+    return {apply_op(transpose, {node.grad(), node.input(1)}, node.attrs())};
+  };
+  op.kernel = [kernel](Binding& node) {
+    return kernel(node.input().dtype(), bound_pool(node, split_spatial(node, 1)));
+  };
+  op.lower = lower_to_channels_last;
+  return op;
+}
+
 std::vector<PoolExample> pool_examples() {
   const Attrs overlapping = {{"kernel", Ints{3, 2}}, {"strides", Ints{2, 1}}, {"pads", Ints{1, 0}}};
   const Attrs hanging = {{"kernel", 3}, {"strides", 2}, {"pads", 1}, {"ceil_mode", true}};

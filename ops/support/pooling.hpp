@@ -31,6 +31,11 @@ Shape pooled_shape(const Node& op, const SpatialShape& x);
 /// The forward pooling as all its kernels take it.
 kernels::PoolShape bound_pool(const Node& op, const SpatialShape& x);
 
+/// Completes the definition of an op that moves its first input between the windows of its second
+/// and their winners. That is linear, so the gradient is the op `transpose`, which moves it back.
+OpDef winner_map(OpDef op, std::string transpose,
+                 Kernel (*kernel)(DType, const kernels::PoolShape&));
+
 /// A forward pooling for samples, with the shapes of its input and result.
 struct PoolExample {
   Ints x, y;

@@ -2,6 +2,7 @@
 
 #include "graph/body.hpp"
 #include "ops/support/cell_activation.hpp"
+#include "ops/support/control.hpp"
 #include "ops/support/fused_recurrence.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/recurrent_call.hpp"
@@ -132,11 +133,9 @@ Results expand_gradients(const Node& op, const Cell& cell, const std::string& la
   const Node forward = op.graph().apply(layer, inputs, op.attrs())[0].producer();
   Vars xs;
   for (const std::size_t input : given_values(call)) xs.push_back(inputs[input]);
-  routine.results = Backward().differentiate(expand_layer(forward, cell), xs,
-                                             std::span(stand_ins).subspan(inputs.size()));
-  for (std::size_t i = 0; i < xs.size(); ++i) {
-    if (!routine.results[i]) routine.results[i] = zeros_like(xs[i]);
-  }
+  const std::span<const Var> cotangents = std::span(stand_ins).subspan(inputs.size());
+  routine.results =
+      or_zeros(Backward().differentiate(expand_layer(forward, cell), xs, cotangents), xs);
   return inline_body(op.graph(), *tracer.close({routine}).bodies[0], arguments);
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "autodiff/differentiable.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/transaction.hpp"
@@ -13,8 +14,6 @@
 
 namespace pullback {
 namespace {
-
-bool carries_gradient(Var variable) { return variable && is_floating(variable.dtype()); }
 
 // The nodes through which a gradient can flow back from the ys, in order. Variables before `floor`
 // are not looked behind, which keeps the cost to the part of the graph that matters.

@@ -1,7 +1,6 @@
 // Graph::apply: checks an op's operands, and promotes them to the dtypes that its kernel sees.
 #include <cmath>
 
-#include "core/dispatch.hpp"
 #include "core/float_mode.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"

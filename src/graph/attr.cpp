@@ -78,10 +78,7 @@ std::string to_string(const Attr& attr) {
         } else if constexpr (std::is_same_v<T, std::string>) {
           return fmt::format("\"{}\"", value);
         } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-          std::string text;
-          for (const double number : value)
-            text += fmt::format("{}{}", text.empty() ? "" : ", ", number);
-          return "[" + text + "]";
+          return fmt::format("[{}]", fmt::join(value, ", "));
         } else if constexpr (std::is_same_v<T, Subgraph>) {
           return fmt::format("a graph of {} nodes", Access::data(*value).nodes.size());
         } else if constexpr (std::is_same_v<T, Attr::Choice>) {

@@ -1,6 +1,5 @@
 #include "pullback/init.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/checked.hpp"

@@ -1,6 +1,5 @@
 #include "graph/registry.hpp"
 
-#include <algorithm>
 #include <mutex>
 #include <shared_mutex>
 

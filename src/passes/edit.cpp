@@ -1,7 +1,4 @@
 // Cutting and joining graphs.
-#include <fnmatch.h>
-
-#include <algorithm>
 
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
@@ -18,21 +15,6 @@ void require_stand_in(Var original, Var replacement) {
     fail("\"{}\" is {}, so \"{}\", which is {}, cannot take its place. Cast it first.",
          original.name(), original, replacement.name(), replacement);
   }
-}
-
-// The variables of these kinds whose names match. A pattern that matches nothing is a mistake.
-std::vector<Var> matching(const Graph& graph, std::string_view pattern, bool (*eligible)(Var),
-                          std::string_view what) {
-  std::vector<Var> found;
-  std::vector<std::string> names;
-  for (const Var variable : graph.variables()) {
-    if (!eligible(variable)) continue;
-    names.push_back(variable.name());
-    if (fnmatch(std::string(pattern).c_str(), variable.name().c_str(), 0) == 0)
-      found.push_back(variable);
-  }
-  if (found.empty()) fail("\"{}\" matches no {}.{}", pattern, what, suggest(pattern, names));
-  return found;
 }
 
 // Adds to the stream of each random node, in bodies too.
@@ -122,27 +104,6 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
   return outputs;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
-}
-
-std::vector<Var> freeze(Graph& graph, std::string_view pattern) {
-  const auto can_change = [](Var each) {
-    return (each.kind() == VarKind::parameter || each.kind() == VarKind::state) &&
-           is_floating(each.dtype());
-  };
-  std::vector<Var> found =
-      matching(graph, pattern, can_change, "parameter or floating-point state");
-  for (const Var variable : found) graph.freeze(variable);
-  return found;
-}
-
-std::vector<Var> unfreeze(Graph& graph, std::string_view pattern) {
-  // Once a graph has been saved and loaded, only its generated name tells a literal apart.
-  const auto is_frozen = [](Var each) {
-    return each.kind() == VarKind::constant && is_floating(each.dtype()) && !has_literal_name(each);
-  };
-  std::vector<Var> found = matching(graph, pattern, is_frozen, "named floating-point constant");
-  for (const Var variable : found) graph.unfreeze(variable);
-  return found;
 }
 
 }  // namespace pullback

@@ -1,5 +1,6 @@
 #include "passes/rewrite.hpp"
 
+#include <algorithm>
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
 #include "ops/support/op.hpp"
@@ -21,6 +22,56 @@ void verify_replacement(const Node& node, const Results& results) {
   }
 }
 
+// How many readers each variable of the target will have, once all of the source is copied.
+class UseCounts {
+ public:
+  explicit UseCounts(std::vector<int> source_uses)
+      : source_uses_(std::move(source_uses)), copies_(source_uses_.size()) {}
+
+  void record_copy(Var from, Var to) {
+    copies_[Access::id(from)] = to;
+    int uses = of(to) + source_uses_[Access::id(from)];
+    // A node that gives way to its own input no longer reads it.
+    if (const Node node = from.producer(); node && from == node.output()) {
+      for (const Var input : node.inputs())
+        uses -= input && copies_[Access::id(input)] == to ? 1 : 0;
+    }
+    of(to) = uses;
+    // Each reader's rule may reach past the node, so its inputs are as shared as its result.
+    if (const Node node = to.producer()) {
+      for (const Var input : node.inputs()) {
+        if (input) of(input) = std::max(of(input), uses);
+      }
+    }
+  }
+
+  std::vector<bool> only_uses(const Node& node) {
+    std::vector<bool> only;
+    for (const Var input : node.inputs()) only.push_back(!input || of(input) <= 1);
+    return only;
+  }
+
+ private:
+  int& of(Var copy) {
+    if (Access::id(copy) >= uses_.size()) uses_.resize(Access::id(copy) + 1);
+    return uses_[Access::id(copy)];
+  }
+
+  std::vector<int> source_uses_;
+  std::vector<Var> copies_;
+  std::vector<int> uses_;
+};
+
+Results apply_first_rule(const std::vector<Rule>& rules, const Rewrite& node) {
+  for (const Rule& rule : rules) {
+    Results results = rule(node);
+    if (results.empty()) continue;
+    verify_replacement(node, results);
+    return results;
+  }
+  return {};
+}
+
 }  // namespace
 
 Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions options,
@@ -28,41 +79,15 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
   std::vector<Var> roots = source.outputs();
   roots.insert(roots.end(), also.begin(), also.end());
   for (const Var state : updated_state(source, roots)) roots.push_back(source.update(state));
-  const std::vector<int> source_uses = count_uses(source, roots);
-  // A copy has the uses of all that it stands for.
-  std::vector<int> target_uses;
-  const auto uses = [&](Var variable) -> int& {
-    if (Access::id(variable) >= target_uses.size()) target_uses.resize(Access::id(variable) + 1);
-    return target_uses[Access::id(variable)];
-  };
-  options.on_copy = [&](Var from, Var to) {
-    uses(to) += source_uses[Access::id(from)];
-    // The readers of a permute that a rule has added read its input once it has cancelled.
-    if (to.producer().is("permute") && !from.producer().is("permute"))
-      uses(to.producer().input()) += source_uses[Access::id(from)];
-  };
+  UseCounts uses(count_uses(source, roots));
+  options.on_copy = [&](Var from, Var to) { uses.record_copy(from, to); };
 
   Graph target = empty_like(source);
   Access::data(target).purpose = purpose;
-  bool is_in_rule = false;
   const Override interceptor(Access::data(target).interceptor, [&](const Node& node) {
-    const bool is_from_source = !is_in_rule;
-    const Override in_rule(is_in_rule, true);
-    std::vector<bool> only_use;
-    for (const Var input : node.inputs()) only_use.push_back(!input || uses(input) <= 1);
-    const Rewrite context = Access::rewrite(node, std::move(only_use));
-    return with_context([&] { return node.op().name; },
-                        [&] {
-                          for (const Rule& rule : rules) {
-                            Results results = rule(context);
-                            if (results.empty()) continue;
-                            verify_replacement(node, results);
-                            // A node that gives way to its own input no longer uses it.
-                            if (is_from_source && results[0] == node.input()) --uses(results[0]);
-                            return results;
-                          }
-                          return Results();
-                        });
+    return with_context(
+        [&] { return node.op().name; },
+        [&] { return apply_first_rule(rules, Access::rewrite(node, uses.only_uses(node))); });
   });
   GraphCopier(source, target, std::move(options)).copy_model(also);
   return target;
