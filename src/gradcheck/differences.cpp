@@ -20,13 +20,15 @@ Ints unravel(std::int64_t flat, const Ints& shape) {
 // Checks the gradient of sum(weights * ys) for random weights.
 class OrderCheck {
  public:
-  OrderCheck(GradcheckProblem& problem, int order, const GradcheckOptions& options)
+  OrderCheck(GradcheckProblem& problem, Holds& holds, int order, const GradcheckOptions& options)
       : problem_(problem),
+        holds_(holds),
         options_(options),
         order_(order),
         interpreter_(problem.graph, {.threads = options.threads}) {
     std::vector<Var> xs, cotangents;
     for (std::size_t i = 0; i < problem.variables; ++i) xs.push_back(problem.point[i].input);
+    holds_.rewind(true);
     for (const Tensor& y : interpreter_.run(problem.ys, problem.point)) {
       Tensor& weights = weights_.emplace_back(float64, y.shape());
       // Of either sign, and never so small that an element goes unseen.
@@ -100,6 +102,7 @@ class OrderCheck {
   }
 
   Point evaluate_at(const Feeds& feeds) {
+    holds_.rewind(true);
     return {feeds, interpreter_.run(problem_.ys, feeds), interpreter_.run(gradients_, feeds)};
   }
 
@@ -122,6 +125,7 @@ class OrderCheck {
     if (std::isinf(x)) return 0;
     const double moved = x + step * std::max(1.0, std::abs(x));
     value.mutable_values<double>()[element] = moved;
+    holds_.rewind(false);
     const std::vector<Tensor> ys = interpreter_.run(problem_.ys, point.feeds);
     value.mutable_values<double>()[element] = x;
     double change = 0;
@@ -176,6 +180,7 @@ class OrderCheck {
   }
 
   GradcheckProblem& problem_;
+  Holds& holds_;
   const GradcheckOptions& options_;
   int order_;
   Interpreter interpreter_;
@@ -188,11 +193,11 @@ class OrderCheck {
 
 }  // namespace
 
-std::vector<GradcheckResult> compare_with_differences(GradcheckProblem& problem,
+std::vector<GradcheckResult> compare_with_differences(GradcheckProblem& problem, Holds& holds,
                                                       const GradcheckOptions& options) {
   std::vector<GradcheckResult> results;
   for (int order = 1; order <= options.order; ++order) {
-    OrderCheck check(problem, order, options);
+    OrderCheck check(problem, holds, order, options);
     for (std::size_t i = 0; i < problem.variables; ++i) results.push_back(check.check(i));
     problem.ys = check.gradients();
   }

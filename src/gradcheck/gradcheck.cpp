@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "autodiff/differentiable.hpp"
+#include "gradcheck/holds.hpp"
 #include "gradcheck/problem.hpp"
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
@@ -13,8 +15,6 @@
 namespace pullback {
 namespace {
 
-bool is_real(Var variable) { return variable && is_floating(variable.dtype()); }
-
 bool all_passed(const std::vector<GradcheckResult>& results) {
   return std::ranges::all_of(results, &GradcheckResult::passed);
 }
@@ -24,7 +24,7 @@ class Subject {
  public:
   Subject(const std::vector<Var>& outputs, const Feeds& feeds, const GradcheckOptions& options)
       : options_(options),
-        graph_(with_float_dtype(outputs.front().graph(), float64)),
+        graph_(holds_.insert_into(with_float_dtype(outputs.front().graph(), float64))),
         interpreter_(graph_, {.threads = options.threads}) {
     const auto copy_of = [&](Var variable) {
       require_member(outputs.front().graph(), variable);
@@ -35,12 +35,12 @@ class Subject {
       feeds_.push_back({copy_of(input), is_floating(value.dtype()) ? value.cast(float64) : value});
     }
     for (const Var output : outputs) {
-      if (is_real(output)) ys_.push_back(copy_of(output));
+      if (carries_gradient(output)) ys_.push_back(copy_of(output));
     }
     if (ys_.empty()) fail("no output is floating-point, so there is no gradient to check.");
     live_ = live_variables(graph_, ys_);
     for (const Var x : options.wrt) {
-      if (!is_real(x) || x.producer()) {
+      if (!carries_gradient(x) || x.producer()) {
         fail("cannot vary the {} \"{}\" ({}). Use a floating-point input or stored variable.",
              x.kind(), x.name(), x);
       }
@@ -48,7 +48,7 @@ class Subject {
     }
     for (const Var x : options.wrt.empty() ? graph_.variables() : std::vector<Var>()) {
       const bool is_free = x.kind() == VarKind::input || x.kind() == VarKind::parameter;
-      if (is_free && is_real(x) && live_[Access::id(x)]) xs_.push_back(x);
+      if (is_free && carries_gradient(x) && live_[Access::id(x)]) xs_.push_back(x);
     }
     if (xs_.empty())
       fail(
@@ -56,29 +56,21 @@ class Subject {
           "check.");
   }
 
-  // What passes no gradient is held at its value, so that differences see what gradients do.
-  std::vector<GradcheckResult> check_whole() {
-    std::vector<Var> held;
-    for (const Feed& feed : feeds_) held.push_back(feed.input);
-    for (const Node& node : live_nodes()) {
-      if (node.op().no_gradient.empty() || std::ranges::none_of(node.inputs(), is_real)) continue;
-      std::ranges::copy_if(node.outputs(), std::back_inserter(held), is_real);
-    }
-    return check(ys_, xs_, held, {});
-  }
+  std::vector<GradcheckResult> check_whole() { return check(ys_, xs_, {}, {}); }
 
   // The first node whose own gradient is wrong at the values that it gets.
   Node find_fault() {
     for (const Node& node : live_nodes()) {
       std::vector<Var> ys, xs, held;
-      std::ranges::copy_if(node.outputs(), std::back_inserter(ys), is_real);
-      for (const Var input : node.inputs()) {
-        if (input)
-          (is_real(input) && input.kind() != VarKind::constant ? xs : held).push_back(input);
+      std::ranges::copy_if(node.outputs(), std::back_inserter(ys), carries_gradient);
+      for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+        const Var input = node.input(i);
+        if (!input) continue;
+        const bool varies = carries_gradient(input) && input.kind() != VarKind::constant &&
+                            input_spec(node.op(), i).role != Role::setting;
+        (varies ? xs : held).push_back(input);
       }
       if (ys.empty() || xs.empty() || !node.op().no_gradient.empty()) continue;
-      // A shape that depends on a value is computed again, from the feeds.
-      for (const Feed& feed : feeds_) held.push_back(feed.input);
       if (!all_passed(check(ys, xs, held, bind_dims(feeds_)))) return node;
     }
     return {};
@@ -96,6 +88,8 @@ class Subject {
                                      const std::vector<Var>& held, const Bindings& dims) {
     std::vector<Var> given = xs;
     given.insert(given.end(), held.begin(), held.end());
+    // Even for a single node, a shape that depends on a value is computed again from the feeds.
+    for (const Feed& feed : feeds_) given.push_back(feed.input);
     const std::vector<Tensor> values = interpreter_.run(given, feeds_);
     GradcheckProblem problem;
     {
@@ -114,10 +108,11 @@ class Subject {
       }
       problem.ys = copier.copy(ys);
     }
-    return compare_with_differences(problem, options_);
+    return compare_with_differences(problem, holds_, options_);
   }
 
   const GradcheckOptions& options_;
+  Holds holds_;
   Graph graph_;
   Interpreter interpreter_;
   Feeds feeds_;
@@ -144,28 +139,6 @@ GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
   return report;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
-}
-
-std::string to_string(const GradcheckReport& report) {
-  std::size_t width = 8;
-  for (const GradcheckResult& result : report.results)
-    width = std::max(width, result.variable.size());
-  std::string text =
-      fmt::format("{:{}}  order  checked  kinks  result  worst element\n", "variable", width);
-  for (const GradcheckResult& result : report.results) {
-    const std::string worst =
-        result.checked > 0 ? fmt::format("{}: symbolic {:.9g}, numerical {:.9g}",
-                                         result.worst_index, result.symbolic, result.numerical)
-        : result.passed    ? "none"
-                           : "the outputs are not finite";
-    text += fmt::format("{:{}}  {:5}  {:7}  {:5}  {:6}  {}\n", result.variable, width, result.order,
-                        result.checked, result.skipped, result.passed ? "ok" : "FAILED", worst);
-  }
-  if (report.passed) return text + "The gradients agree.\n";
-  if (report.faulty_op.empty())
-    return text + "The gradients disagree, but no op fails on its own.\n";
-  return text + fmt::format("The gradient of {} is wrong, at \"{}\".\n", report.faulty_op,
-                            report.faulty_node);
 }
 
 }  // namespace pullback

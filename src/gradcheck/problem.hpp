@@ -1,6 +1,7 @@
 // A function of some tensors, cut out of a graph so that it can be evaluated anywhere.
 #pragma once
 
+#include "gradcheck/holds.hpp"
 #include "pullback/gradcheck.hpp"
 
 namespace pullback {
@@ -14,7 +15,7 @@ struct GradcheckProblem {
 };
 
 /// One result per variable and order. It adds to the problem's graph.
-std::vector<GradcheckResult> compare_with_differences(GradcheckProblem& problem,
+std::vector<GradcheckResult> compare_with_differences(GradcheckProblem& problem, Holds& holds,
                                                       const GradcheckOptions& options);
 
 }  // namespace pullback

@@ -82,3 +82,40 @@ TEST_CASE("large tensors are sampled, and the graph is left alone") {
   CHECK(to_string(graph) == before);
   CHECK_THROWS_WITH(gradcheck({y}, {}, {.wrt = {y}}), mentions("cannot vary the result"));
 }
+
+TEST_CASE("a gradient that is stopped inside a body raises no alarm, and hides no wrong rule") {
+  Graph graph;
+  const Var x = graph.parameter("x", tensor({2}, {0.7, -1.1}, float64));
+  const auto in_bodies = [&](const std::function<Var(Var)>& f) {
+    const auto step = [&](const Vars& state) { return Vars{f(state[0]) + x}; };
+    const auto branch = [&](const Vars& state) {
+      return cond(sum(state[0]) < 9, [&] { return step(state); }, [&] { return state; });
+    };
+    return Vars{
+        branch({x})[0],
+        scan({x}, {}, [&](auto& state, auto&) { return ScanResult{branch(state)}; }, {3}).carry[0],
+        while_loop({x}, [](auto& state) { return sum(state[0]) < 9; }, step, {3})[0]};
+  };
+  for (const Var y : in_bodies([](Var v) { return tanh(v) * stop_gradient(v); })) {
+    const GradcheckReport report = gradcheck({y}, {}, {.order = 2});
+    INFO(y.name() << "\n" << to_string(report));
+    CHECK(report.passed);
+    CHECK(report.results.at(0).checked == 2);
+  }
+  squared(x, "half_as_steep", [](Var v, Var dy) { return v * dy; });
+  const auto wrong = [](Var v) { return apply_op("half_as_steep", {tanh(v)}) * stop_gradient(v); };
+  for (const Var y : in_bodies(wrong))
+    CHECK(gradcheck({y}, {}).faulty_op == y.producer().op().name);
+}
+
+TEST_CASE("a setting that is fed is held, so its op is neither suspected nor blamed") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {1, 1, 4});
+  const Var roi = graph.input("roi", float32, {2});
+  const Var y = apply_op("resize", {x, Var(), Var(), roi},
+                         {{"size", 3}, {"mode", "linear"}, {"coordinates", "tf_crop_and_resize"}});
+  const Feeds feeds = {{x, tensor({1, 1, 4}, {1, 2, 4, 8})}, {roi, tensor({2}, {0.1, 0.8})}};
+  CHECK(gradcheck({y * sum(roi)}, feeds, {.order = 2}).passed);
+  const Var wrong = squared(y, "flat", [](Var /*v*/, Var dy) { return dy; });
+  CHECK(gradcheck({wrong}, feeds).faulty_op == "flat");
+}

@@ -1,0 +1,67 @@
+#include "gradcheck/holds.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "autodiff/differentiable.hpp"
+#include "graph/build.hpp"
+#include "ops/support/lowered.hpp"
+#include "ops/support/op.hpp"
+#include "passes/rewrite.hpp"
+
+namespace pullback {
+
+Holds::Holds()
+    : op_{.name = "hold",
+          .inputs = {{"x"}},
+          .infer = [](const Inference& op) -> Types { return {ops::like(op.input())}; },
+          .no_gradient = "it is held at one value",
+          .kernel = [this](Binding& op) { return kernel(op); }} {}
+
+Kernel Holds::kernel(const Binding& op) const {
+  return [this, count = element_count(op.input().shape()).value(), record = std::vector<double>(),
+          position = std::int64_t{0}, run = run_](const Buffers& buffers) mutable {
+    if (std::exchange(run, run_) != run_) position = 0;
+    const auto* values = buffers.input<double>();
+    if (position < std::ssize(record)) {
+      values = record.data() + position;
+    } else if (may_record_) {
+      record.insert(record.end(), values, values + count);
+    }
+    std::copy_n(values, count, buffers.output<double>());
+    position += count;
+  };
+}
+
+Results Holds::hold_around(const Node& node) const {
+  if (&node.op() == &op_) return {};
+  const auto hold = [&](Var x) {
+    const bool is_free = carries_gradient(x) && !x.producer().is(op_.name);
+    return is_free ? ops::apply_lowered(op_, {x})[0] : x;
+  };
+  std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    // Shapes follow from the value of a constant.
+    if (inputs[i] && input_spec(node.op(), i).role == Role::setting &&
+        inputs[i].kind() != VarKind::constant)
+      inputs[i] = hold(inputs[i]);
+  }
+  if (!std::ranges::equal(inputs, node.inputs())) return ops::reapply(node, inputs);
+  if (node.op().no_gradient.empty() || std::ranges::none_of(inputs, carries_gradient)) return {};
+  Results results;
+  std::ranges::transform(node.outputs(), std::back_inserter(results), hold);
+  return results;
+}
+
+Graph Holds::insert_into(const Graph& graph) const {
+  // The bodies of an op that expands are not differentiated: one gives the value, and one the rule.
+  const auto into_body = [&](const Node& node, const Attr& attr) -> Attr {
+    const auto* body = std::get_if<Subgraph>(&attr.value());
+    if (body == nullptr || node.op().expand) return attr;
+    return std::make_shared<const Graph>(insert_into(**body));
+  };
+  return rewrite(graph, {[&](const Rewrite& node) { return hold_around(node); }},
+                 {.attr = into_body}, graph.variables());
+}
+
+}  // namespace pullback
