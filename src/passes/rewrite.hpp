@@ -23,4 +23,8 @@ Rule merge_common_subexpressions();
 /// Replaces a node by constants, if its inputs are or its types tell its contents.
 Results fold_constants(const Rewrite& node);
 
+/// Replaces a node that reads parameters, and constants besides, by new parameters. Results that
+/// get no gradient become constants.
+Results fold_parameters(const Rewrite& node);
+
 }  // namespace pullback

@@ -153,3 +153,20 @@ TEST_CASE("a channels-first network permutes no activation between its layers") 
   INFO(steps);
   CHECK(permutes == 1);
 }
+
+TEST_CASE("folding parameters takes none of them for a literal") {
+  Graph graph;
+  const Var x = graph.input("x", float64, {2, 3});
+  const Var one = graph.parameter("one", Tensor::scalar(1.0));
+  const auto check_kept = [](Var y, const std::string& ops) {
+    const Graph folded = simplified(y, {.fold_parameters = true});
+    CHECK(op_names(folded) == ops);
+    CHECK(folded.parameters().size() == 1);
+  };
+  SECTION("a factor") { check_kept(x * one, "mul"); }
+  SECTION("a factor that is folded first") { check_kept(x * sqrt(one), "mul"); }
+  SECTION("an exponent") { check_kept(pow(x, one), "pow"); }
+  SECTION("an epsilon") {
+    check_kept(x * rsqrt(mean(x * x, {-1, true}) + one), "mul mean add rsqrt mul");
+  }
+}
