@@ -12,6 +12,12 @@ MaxPoolResult max_pool_with_indices(Var x, const PoolOptions& options) {
 namespace ops::max_pool_with_indices_op {
 namespace {
 
+// Winners are chosen in float64, which rounds 64-bit integers but holds their ranks.
+Var comparable(Var x) {
+  if (x.dtype() != int64 && x.dtype() != uint64) return x;
+  return reshape(factorize(reshape(x, {-1})), x.shape());
+}
+
 Results expand(const Node& op) {
   const Var x = op.input();
   const Var values = apply_op("max_pool", {x}, op.attrs());
@@ -19,7 +25,8 @@ Results expand(const Node& op) {
   // Pixels count from 1 here, since a window without a winner selects 0.
   const Var pixels = range(op.graph(), element_count(size), {.dtype = float64}) + 1;
   const Var numbers = broadcast_to(reshape(pixels, join_spatial(op, {1, 1, size})), x.shape());
-  return {values, cast(apply_op("max_pool_select", {numbers, x}, op.attrs()), int64) - 1};
+  return {values,
+          cast(apply_op("max_pool_select", {numbers, comparable(x)}, op.attrs()), int64) - 1};
 }
 
 }  // namespace

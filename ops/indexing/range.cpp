@@ -40,13 +40,24 @@ void check_scalars(const Node& op) {
   }
 }
 
+std::optional<Dim> integer_bound(Var bound) {
+  if (bound.type().contents) return bound.type().contents->front();
+  if (bound.kind() != VarKind::constant || is_floating(bound.dtype())) return {};
+  const auto value = bound.value().to_vector<std::int64_t>().front();
+  if (value < 0 && bound.dtype() == uint64)
+    fail("start, stop and step must be below 2^63, but one is {}.",
+         static_cast<std::uint64_t>(value));
+  return value;
+}
+
 // Nothing while it depends on a value, or if it is floating-point.
 std::optional<Progression> integer_progression(const Node& op) {
   if (op.has("stop")) return Progression{op.dim("start"), op.dim("stop"), op.integer("step")};
   Shape bounds;
   for (const Var bound : op.inputs()) {
-    if (!bound.type().contents) return {};
-    bounds.push_back(bound.type().contents->front());
+    const std::optional<Dim> known = integer_bound(bound);
+    if (!known) return {};
+    bounds.push_back(*known);
   }
   if (!bounds[2].is_constant()) return {};
   return Progression{bounds[0], bounds[1], bounds[2]};

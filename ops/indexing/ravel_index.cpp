@@ -19,7 +19,10 @@ Types infer(const Inference& op) {
          shape);
   }
   // Counting the elements throws if a position might overflow.
-  if (is_less(element_count(shape), 0) == Truth::yes) fail("{} has a negative extent.", shape);
+  element_count(shape);
+  for (const Dim& extent : shape) {
+    if (is_less(extent, 0) == Truth::yes) fail("{} has a negative extent.", shape);
+  }
   return {{int64, subshape(indices.shape(), 0, indices.rank() - 1)}};
 }
 
@@ -49,6 +52,7 @@ Samples samples(Sampler& make) {
       {{make.integers({2, 0}, 0, 1)}, {{"shape", Ints{}}}},
       {{Sampler::list({0, 4})}, {{"shape", Ints{3, 4}}}, "index [0, 4] at position 0"},
       {{Sampler::list({0})}, {{"shape", Ints{3, 4}}}, "one coordinate for each axis"},
+      {{Sampler::list({0, 0})}, {{"shape", Ints{-3, -4}}}, "negative extent"},
   };
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/dispatch.hpp"
+#include "graph/index.hpp"
 #include "kernels/rows/softmax.hpp"
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/classes.hpp"
@@ -78,7 +79,7 @@ Gradients vjp(const Backward& op) {
 Results lower(const Node& op) {
   if (!is_plain(op)) return expand(op);
   if (op.input(1).dtype() == int64) return {};
-  return reapply(op, {op.input(), cast(op.input(1), int64)});
+  return reapply(op, {op.input(), as_index(op.input(1))});
 }
 
 template <class T>

@@ -1,8 +1,10 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/invariance.hpp"
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 #include "ops/support/scalar_loops.hpp"
 
 namespace pullback {
@@ -36,18 +38,12 @@ Var by_squaring(Var x, int exponent) {
                            : by_squaring(x, exponent - 1) * x;
 }
 
-std::optional<double> constant_exponent(const Node& op) {
-  const Var b = op.input(1);
-  if (b.kind() != VarKind::constant || b.value().size() != 1) return {};
-  return b.value().item();
-}
-
 // da = b a^(b-1) and db = a^b log(a). Where a = 0 makes either 0 * inf, its limit is 0.
 Gradients vjp(const Backward& op) {
   const Var a = op.input(0);
   const Var b = op.input(1);
   const auto base_unless = [&](Var is_flat) { return where(equal(a, 0) & is_flat, 1, a); };
-  const Var base = constant_exponent(op).value_or(0) != 0 ? a : base_unless(equal(b, 0));
+  const Var base = literal_of(b).value_or(0) != 0 ? a : base_unless(equal(b, 0));
   return {op.grad() * b * pow(base, b - 1),
           op.needs(1) ? op.grad() * op.output() * log(base_unless(b >= 0)) : Var()};
 }
@@ -56,14 +52,28 @@ Loop loop(const Node& op) {
   return numeric_loop(op, [](auto a, auto b) { return power(a, b); });
 }
 
+// The exponent, if it is one number that does not broadcast the base.
+std::optional<double> sole_exponent(const Node& op) {
+  return op.input().shape() == op.output().shape() ? literal_of(op.input(1)) : std::nullopt;
+}
+
 Results simplify(const Rewrite& op) {
   const Var a = op.input(0);
-  const std::optional<double> b = constant_exponent(op);
-  if (!b || a.shape() != op.output().shape() || (*b < 0 && !is_floating(a.dtype()))) return {};
+  const std::optional<double> b = sole_exponent(op);
+  if (!b || *b != std::trunc(*b) || std::abs(*b) > largest_unrolled_power) return {};
+  if (*b < 0 && !is_floating(a.dtype())) return {};
+  // A half type would round at every product, so longer chains wait until it is widened.
+  if (is_half(a.dtype()) && (*b < 0 || *b > 3)) return {};
   if (*b == 0) return {ones_like(a)};
-  if (std::abs(*b) == 0.5) return {*b > 0 ? sqrt(a) : rsqrt(a)};
-  if (*b != std::trunc(*b) || std::abs(*b) > largest_unrolled_power) return {};
   return {by_squaring(*b > 0 ? a : reciprocal(a), static_cast<int>(std::abs(*b)))};
+}
+
+// A power of 1/2 is the square root, except that it is +0 at -0 and +infinity at -infinity.
+Results lower(const Node& op) {
+  const std::optional<double> b = sole_exponent(op);
+  if (!b || std::abs(*b) != 0.5 || !is_optimizing(op)) return {};
+  const Var root = where(equal(op.input(), -infinity), infinity, abs(sqrt(op.input())));
+  return {*b > 0 ? root : reciprocal(root)};
 }
 
 std::optional<Dim> contents(const Shape& x) {
@@ -91,6 +101,7 @@ OpDef define() {
           .vjp = vjp,
           .loop = loop,
           .simplify = simplify,
+          .lower = lower,
           .samples = samples,
       },
       contents);

@@ -8,7 +8,8 @@ using namespace recurrence;
 Samples samples(Sampler& make) {
   const Cell cell = gru_equations();
   return {
-      sample(make, cell, {.x = {2, 1, 1}, .bare = true, .cotangents = {{}, Ints{1, 2}}},
+      sample(make, cell,
+             {.x = {2, 1, 1}, .bare = true, .lengths = Ints{2}, .cotangents = {{}, Ints{1, 2}}},
              {{"direction", "reverse"}}),
   };
 }

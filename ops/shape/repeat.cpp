@@ -15,6 +15,16 @@ Var repeat(Var x, Var repeats, std::int64_t axis) {
 namespace ops::repeat_op {
 namespace {
 
+// If a count is negative or the sum could wrap, it is a number that is refused as an extent.
+Var total_count(Var counts) {
+  const Var least = min(counts);
+  const Var total = where(least < 0, least, sum(counts));
+  // A total of symbols stays one, and is checked when they are bound.
+  const std::optional<Shape>& known = counts.type().contents;
+  if (known && !is_concrete(*known)) return total;
+  return where(max(counts) > floor_divide(to_end, maximum(numel(counts), 1)), to_end, total);
+}
+
 // Each place of the result belongs to the first element whose run ends after it.
 Var repeat_each(Var x, Var repeats, std::int64_t axis) {
   if (!may_broadcast_to(repeats.shape(), {x.dim(axis)})) {
@@ -22,9 +32,7 @@ Var repeat_each(Var x, Var repeats, std::int64_t axis) {
          repeats, axis, x);
   }
   const Var counts = broadcast_to(repeats, {x.dim(axis)});
-  // A negative count takes the place of the total, and is refused as an extent.
-  const Var least = min(counts);
-  const Var places = range(x.graph(), as_extent(where(least < 0, least, sum(counts))));
+  const Var places = range(x.graph(), as_extent(total_count(counts)));
   return gather(x, searchsorted(cumsum(counts), places, SearchSide::right), axis);
 }
 

@@ -1,5 +1,6 @@
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/scattering.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {
@@ -16,7 +17,8 @@ Results expand(const Node& op) {
   const Var x = op.input();
   const Ints axes = normalize_axes({op.integer("batch_axis"), op.integer("time_axis")}, x);
   require_shape(op.input(1), "lengths", {x.dim(axes[0])});
-  const Var lengths = along_axis(reshape(op.input(1), {x.dim(axes[0])}), axes[0], x.rank());
+  const Var checked = checked_indices(op.input(1), x.dim(axes[1]) + 1);
+  const Var lengths = along_axis(reshape(checked, {x.dim(axes[0])}), axes[0], x.rank());
   const Var time = along_axis(range(op.graph(), x.dim(axes[1])), axes[1], x.rank());
   return {take_along_axis(x, where(time < lengths, lengths - 1 - time, time), axes[1])};
 }

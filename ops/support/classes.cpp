@@ -1,5 +1,6 @@
 #include "ops/support/classes.hpp"
 
+#include "graph/index.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -15,7 +16,7 @@ Var checked_labels(const Node& op) {
 }
 
 Var ignored_rows(const Node& op) {
-  return equal(cast(checked_labels(op), int64), op.integer("ignore_index"));
+  return equal(as_index(checked_labels(op)), op.integer("ignore_index"));
 }
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include "ops/support/op.hpp"
 #include "ops/support/resize_taps.hpp"
+#include "ops/support/scattering.hpp"
 #include "ops/support/spatial.hpp"
+#include "pullback/ops/control.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::ops {
@@ -46,7 +48,8 @@ AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode,
   std::vector<Var> weights;
   if (mode == Interpolation::nearest) {
     first = round(position);
-    weights = {ones_like(position)};
+    // A position of NaN has no pixel, and must not read as the first.
+    weights = {where(is_nan(first), first, 1)};
   } else if (mode == Interpolation::linear) {
     weights = {1 - t, t};
   } else {
@@ -87,11 +90,11 @@ Var images_of_boxes(const Node& op) {
   require_min_rank(boxes, "boxes", 2);
   require_shape(boxes, "boxes", {boxes.dim(0), 4});
   require_shape(op.input(2), "image_indices", {boxes.dim(0)});
-  return gather(range(op.graph(), x.dim(0)), op.input(2));
+  return checked_indices(op.input(2), x.dim(0));
 }
 
 Var box_coordinate(const Node& op, std::int64_t column) {
-  return unsqueeze(narrow(as_coordinates(op.input(1)), 1, column, 1), -1);
+  return unsqueeze(narrow(check_finite(as_coordinates(op.input(1))), 1, column, 1), -1);
 }
 
 Samples box_samples(Sampler& make, double low, double high, const std::vector<Attrs>& calls) {

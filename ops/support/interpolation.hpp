@@ -36,7 +36,7 @@ Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes);
 /// For ops of x, boxes and image_indices: checks their shapes, and gives the indices, in range.
 Var images_of_boxes(const Node& op);
 
-/// One coordinate of each box, as [boxes, 1, 1].
+/// One coordinate of each box, as [boxes, 1, 1]. A box that is not finite fails the run.
 Var box_coordinate(const Node& op, std::int64_t column);
 
 /// Valid calls of such an op with boxes in [low, high), one for each list of attributes, and some

@@ -12,14 +12,19 @@ namespace {
 
 bool is_kept_mean(const Node& op) { return op.is("mean") && op.flag("keepdims"); }
 
+// Whether the node is the op `name`, or the same power written as pow.
+bool is_root(const Node& op, std::string_view name, double exponent) {
+  return op.is(name) || (op.is("pow") && literal_of(op.input(1)) == exponent);
+}
+
 // What the operand on that side divides the other by the square root of; none if it does not.
 Var radicand_of(const Node& op, std::size_t side) {
   Node root = op.input(side).producer();
-  if (op.is("div")) return side == 1 && root.is("sqrt") ? root.input() : Var();
-  if (root.is("rsqrt")) return root.input();
+  if (op.is("div")) return side == 1 && is_root(root, "sqrt", 0.5) ? root.input() : Var();
+  if (is_root(root, "rsqrt", -0.5)) return root.input();
   if (!root.is("reciprocal") && !(root.is("div") && literal_of(root.input()) == 1)) return {};
   root = root.inputs().back().producer();
-  return root.is("sqrt") ? root.input() : Var();
+  return is_root(root, "sqrt", 0.5) ? root.input() : Var();
 }
 
 // x - mean(x) over these axes gives x, and anything else none.

@@ -62,7 +62,7 @@ Dim padded_extent(const Node& op, const Shape& shape, std::int64_t axis, const A
 Var pad_sources(const Node& op, const AxisPads& pads, std::int64_t extent) {
   const std::int64_t before = pads.before.value();
   const std::int64_t after = pads.after.value();
-  const std::int64_t first = std::max<std::int64_t>(-before, 0);
+  const std::int64_t first = max(-pads.before, 0).value();
   const std::int64_t kept = extent - first + std::min<std::int64_t>(after, 0);
   const auto mode = op.choice<PadMode>("mode");
   Tensor sources(int64, {before + extent + after});

@@ -80,6 +80,8 @@ std::optional<std::vector<double>> resize_roi(const Node& op, std::size_t axes) 
   if (roi && roi->size() != 2 * axes) {
     fail("roi has {} entries, but needs {} starts and then as many ends.", roi->size(), axes);
   }
+  if (roi && !std::ranges::all_of(*roi, [](double bound) { return std::isfinite(bound); }))
+    fail("roi is {}, but its bounds must be finite.", Attr(*roi));
   return roi;
 }
 

@@ -126,6 +126,12 @@ kernels::Indexed picked_places(const Node& op, Picking picking) {
   return {around_axis(op.input().shape(), op.axis()), count.value(), per_element};
 }
 
+// Each index is written to its own place and read back, since only a scatter can refuse to wrap.
+Var checked_indices(Var indices, const Dim& count) {
+  const Var table = full(indices.graph(), int64, {count}, 0);
+  return gather(scatter(table, indices, indices, {.wrap = false}), indices);
+}
+
 AttrSpec scatter_reduction_attr() {
   return {"reduction", AttrType::text, "none", {"none", "add", "mul", "max", "min"}};
 }

@@ -17,6 +17,9 @@ Shape picked_shape(const Node& op, Picking picking);
 /// The places of a node whose operands need no more broadcasting.
 kernels::Indexed picked_places(const Node& op, Picking picking);
 
+/// The indices, after a check at each run that all are from 0 to `count` - 1.
+Var checked_indices(Var indices, const Dim& count);
+
 /// The attribute `reduction`.
 AttrSpec scatter_reduction_attr();
 

@@ -32,7 +32,12 @@ Samples segment_samples(Sampler& make) {
 
 }  // namespace
 
-Var id_count(Var ids) { return maximum(max(ids), -1) + 1; }
+// The lower bound leaves a segment even for negative ids, since a scatter into none would not run
+// to refuse them. The upper one keeps the count from wrapping.
+Var id_count(Var ids) {
+  const Var lowest = from_dim(ids.graph(), min(element_count(ids.shape()), 1) - 1);
+  return clip(max(ids), lowest, std::numeric_limits<std::int64_t>::max() - 1) + 1;
+}
 
 Var reduce_segments(Var x, Var ids, const Dim& segments, ScatterReduction reduction) {
   if (ids.rank() > x.rank() || differ(ids.shape(), subshape(x.shape(), 0, ids.rank()))) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/index.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -45,7 +46,7 @@ std::optional<Shape> setting_dims(const Node& op, std::string_view name) {
   if (!is_integer(list.dtype()) || list.rank() != 1) {
     fail("{} must be a list of integers, not {}.", name, list);
   }
-  if (list.kind() == VarKind::constant) return to_shape(list.value().to_vector<std::int64_t>());
+  if (list.kind() == VarKind::constant) return to_shape(as_indices(list.value()));
   return list.type().contents;
 }
 

@@ -4,6 +4,7 @@
 #include "core/float_mode.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/index.hpp"
 #include "graph/random.hpp"
 #include "graph/schema.hpp"
 #include "graph/transaction.hpp"
@@ -102,6 +103,7 @@ std::vector<Var> promote_operands(Graph& graph, const OpDef& op, const Operands&
     } else if (input) {
       require_member(graph, input);
       const DType dtype = required_dtype(input_spec(op, i), input.dtype(), common);
+      if (input_spec(op, i).role == Role::index) input = as_index(input);
       if (dtype != input.dtype()) input = apply_op("cast", {input}, {{"dtype", dtype}});
     }
     inputs.push_back(input);

@@ -107,4 +107,25 @@ TEST_CASE("a batch norm with state follows the mode, and both modes share their 
   CHECK(run_in(for_training(n.graph)) == run_in(n.graph));
 }
 
+TEST_CASE("a ReLU after a batch norm with fixed statistics needs no memory of its own") {
+  const Norm n({5});
+  const Var y = relu(batch_norm(exp(n.x), n.scale, n.bias, n.mean, n.variance));
+  const Plan plan = Interpreter(n.graph).prepare({{n.x}, {{"n", 1000}}, {sum(y)}});
+  CHECK_THAT(plan.describe(), mentions("affine_channel+relu("));
+  CHECK(plan.arena_bytes() < std::size_t{2} * 1000 * sizeof(float));
+}
+
+TEST_CASE("an order that is fed must name each axis once") {
+  Graph graph;
+  const Var order = graph.input("order", int32, {"n"});
+  const Var y = permute(graph.constant(Tensor(float32, {2, 3})), order);
+  const auto by = [&](const Ints& axes) {
+    return Interpreter(graph).run(y, {{order, Sampler::list(axes).cast(int32)}});
+  };
+  CHECK(by({-1, 0}).shape() == Ints{3, 2});
+  CHECK_THROWS_WITH(by({1, -1}), mentions("twice"));
+  CHECK_THROWS_WITH(by({0, 2}), mentions("axis 2 is out of range"));
+  CHECK_THROWS_WITH(by({0, 1, 2}), mentions("perm has 3 entries"));
+}
+
 }  // namespace founding

@@ -39,6 +39,17 @@ void check_invalid(const OpDef& op, const Sample& sample) {
   }
 }
 
+// Results are computed in float32 and rounded once. Gradients round at every op, so only their
+// types are checked.
+void check_half(const OpDef& op, const Sample& sample, DType dtype, double four_ulps) {
+  const Sample half = converted(sample, dtype, dtype);
+  const Sample exact = converted(sample, dtype, float64);
+  Call call(op, half, Inputs::fed);
+  check_same(dtype == float16 ? "float16" : "bfloat16", call.apply(op, half).run(true),
+             Call(op, exact, Inputs::fed).apply(op, exact).run(false), four_ulps);
+  call.add_gradients(op);
+}
+
 void check_narrow_floats(const OpDef& op, const Sample& sample) {
   const auto results = [&](DType precision, DType dtype, bool optimize) {
     const Sample narrow = converted(sample, precision, dtype);
@@ -46,15 +57,7 @@ void check_narrow_floats(const OpDef& op, const Sample& sample) {
   };
   const Tensors wide = results(float32, float64, false);
   for_each_simd_target([&] { check_same("float32", results(float32, float32, true), wide, 2e-4); });
-
-  // Results are computed in float32 and rounded once. Gradients round at every op, so only their
-  // types are checked.
-  const Sample half = converted(sample, float16, float16);
-  const Sample exact = converted(sample, float16, float64);
-  Call call(op, half, Inputs::fed);
-  check_same("float16", call.apply(op, half).run(true),
-             Call(op, exact, Inputs::fed).apply(op, exact).run(false), 4e-3);
-  call.add_gradients(op);
+  check_half(op, sample, float16, 4e-3);
 }
 
 void check_valid(const OpDef& op, const Sample& sample) {
@@ -104,6 +107,20 @@ TEST_CASE("every op is consistent on each of its samples", "[harness]") {
         INFO("sample " << i);
         CHECK_NOTHROW((samples[i].error.empty() ? check_valid : check_invalid)(*op, samples[i]));
       }
+    }
+  }
+}
+
+// The half types take the same path through an op, so the second needs no more than one sample.
+TEST_CASE("every op with floating-point inputs computes bfloat16", "[harness]") {
+  for (const OpDef* op : all_ops()) {
+    if (op->family == "custom" || !is_selected(op->name, op->family)) continue;
+    Sampler sampler;
+    for (const Sample& sample : op->samples(sampler)) {
+      if (!sample.error.empty() || Call(*op, sample, Inputs::fed).variables(*op).empty()) continue;
+      INFO(op->name);
+      CHECK_NOTHROW(check_half(*op, sample, bfloat16, 3.2e-2));
+      break;
     }
   }
 }

@@ -8,7 +8,6 @@
 #include "pullback/autodiff.hpp"
 #include "pullback/ops/reduce.hpp"
 #include "pullback/ops/shape.hpp"
-#include "pullback/transform.hpp"
 #include "support/run.hpp"
 
 namespace math_edges {
@@ -48,18 +47,6 @@ TEST_CASE("integer division by 0 and of the lowest value by -1 raises no signal"
   }
 }
 
-TEST_CASE_METHOD(Lists, "promotion is symmetric") {
-  const Var three = list({3}, int32);
-  const Var half = list({0.5}, float32);
-  CHECK(run(three * half) == tensor({1}, {1.5}));
-  CHECK(run(half * three) == tensor({1}, {1.5}));
-}
-
-TEST_CASE_METHOD(Lists, "a gradient has exactly the shape of its input") {
-  const Var one = graph.constant(Tensor::full(float32, {1, 1, 1}, 1));
-  check_close(run(grad(sum(full(graph, float32, {3, 4, 5}, 1) * one), one)), {1, 1, 1}, {60});
-}
-
 TEST_CASE_METHOD(Lists, "ties share the gradient of maximum and minimum, but not of clip") {
   const Var a = list({1});
   const Var b = list({1});
@@ -95,8 +82,8 @@ TEST_CASE("small constant powers become products and square roots") {
     graph.set_outputs({pow(x, exponent)});
     check_close(run(graph.outputs()[0], {{x, tensor({2}, {0.3, 5}, float64)}}), {2},
                 {std::pow(0.3, exponent), std::pow(5, exponent)}, 1e-14);
-    const Graph simple = simplify(graph);
-    CHECK(simple.outputs()[0].producer().is("pow") == (exponent == 2.5));
+    const std::string plan = Interpreter(graph).prepare({{x}, {}, graph.outputs()}).describe();
+    CHECK((plan.find("pow(") != std::string::npos) == (exponent == 2.5));
   }
 }
 

@@ -199,4 +199,19 @@ TEST_CASE("the builders pass their options on") {
   CHECK(run(batch_to_space(space_to_batch(x, {2}, {0, 1}), {2}, {0, 1})) == run(x));
 }
 
+TEST_CASE("a scalar, a list of one and an empty list are three shapes") {
+  const std::vector<Ints> shapes = {{}, {1}, {0}};
+  for (const Ints& shape : shapes) {
+    Graph graph;
+    const Var x = graph.input("x", float32, to_shape(shape));
+    const Feeds feeds = {{x, Tensor::full(float32, shape, 3)}};
+    CHECK(run(x * 2, feeds) == Tensor::full(float32, shape, 6));
+    CHECK(run(grad(sum(x * x), x), feeds) == Tensor::full(float32, shape, 6));
+    CHECK(run(sum(x), feeds) == Tensor::scalar(shape == Ints{0} ? 0.0F : 3.0F));
+    for (const Ints& other : shapes) {
+      if (other != shape) CHECK_THROWS_AS(run(x * 2, {{x, Tensor(float32, other)}}), Error);
+    }
+  }
+}
+
 }  // namespace shape_ops

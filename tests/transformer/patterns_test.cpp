@@ -51,6 +51,8 @@ TEST_CASE("normalisations are recognised with their scale and bias, over the rig
   CHECK(ops(standardized({1, 2}, {-1, -2})) == "layer_norm");
   CHECK(ops(g * (x * reciprocal(sqrt(power + 0.1)))) == "rms_norm");
   CHECK(ops(rsqrt(0.1 + power) * x) == "rms_norm");
+  CHECK(ops(x * pow(power + 0.1, -0.5)) == "rms_norm");
+  CHECK(ops(x / pow(power + 0.1, 0.5)) == "rms_norm");
   CHECK_THAT(ops(standardized({1}, {1}) * column + column), mentions("layer_norm permute"));
   CHECK(ops(standardized({1}, {2})) == "mean sub rms_norm");
   CHECK(ops(standardized({2}, {2}) * column) == "layer_norm mul");
