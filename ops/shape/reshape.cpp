@@ -14,7 +14,7 @@ namespace {
 Types infer(const Inference& op) {
   const Var x = op.input();
   const std::optional<Shape> given = setting_dims(op, "shape");
-  if (!given) return {{x.dtype(), fresh_shape(op, op.input(1).dim(0).value())}};
+  if (!given) return {{x.dtype(), fresh_shape(op, setting_length(op, "shape"))}};
 
   Shape shape = *given;
   const Dim count = element_count(x.shape());

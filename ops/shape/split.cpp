@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "core/limits.hpp"
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
@@ -21,10 +22,8 @@ namespace ops::split_op {
 namespace {
 
 Shape even_sizes(const Dim& extent, std::int64_t parts) {
-  // Each part is a variable, so a stray number must not exhaust the memory.
-  constexpr std::int64_t most_parts = 1 << 20;
-  if (parts < 1 || parts > most_parts)
-    fail("parts is {}, but must be at least 1 and at most {}.", parts, most_parts);
+  if (parts < 1) fail("parts is {}, but must be at least 1.", parts);
+  check_nodes(parts);
   const Dim longest = (extent + parts - 1) / parts;
   Shape sizes;
   for (std::int64_t i = 0; i < parts; ++i) {
@@ -65,7 +64,7 @@ Samples samples(Sampler& make) {
       {{make.floats({5})}, {{"sizes", Ints{2, 2}}}, "add up to 4"},
       {{make.floats({5})}, {{"sizes", Ints{6, -1}}}, "must not be negative"},
       {{make.floats({5})}, {{"parts", 0}}, "at least 1"},
-      {{make.floats({5})}, {{"parts", to_end}}, "at most"},
+      {{make.floats({5})}, {{"parts", to_end}}, "more than the limit nodes"},
       {{make.floats({5})}, {}, "either parts or sizes"},
   };
 }

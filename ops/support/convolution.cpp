@@ -40,7 +40,7 @@ Shape conv_result_shape(const Node& op, const SpatialShape& x, const SpatialShap
 
 kernels::ConvShape bound_conv(const Node& op, const SpatialShape& x, const SpatialShape& w) {
   return {x.batch.value(), x.channels.value(), w.batch.value(), conv_groups(op).value(),
-          bound_window(slide_window(op, x.size, w.size))};
+          bound_window(slide_window(op, x.size, w.size), x.batch * max(x.channels, w.batch))};
 }
 
 double conv_flops(const kernels::ConvShape& shape) {

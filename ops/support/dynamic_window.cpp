@@ -1,11 +1,13 @@
 #include "ops/support/dynamic_window.hpp"
 
+#include "core/limits.hpp"
 #include "kernels/strided_copy.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
 
 Ints window_axes(const Node& op, Var starts, std::int64_t count) {
+  check_rank(count);
   Ints axes = normalize_axes(op.has("axes") ? op.integers("axes") : all_axes(count), op.input());
   if (starts.rank() > 1 || differ(element_count(starts.shape()), axes.size())) {
     fail("starts is {}, but needs one entry for each of the axes {}.", starts, axes);

@@ -24,7 +24,8 @@ Shape pooled_shape(const Node& op, const SpatialShape& x) {
 }
 
 kernels::PoolShape bound_pool(const Node& op, const SpatialShape& x) {
-  return {x.batch.value(), x.channels.value(), bound_window(pool_window(op, x.size))};
+  return {x.batch.value(), x.channels.value(),
+          bound_window(pool_window(op, x.size), x.batch * x.channels)};
 }
 
 OpDef winner_map(OpDef op, std::string transpose,

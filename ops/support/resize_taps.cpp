@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/dispatch.hpp"
+#include "kernels/offsets.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback::ops {
@@ -87,6 +88,9 @@ class ResizeFilter {
 }  // namespace
 
 std::vector<WeightedTaps> resize_taps(const Node& op, const ResizedAxis& axis) {
+  // The gradient turns the table around, and a filter that shrinks reads each input a few times.
+  kernels::check_table(std::max(axis.input, axis.output),
+                       sizeof(WeightedTaps) + 4 * sizeof(kernels::WeightedTap));
   const auto mode = op.choice<Interpolation>("mode");
   const auto coordinates = op.choice<ResizeCoordinates>("coordinates");
   const auto nearest = op.choice<NearestMode>("nearest_mode");

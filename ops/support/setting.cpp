@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "graph/index.hpp"
 #include "ops/support/op.hpp"
 
@@ -58,7 +59,10 @@ std::optional<Ints> setting_ints(const Node& op, std::string_view name) {
 
 std::int64_t setting_length(const Node& op, std::string_view name) {
   const std::optional<Shape> dims = setting_dims(op, name);
-  return dims ? std::ssize(*dims) : setting_input(op, name).dim(0).value();
+  const std::int64_t length = dims ? std::ssize(*dims) : setting_input(op, name).dim(0).value();
+  // No list has more than two entries for an axis.
+  if (length / 2 > limits().rank) check_rank(length);
+  return length;
 }
 
 Shape setting_extents(const Node& op, std::string_view name) {

@@ -108,9 +108,20 @@ Shape each_axis(const Sliding& window, Dim SlidingAxis::* field) {
   return values;
 }
 
-kernels::Window bound_window(const Sliding& window) {
+kernels::Window bound_window(const Sliding& window, const Dim& depth) {
+  // Kernels step over the padding, and up to a stride or a dilation beyond it.
+  constexpr double most_elements = 0x1p56;
+  auto elements = static_cast<double>(max(depth, 1).value());
   kernels::Window bound;
   for (const SlidingAxis& axis : window) {
+    const Dim reach = axis.pad_before + axis.input + axis.pad_after + axis.stride + axis.dilation;
+    elements *= static_cast<double>(reach.value());
+    if (elements > most_elements) {
+      fail(
+          "with pads {} and {}, stride {} and dilation {}, an extent of {} is too large to "
+          "address.",
+          axis.pad_before, axis.pad_after, axis.stride, axis.dilation, axis.input);
+    }
     bound.push_back({axis.input.value(), axis.output.value(), axis.kernel.value(),
                      axis.stride.value(), axis.dilation.value(), axis.pad_before.value(),
                      axis.pad_after.value()});

@@ -44,7 +44,8 @@ Shape covered_size(const Node& op, const Shape& windows, const Shape& kernel);
 /// One field of every axis, such as `&SlidingAxis::output`.
 Shape each_axis(const Sliding& window, Dim SlidingAxis::* field);
 
-/// For a kernel, once all extents are numbers.
-kernels::Window bound_window(const Sliding& window);
+/// For a kernel, once all extents are numbers. Each position holds `depth` elements, in all images
+/// together. Throws if the kernel's offsets could overflow.
+kernels::Window bound_window(const Sliding& window, const Dim& depth);
 
 }  // namespace pullback::ops

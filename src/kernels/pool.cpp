@@ -37,6 +37,7 @@ struct PoolPlan {
   void add_outer_axis(const WindowAxis& axis, bool count_padding) {
     const std::vector<PoolWindow> inner_windows = std::exchange(windows, {});
     const Offsets inner_taps = std::exchange(taps, {});
+    check_table(axis.output, inner_windows.size() * sizeof(PoolWindow));
     // Windows that are cut to the same shape share their offsets.
     std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> shapes;
     for (std::int64_t output = 0; output < axis.output; ++output) {
@@ -55,6 +56,7 @@ struct PoolPlan {
           const Offsets added =
               nested_offsets(strided_offsets(inside.size, axis.dilation * image_size),
                              {begin, begin + inner.tap_count});
+          check_table(std::ssize(taps) + std::ssize(added), sizeof(std::int64_t));
           taps.insert(taps.end(), added.begin(), added.end());
         }
         windows.push_back({inner.origin + first * image_size, entry->second, tap_count,

@@ -102,6 +102,13 @@ KernelCall describe(const Schedule& schedule, const Schedule::Call& call) {
   return description;
 }
 
+// No process has that much address space, and kernels may multiply a size by a small factor.
+void require_mappable(const KernelCall& call, const Schedule::Buffer& buffer) {
+  constexpr std::size_t most_bytes = std::size_t{1} << 52;
+  if (buffer.bytes <= most_bytes) return;
+  fail("{}: {}: {} is too large to address.", call.node, call.op, buffer.variable.type());
+}
+
 // All-ones bytes are a NaN in every floating-point dtype.
 Kernel poisoned(const Schedule& schedule, const Schedule::Call& call, const BoundCall& bound) {
   std::vector<std::size_t> sizes;
@@ -135,6 +142,11 @@ BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const 
   if (std::ranges::all_of(call.outputs,
                           [&](std::size_t id) { return schedule.buffers[id].bytes == 0; }))
     return bound;
+  for (const auto* ids : {&call.inputs, &call.outputs}) {
+    for (const std::size_t id : *ids) {
+      if (id != Schedule::none) require_mappable(bound.description, schedule.buffers[id]);
+    }
+  }
 
   with_context([&] { return bound.description.node + ": " + bound.description.op; },
                [&] {

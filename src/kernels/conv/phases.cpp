@@ -20,6 +20,7 @@ std::vector<GatherAxis> forward_gather(const Window& window) {
 std::vector<GatherAxis> backward_gather(const Window& window) {
   std::vector<GatherAxis> axes;
   for (const WindowAxis& axis : window) {
+    check_table(std::min(axis.stride, axis.input), sizeof(StridePhase) + axis.kernel);
     axes.push_back({axis.output, axis.input, 1, axis.kernel, {}});
     for (std::int64_t first = 0; first < std::min(axis.stride, axis.input); ++first) {
       StridePhase& phase = axes.back().phases.emplace_back();

@@ -1,4 +1,5 @@
 #include "kernels/conv/stencil.hpp"
+#include "kernels/offsets.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -58,8 +59,22 @@ struct OuterAxes {
   std::vector<std::vector<StencilTap>> taps = {{{0, 0}}};
 };
 
+// The axis's spans, if there is room for each of them with all taps of the outer axes.
+std::vector<AxisSpan> spans_within(const OuterAxes& outer, const GatherAxis& axis) {
+  check_table(axis.target_extent, 1);  // Finding them takes a step for each position.
+  std::vector<AxisSpan> spans = axis_spans(axis);
+  std::size_t outer_taps = 0;
+  for (const std::vector<StencilTap>& taps : outer.taps) outer_taps += taps.size() + 1;
+  std::int64_t own_taps = 0;
+  for (const AxisSpan& span : spans)
+    own_taps += static_cast<std::int64_t>(span.end - span.begin) + 1;
+  check_table(own_taps, outer_taps * sizeof(StencilTap));
+  return spans;
+}
+
 OuterAxes nested_axes(const OuterAxes& outer, const GatherAxis& axis) {
-  const std::vector<AxisSpan> spans = axis_spans(axis);
+  check_table(axis.target_extent, outer.rows.size() * sizeof(Stencil::Row));
+  const std::vector<AxisSpan> spans = spans_within(outer, axis);
   OuterAxes result{std::vector<Stencil::Row>(outer.rows.size() * axis.target_extent), {}};
   for (const std::vector<StencilTap>& taps : outer.taps) {
     for (const AxisSpan& span : spans) result.taps.push_back(nested_taps(taps, axis, span, 0));
@@ -103,7 +118,7 @@ Stencil make_stencil(std::vector<GatherAxis> axes, std::int64_t channels,
                   .target_step = std::ssize(last.phases) * channels,
                   .channels = channels};
   for (Stencil::Row& row : stencil.rows) row.source *= last.source_extent * source_channels;
-  const std::vector<AxisSpan> spans = axis_spans(last);
+  const std::vector<AxisSpan> spans = spans_within(outer, last);
   for (const std::vector<StencilTap>& outer_taps : outer.taps) {
     std::vector<StencilRun>& runs = stencil.patterns.emplace_back();
     for (const AxisSpan& span : spans) {

@@ -1,6 +1,7 @@
 // TfIdfVectorizer, over integer tokens.
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
@@ -30,8 +31,10 @@ Var count_pool(Call& call) {
   const std::int64_t skips = call.integer("max_skip_count");
   std::vector<Var> parts;
   for (std::int64_t n = 1; n < std::ssize(bounds); ++n) {
-    const Var grams = reshape(narrow(pool, 0, bounds[n - 1], bounds[n] - bounds[n - 1]), {-1, n});
+    const Var grams =
+        reshape(narrow(pool, 0, bounds[n - 1], Dim(bounds[n]) - bounds[n - 1]), {-1, n});
     Var counts = count_grams(tokens, grams, 1);
+    if (n > 1) check_nodes(skips);
     for (std::int64_t skip = 1; n > 1 && skip <= skips; ++skip)
       counts = counts + count_grams(tokens, grams, skip + 1);
     parts.push_back(n >= shortest && n <= longest ? counts : zeros_like(counts));

@@ -1,6 +1,5 @@
 // RNN, GRU and LSTM.
 #include <algorithm>
-#include <cctype>
 
 #include "io/onnx/import/converter.hpp"
 #include "ops/support/op.hpp"
@@ -33,10 +32,9 @@ CellFunction cell_function(const std::string& name) {
       {"Elu", {elu, {1}}},
       {"Softsign", {softsign}},
       {"Softplus", {softplus}}};
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   std::vector<std::string> known;
   for (const auto& [spelling, function] : functions) {
-    if (std::ranges::equal(name, spelling, {}, lower, lower)) return function;
+    if (same_word(name, spelling)) return function;
     known.push_back(spelling);
   }
   fail("an activation is \"{}\", but must be {}.", name, list_in_words(known));

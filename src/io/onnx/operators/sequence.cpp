@@ -1,5 +1,6 @@
 // Sequences and optionals inside a model. Their lengths are known at import, so only their items
 // reach the graph.
+#include "core/limits.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
@@ -57,6 +58,7 @@ Results convert_split_to_sequence(Call& call) {
   if (!count.is_constant())
     fail("axis {} of {} has {} parts, but a sequence needs a fixed length.", axis, x, count);
   if (!sizes && !keepdims) return unstack(x, axis);
+  check_nodes(count.value());
   Results items;
   for (std::int64_t i = 0; i < count.value(); ++i)
     items.push_back(narrow(x, axis, i * size, min(size, x.dim(axis) - i * size)));

@@ -1,5 +1,6 @@
 // Constants, and operators that describe or rearrange a tensor.
 #include <algorithm>
+#include "core/limits.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
@@ -54,6 +55,7 @@ Results convert_reshape(Call& call) {
     return {reshape(x, *shape)};
   }
   Shape copied = x.shape();
+  check_rank(target.dim(0).value());
   copied.resize(target.dim(0).value());
   return {reshape(x, where(equal(target, 0), from_dims(call.graph(), copied), target))};
 }

@@ -46,7 +46,9 @@ Signal unit_roots(Graph& graph, const Dim& rows, const Dim& columns, const Dim& 
 // The largest factor of n up to its root, or 1 if one matrix product is the better way.
 std::int64_t radix_of(const Dim& n) {
   if (!n.is_constant() || n.value() <= 64) return 1;
-  auto radix = static_cast<std::int64_t>(std::sqrt(static_cast<double>(n.value())));
+  // The search is bounded, since a file may give any length.
+  auto radix =
+      static_cast<std::int64_t>(std::min(std::sqrt(static_cast<double>(n.value())), 0x1p16));
   while (n.value() % radix != 0) --radix;
   return radix;
 }
@@ -116,7 +118,7 @@ Results convert_dft(Call& call) {
     return move_axes(to_real ? unsqueeze(y.real, -1) : stack({y.real, y.imaginary}, -1), -2, axis);
   };
   Var axis = call.opset() < 20 ? from_dim(graph, call.integer("axis", 1)) : call.optional_input(2);
-  if (!axis) axis = from_dim(graph, -2);
+  axis = axis ? as_scalar(axis) : from_dim(graph, -2);
   if (const std::optional<Ints> known = known_ints(axis);
       known && normalize_axis(known->at(0), input) == input.rank() - 1) {
     fail("axis must not be the last of {}, which holds the parts of a number.", input);
