@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/fail.hpp"
@@ -39,6 +41,10 @@ class Descriptor {
   int number_;
 };
 
+/// The file that a model names for its weights, with links followed. Throws unless it lies inside
+/// the model's directory.
+std::filesystem::path file_beside(const std::filesystem::path& model, std::string_view name);
+
 /// The file that a save to `path` replaces, with links followed. Throws if it cannot be written.
 std::filesystem::path writable_target(const std::filesystem::path& path);
 
@@ -59,6 +65,8 @@ class AtomicFile {
   void write(std::string_view bytes);
   /// Waits until the disk has it all. Files that belong together are all flushed before any commit.
   void flush();
+  /// Gives the contents a second, new name: as a hard link, or else as a copy.
+  void duplicate_as(const std::filesystem::path& path);
   void commit();
 
  private:
@@ -76,5 +84,12 @@ void write_file(const std::filesystem::path& path, const Fill& fill) {
     file.commit();
   });
 }
+
+/// Replaces a model and its file of `weights`, which is named relative to it. Whenever the process
+/// dies, the model is the old or the new one, with its own weights. `model_naming` gives the bytes
+/// of the model for a name of that file.
+void write_model_files(const std::filesystem::path& path, const std::filesystem::path& weights,
+                       const std::function<void(AtomicFile&)>& write_weights,
+                       const std::function<std::string(const std::string&)>& model_naming);
 
 }  // namespace pullback::io

@@ -11,11 +11,11 @@ namespace pullback::io {
 
 inline constexpr std::int64_t graph_file_version = 1;
 
-/// Reading and writing recurse into bodies, and no further than this.
-inline constexpr int deepest_body = 32;
-
 /// Checks a document's format, version and keys, and gives the weights file that it names.
 std::optional<std::string> read_preamble(const Json& document);
+
+/// Throws a LimitError if the nodes, or the values that initialisers make, add up to too much.
+void check_graph_size(const Json& document, const NamedTensors* weights);
 
 /// The graph of a document that `read_preamble` accepts. `weights` may be null.
 Graph read_graph(const Json& document, const NamedTensors* weights, const LoadOptions& options);

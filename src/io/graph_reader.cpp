@@ -1,5 +1,6 @@
 // From a graph file's JSON to a Graph.
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "graph/build.hpp"
@@ -7,6 +8,7 @@
 #include "graph/random.hpp"
 #include "graph/schema.hpp"
 #include "graph/symbols.hpp"
+#include "io/graph_entry.hpp"
 #include "io/graph_json.hpp"
 #include "io/json_data.hpp"
 #include "io/node_order.hpp"
@@ -60,27 +62,6 @@ Initializer read_initializer(const Json& value) {
   return initializer;
 }
 
-// An item of a section, and how messages refer to it.
-struct Entry {
-  std::string_view section;
-  std::size_t index;
-  const Json* value;
-
-  // `nodes[4] "block1/act"`, as far as the entry is sound.
-  std::string label() const {
-    const auto found = value->find(section == "nodes" ? "outputs" : "name");
-    const Json* name = found == value->end() ? nullptr : &*found;
-    if (name != nullptr && name->is_array() && !name->empty()) name = &name->front();
-    return fmt::format("{}[{}]{}", section, index,
-                       name != nullptr && name->is_string() ? " " + dump_json(*name) : "");
-  }
-
-  template <class Read>
-  void read(const Read& body) const {
-    with_context([&] { return label(); }, [&] { body(JsonObject(*value)); });
-  }
-};
-
 struct PendingInput {
   Entry entry;
   std::string name;
@@ -109,9 +90,7 @@ class GraphReader {
     each("inputs", &GraphReader::read_input);
     each("nodes", &GraphReader::read_node);
     add_ready_inputs();
-    for (const char* section : {"parameters", "state", "constants"}) {
-      each(section, &GraphReader::add_stored);
-    }
+    for (const char* section : stored_sections) each(section, &GraphReader::add_stored);
     add_nodes();
     each("state", &GraphReader::add_update);
     const auto named = [&](const Json& name) { return variable(read_name(name)); };
@@ -121,11 +100,7 @@ class GraphReader {
 
  private:
   void each(std::string_view section, void (GraphReader::*step)(const Entry&, const JsonObject&)) {
-    const auto items = object_.find(section, [](const Json& list) { return &read_list(list); });
-    for (std::size_t i = 0; items && i < (*items)->size(); ++i) {
-      const Entry entry{section, i, &(**items)[i]};
-      entry.read([&](const JsonObject& object) { (this->*step)(entry, object); });
-    }
+    for_each_entry(object_, section, std::bind_front(step, this));
   }
 
   std::string define(const std::string& name, const Entry& entry) {
@@ -228,7 +203,6 @@ class GraphReader {
   }
 
   Subgraph read_body(const Json& value) const {
-    if (depth_ == deepest_body) fail("graphs are nested more than {} deep.", deepest_body);
     const JsonObject body(value);
     body.allow(graph_keys());
     const auto seed = body.find("seed", read_number<std::uint64_t>).value_or(graph_.seed());
@@ -372,6 +346,7 @@ std::optional<std::string> read_preamble(const Json& document) {
 }
 
 Graph read_graph(const Json& document, const NamedTensors* weights, const LoadOptions& options) {
+  check_graph_size(document, weights);
   const JsonObject object(document);
   const std::uint64_t seed = object.find("seed", read_number<std::uint64_t>).value_or(0);
   return GraphReader(object, weights, options.seed.value_or(seed), 0).read();

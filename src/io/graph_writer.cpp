@@ -5,6 +5,7 @@
 #include "graph/data.hpp"
 #include "graph/format.hpp"
 #include "graph/schema.hpp"
+#include "io/frozen_state.hpp"
 #include "io/graph_json.hpp"
 #include "io/json_data.hpp"
 #include "io/safetensors.hpp"
@@ -34,9 +35,7 @@ std::string name_text(Var variable) { return variable ? quote(variable.name()) :
 
 // Frozen state is a constant for now, but is listed with the state.
 VarKind section_of(Var variable) {
-  const bool frozen_state =
-      variable.kind() == VarKind::constant && Access::data(variable).thawed == VarKind::state;
-  return frozen_state ? VarKind::state : variable.kind();
+  return is_frozen_state(variable) ? VarKind::state : variable.kind();
 }
 
 class GraphWriter {
@@ -98,7 +97,6 @@ class GraphWriter {
   }
 
   std::string body_text(const Node& node, const std::string& name) const {
-    if (depth_ == deepest_body) fail("graphs are nested more than {} deep.", deepest_body);
     const std::string prefix = fmt::format("{}{}/{}/", prefix_, node.output().name(), name);
     return GraphWriter(*node.subgraph(name), weights_, prefix, depth_ + 1).write({}, graph_.seed());
   }

@@ -1,14 +1,15 @@
 // The format of the MNIST family of data sets.
 #pragma once
 
-#include <filesystem>
 #include <optional>
+#include <string_view>
 
 #include "pullback/tensor.hpp"
 
 namespace pullback::io {
 
-/// Reads an IDX file, with or without gzip. None if it does not start as one does.
-std::optional<Tensor> read_idx(const std::filesystem::path& path);
+/// A copy of the tensor in an IDX file, with or without gzip. None if it does not start as one
+/// does.
+std::optional<Tensor> read_idx(std::string_view bytes);
 
 }  // namespace pullback::io

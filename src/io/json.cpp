@@ -1,6 +1,9 @@
 #include "io/json.hpp"
 
 #include <algorithm>
+#include <clocale>
+
+#include "io/size_tally.hpp"
 
 namespace pullback::io {
 namespace {
@@ -37,6 +40,38 @@ std::string_view syntax_advice(std::string_view before, std::string_view rest) {
   return static_cast<unsigned char>(rest[0]) >= 0xfe || rest[0] == '\0' ? " Save it as UTF-8." : "";
 }
 
+// The parser converts numbers by the locale, and misreads them where its decimal point takes two
+// bytes. This gives the thread the C locale for a while.
+class ClassicLocale {
+ public:
+  ClassicLocale() : classic_(newlocale(LC_ALL_MASK, "C", nullptr)) {
+    if (classic_ == nullptr) fail_out_of_memory();
+    previous_ = uselocale(classic_);
+  }
+  ~ClassicLocale() {
+    uselocale(previous_);
+    freelocale(classic_);
+  }
+  ClassicLocale(const ClassicLocale&) = delete;
+  ClassicLocale& operator=(const ClassicLocale&) = delete;
+
+ private:
+  locale_t classic_, previous_;
+};
+
+// Null unless the value is a list or an object with something in it.
+Json* last_item(Json& value) {
+  if (auto* list = value.get_ptr<Json::array_t*>()) return list->empty() ? nullptr : &list->back();
+  auto* members = value.get_ptr<Json::object_t*>();
+  return members == nullptr || members->empty() ? nullptr : &members->rbegin()->second;
+}
+
+void remove_last_item(Json& value) {
+  if (auto* list = value.get_ptr<Json::array_t*>()) return list->pop_back();
+  auto* members = value.get_ptr<Json::object_t*>();
+  members->erase(std::prev(members->end()));
+}
+
 // The parser's own builder lets the last of two equal keys win in silence.
 class DocumentBuilder final : public nlohmann::json_sax<Json> {
  public:
@@ -58,6 +93,7 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   bool key(std::string& name) override {
     const auto [member, is_new] = open_.back().value->get_ref<Json::object_t&>().try_emplace(name);
     if (!is_new) fail("{}the key {} is given twice. Keep one of them.", place(), quote(name));
+    size_.add(sizeof(*member) + name.size());
     open_.back().key = &member->first;
     slot_ = &member->second;
     return true;
@@ -71,14 +107,23 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   }
 
  private:
-  static constexpr std::size_t deepest = 256;
-
   struct Container {
     Json* value;
     const std::string* key = nullptr;
   };
 
+  // In a graph file each body lies four levels further in, and data has a level for each axis.
+  void check_depth() const {
+    const std::int64_t beside_data = std::ssize(open_) - limits_.rank;
+    if (beside_data <= 0 || (beside_data - 3) / 4 <= limits_.nesting) return;
+    throw LimitError(fmt::format(
+        "lists and objects are nested {} deep, more than the limits nesting = {} and rank = {} "
+        "have a use for.",
+        open_.size() + 1, limits_.nesting, limits_.rank));
+  }
+
   bool add(Json value) {
+    size_.add(sizeof(Json) + (value.is_primitive() ? 0 : sizeof(Json::object_t)));
     if (!open_.empty() && open_.back().value->is_array()) {
       slot_ = &open_.back().value->get_ref<Json::array_t&>().emplace_back();
     }
@@ -87,7 +132,7 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   }
 
   bool open(Json::value_t type) {
-    if (open_.size() == deepest) fail("lists and objects are nested more than {} deep.", deepest);
+    check_depth();
     add(type);
     open_.push_back({slot_});
     return true;
@@ -111,13 +156,27 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   std::string_view text_;
   Json* slot_;
   std::vector<Container> open_;
+  Limits limits_ = limits();
+  SizeTally size_;
 };
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
-  Json document;
-  DocumentBuilder builder(text, document);
+JsonDocument::~JsonDocument() {
+  while (last_item(root) != nullptr) {
+    Json* parent = &root;
+    while (last_item(*last_item(*parent)) != nullptr) parent = last_item(*parent);
+    for (Json* item = last_item(*parent); item != nullptr && last_item(*item) == nullptr;
+         item = last_item(*parent)) {
+      remove_last_item(*parent);
+    }
+  }
+}
+
+JsonDocument parse_json(std::string_view text) {
+  const ClassicLocale locale;
+  JsonDocument document;
+  DocumentBuilder builder(text, document.root);
   Json::sax_parse(text.data(), text.data() + text.size(), &builder);
   // The parser takes a zero byte for the end, and would drop what follows it.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {

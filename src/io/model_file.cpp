@@ -1,7 +1,6 @@
 // The public calls for models, and the spellings that they choose among.
 #include "io/model_file.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "io/file.hpp"
@@ -26,31 +25,22 @@ Safetensors copy_safetensors(const fs::path& path) {
   return read_safetensors({.bytes = file.bytes});
 }
 
-// A model from elsewhere must not be able to name any file of the machine.
-fs::path weights_path(const fs::path& model, const fs::path& weights) {
-  if (weights.is_absolute() || std::find(weights.begin(), weights.end(), "..") != weights.end()) {
-    fail("the weights file {} must be named relative to the model's directory, and lie inside it.",
-         weights.string());
-  }
-  return model.parent_path() / weights;
-}
-
 Graph read_self_contained(std::string_view text, const NamedTensors* weights,
                           const LoadOptions& options) {
-  const Json document = parse_json(text);
-  if (const auto file = read_preamble(document)) {
+  const JsonDocument document = parse_json(text);
+  if (const auto file = read_preamble(document.root)) {
     fail("the graph names the weights file {}, which only a .json file can do.", quote(*file));
   }
-  return read_graph(document, weights, options);
+  return read_graph(document.root, weights, options);
 }
 
 Graph load_json_model(const fs::path& path, const LoadOptions& options) {
-  const Json document = parse_json(read_file(path).bytes);
-  const std::optional<std::string> name = read_preamble(document);
-  if (!name) return read_graph(document, nullptr, options);
-  const fs::path file = weights_path(path, *name);
-  const Safetensors weights = with_path(file, [&] { return copy_safetensors(file); });
-  return read_graph(document, &weights.tensors, options);
+  const JsonDocument document = parse_json(read_file(path).bytes);
+  const std::optional<std::string> name = read_preamble(document.root);
+  if (!name) return read_graph(document.root, nullptr, options);
+  const fs::path file = file_beside(path, *name);
+  const Safetensors weights = with_path(*name, [&] { return copy_safetensors(file); });
+  return read_graph(document.root, &weights.tensors, options);
 }
 
 void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
@@ -63,13 +53,13 @@ void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions
     fail("the weights file {} must end in .safetensors.", options.weights.string());
   }
   NamedTensors tensors;
-  AtomicFile model(path);
-  model.write(write_graph(graph, &tensors, options.weights.generic_string()));
-  // The model is on the disk before the weights are replaced, so that only its rename is left.
-  model.flush();
-  write_file(weights_path(path, options.weights),
-             [&](AtomicFile& file) { write_safetensors(tensors, {}, file); });
-  model.commit();
+  write_graph(graph, &tensors, "");
+  write_model_files(
+      path, options.weights, [&](AtomicFile& file) { write_safetensors(tensors, {}, file); },
+      [&](const std::string& name) {
+        NamedTensors same;
+        return write_graph(graph, &same, name);
+      });
 }
 
 Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
@@ -92,22 +82,31 @@ Graph load_onnx_model(const fs::path& path, const LoadOptions& options) {
 
 void save_onnx_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
   const onnx::ModelProto proto = onnx::export_model(graph);
-  AtomicFile model(path);
   if (options.weights.empty()) {
+    AtomicFile model(path);
     model.write(onnx::write_model(proto));
     return model.commit();
   }
-  const fs::path weights = weights_path(path, options.weights);
-  if (weights.lexically_normal() == path.lexically_normal())
-    fail("the weights file needs a name of its own, such as {}.data.", path.filename().string());
-  // The model is on the disk before the weights are replaced, so that only its rename is left.
-  write_file(weights, [&](AtomicFile& file) {
-    const onnx::ExternalData data{options.weights.generic_string(),
-                                  [&](std::string_view bytes) { file.write(bytes); }};
-    model.write(onnx::write_model(proto, &data));
-    model.flush();
-  });
-  model.commit();
+  write_model_files(
+      path, options.weights,
+      [&](AtomicFile& file) {
+        const onnx::ExternalData data{"", [&](std::string_view bytes) { file.write(bytes); }};
+        onnx::write_model(proto, &data);
+      },
+      [&](const std::string& name) {
+        const onnx::ExternalData data{name, [](std::string_view) {}};
+        return onnx::write_model(proto, &data);
+      });
+}
+
+// Where there is no path to name, lack of memory still has to become a LimitError.
+template <class Body>
+auto in_memory(const Body& body) {
+  try {
+    return body();
+  } catch (const std::exception&) {
+    rethrow_between("");
+  }
 }
 
 struct Spelling {
@@ -164,15 +163,19 @@ void check_model_path(const std::filesystem::path& path) {
 }
 
 Graph from_json(std::string_view text, const LoadOptions& options) {
-  return io::read_self_contained(text, nullptr, options);
+  return io::in_memory([&] { return io::read_self_contained(text, nullptr, options); });
 }
 
 Graph from_onnx(std::string_view bytes, const LoadOptions& options) {
-  return onnx::import_model(onnx::read_model(bytes), options);
+  return io::in_memory([&] { return onnx::import_model(onnx::read_model(bytes), options); });
 }
 
-std::string to_onnx(const Graph& graph) { return onnx::write_model(onnx::export_model(graph)); }
+std::string to_onnx(const Graph& graph) {
+  return io::in_memory([&] { return onnx::write_model(onnx::export_model(graph)); });
+}
 
-std::string to_json(const Graph& graph) { return io::write_graph(graph, nullptr, ""); }
+std::string to_json(const Graph& graph) {
+  return io::in_memory([&] { return io::write_graph(graph, nullptr, ""); });
+}
 
 }  // namespace pullback

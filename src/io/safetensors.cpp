@@ -1,8 +1,11 @@
 #include "io/safetensors.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
+#include "core/limits.hpp"
 #include "io/json.hpp"
 #include "io/json_data.hpp"
 #include "io/raw_tensor.hpp"
@@ -53,7 +56,7 @@ Metadata read_metadata(const Json& value) {
   return metadata;
 }
 
-Json take_header(std::string_view& rest) {
+JsonDocument take_header(std::string_view& rest) {
   const std::uint64_t length =
       decode_unsigned(take_bytes(rest, 8, "the header's length"), std::endian::little);
   if (length > longest_header) {
@@ -68,8 +71,8 @@ Json take_header(std::string_view& rest) {
 
 Safetensors read_safetensors(const FileBytes& file) {
   std::string_view rest = file.bytes;
-  const Json document = take_header(rest);
-  const JsonObject header(document);
+  const JsonDocument document = take_header(rest);
+  const JsonObject header(document.root);
   Safetensors result{.metadata = header.find(metadata_key, read_metadata).value_or(Metadata())};
   std::vector<HeaderEntry> entries;
   for (const auto& member : header.members()) {
@@ -78,6 +81,7 @@ Safetensors read_safetensors(const FileBytes& file) {
                                    [&] { return read_header_entry(member.first, member.second); }));
   }
 
+  if (!file.owner) check_memory(rest.size());
   std::ranges::sort(entries, {}, [](const HeaderEntry& e) { return std::pair(e.begin, e.end); });
   std::uint64_t position = 0;
   for (const HeaderEntry& entry : entries) {
@@ -106,18 +110,20 @@ void write_safetensors(const NamedTensors& tensors, const Metadata& metadata, At
   std::ranges::stable_sort(order, std::greater(),
                            [](const auto* named) { return size_of(named->second.dtype()); });
 
-  Json header = Json::object();
-  for (const auto& [key, text] : metadata) header[std::string(metadata_key)][key] = text;
+  std::vector<std::string> notes, members;
+  for (const auto& [key, text] : metadata) notes.push_back(quote(key) + ":" + quote(text));
+  if (!notes.empty())
+    members.push_back(fmt::format(R"("{}":{{{}}})", metadata_key, fmt::join(notes, ",")));
   std::size_t position = 0;
   for (const auto* named : order) {
     const Tensor& tensor = named->second;
-    Json& entry = header[named->first];
-    entry["dtype"] = safetensors_dtypes[static_cast<std::size_t>(tensor.dtype())];
-    entry["shape"] = tensor.shape();
-    entry["data_offsets"] = {position, position + tensor.byte_size()};
+    members.push_back(fmt::format(
+        R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", quote(named->first),
+        safetensors_dtypes[static_cast<std::size_t>(tensor.dtype())],
+        fmt::join(tensor.shape(), ","), position, position + tensor.byte_size()));
     position += tensor.byte_size();
   }
-  std::string text = dump_json(header);
+  std::string text = fmt::format("{{{}}}", fmt::join(members, ","));
   text.append(alignment - 1 - (text.size() + 7) % alignment, ' ');
   if (text.size() > longest_header) {
     fail("the header would take {} bytes, and safetensors allows {}.", text.size(), longest_header);

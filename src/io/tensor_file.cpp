@@ -14,7 +14,7 @@ Tensor load_tensor(const std::filesystem::path& path) {
     if (file.bytes.starts_with("PK\3\4")) {
       fail("this is a zip archive, such as npz. Save each array as npy, or all as safetensors.");
     }
-    if (const std::optional<Tensor> tensor = io::read_idx(path)) return *tensor;
+    if (std::optional<Tensor> tensor = io::read_idx(file.bytes)) return *std::move(tensor);
     fail("this is neither an npy file nor an IDX file, the formats that hold one tensor.");
   });
 }

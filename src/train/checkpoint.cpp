@@ -54,6 +54,17 @@ void visit_numbers(State& fit, const Visit& visit) {
   if (fit.best->validation.accuracy) visit("best_accuracy", *fit.best->validation.accuracy);
 }
 
+// Training adds to its counters and indexes by them.
+void check_counters(const NamedTensors& tensors) {
+  constexpr std::int64_t most = std::int64_t{1} << 53;
+  for (const auto& [name, value] : tensors) {
+    if (!name.starts_with(fit_section) && !name.starts_with(state_section + "optimizer/")) continue;
+    if (value.dtype() != int64 || value.size() != 1) continue;
+    if (const auto count = value.item<std::int64_t>(); count < 0 || count > most)
+      fail("\"{}\" is {}, but must be a count from 0 to {}.", name, count, most);
+  }
+}
+
 FitState read_fit_state(const io::Safetensors& file) {
   FitState fit{.settings = section_of(file.metadata, fit_settings_section),
                .best_values = section_of(file.tensors, best_section)};
@@ -63,8 +74,8 @@ FitState read_fit_state(const io::Safetensors& file) {
   visit_numbers(fit, [&]<class T>(const char* name, T& number) {
     const auto found = numbers.find(name);
     if (found == numbers.end()) fail("the tensor \"{}{}\" is missing.", fit_section, name);
-    number = found->second.template item<T>();
-    if (std::is_integral_v<T> && number < 0) fail("\"{}{}\" is negative.", fit_section, name);
+    number = with_context([&] { return fit_section + name; },
+                          [&] { return found->second.reshape({}).template values<T>()[0]; });
   });
   return fit;
 }
@@ -79,6 +90,7 @@ Checkpoint parse_checkpoint(std::string_view bytes) {
     fail("the checkpoint is of version {}, and this Pullback reads version {}.", version->second,
          checkpoint_version);
   }
+  check_counters(file.tensors);
   return {io::unpack_model(file, {}), section_of(file.metadata, settings_section),
           section_of(file.tensors, state_section), read_fit_state(file),
           section_of(file.metadata, notes_section)};

@@ -1,4 +1,5 @@
 // Rank, nesting, nodes and memory are bounded.
+#include "support/limits.hpp"
 #include "embedding/model.hpp"
 #include "support/run.hpp"
 
@@ -6,21 +7,6 @@ namespace limits_test {
 
 using namespace pullback;
 using namespace pullback::testing;
-
-struct WithLimits {
-  explicit WithLimits(const Limits& wanted) { set_limits(wanted); }
-  ~WithLimits() { set_limits({}); }
-};
-
-template <class Body>
-std::string refusal(const Body& body) {
-  try {
-    body();
-  } catch (const LimitError& error) {
-    return error.what();
-  }
-  return "no LimitError";
-}
 
 Var nested(Var x, int depth) {
   if (depth == 0) return -x;

@@ -173,7 +173,6 @@ TEST_CASE("a faulty document is refused with the place and the cause") {
       {"[\"caf\xe9\"]", "UTF-8"},
       {std::string("{}\0{}", 5), "column 3: not valid JSON: there is a zero byte"},
       {"", "cut short"},
-      {std::string(100'000, '['), "nested more than 256 deep"},
       {"[]", "expected an object"},
       {"{}", R"(needs "format": "pullback" and "version": 1)"},
       {R"({"format": "pullback"})", R"("version": 1)"},
@@ -186,14 +185,6 @@ TEST_CASE("a faulty document is refused with the place and the cause") {
            {"name": "s", "dtype": "int32", "shape": [], "data": 0, "update": "x"}])"),
        R"(state[0] "s": cannot store float32[n] in "s")"}};
   for (const auto& [text, cause] : cases) CHECK_THROWS_WITH(from_json(text), mentions(cause));
-}
-
-TEST_CASE("bodies that nest too deep are refused") {
-  std::string node = probe_node("x", "y");
-  for (int depth = 0; depth < 33; ++depth) {
-    node = probe_node("x", "y", R"("body": {)" + input_x + R"("nodes": [)" + node + "]}");
-  }
-  CHECK_THROWS_WITH(with_nodes(node), mentions("nested more than 32 deep"));
 }
 
 TEST_CASE("a chain of 100,000 nodes in reverse order loads and saves") {

@@ -1,6 +1,5 @@
 #include <bit>
 #include <limits>
-#include <locale>
 #include <numeric>
 
 #include "io/samples.hpp"
@@ -130,18 +129,6 @@ TEST_CASE("random bits of every dtype, and all half-precision values, survive as
   for (const DType dtype : {float16, bfloat16}) {
     written_data(Tensor::borrow(dtype, {1 << 16}, all.data()));
   }
-}
-
-TEST_CASE("the text does not depend on the locale") {
-  struct German : std::numpunct<char> {
-    char do_decimal_point() const override { return ','; }
-    char do_thousands_sep() const override { return '.'; }
-    std::string do_grouping() const override { return "\3"; }
-  };
-  const std::locale previous = std::locale::global({std::locale::classic(), new German});
-  CHECK(written_data(Tensor::from<double>({2}, {1234.5, 1e6})) == "[1234.5, 1000000]");
-  CHECK(written_data(Tensor::scalar(1234567)) == "1234567");
-  std::locale::global(previous);
 }
 
 TEST_CASE("state keeps its update, also while it is frozen") {

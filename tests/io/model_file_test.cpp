@@ -1,7 +1,4 @@
-#include <sys/resource.h>
 #include <sys/stat.h>
-
-#include <csignal>
 
 #include "io/samples.hpp"
 #include "io/scratch.hpp"
@@ -10,30 +7,6 @@ using namespace pullback;
 namespace fs = std::filesystem;
 
 namespace {
-
-Graph graph_of_size(std::int64_t count, double value = 1) {
-  Graph graph;
-  graph.set_outputs({graph.parameter("w", Tensor::full(float32, {count}, value))});
-  return graph;
-}
-
-// Writes fail beyond that size, as they do on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &saved_);
-    const rlimit limit = {bytes, saved_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &saved_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit saved_ = {};
-};
 
 const std::pair<std::string, SaveOptions> spellings[] = {
     {"m.json", {}}, {"m.JSON", {.weights = "w 1.safetensors"}}, {"m.safetensors", {}}};
@@ -111,24 +84,6 @@ TEST_CASE("a model that is cut anywhere is refused") {
   scratch.check_every_cut("cut.safetensors", scratch.read("m.safetensors"), load);
 }
 
-TEST_CASE("a save that runs out of room leaves the old model whole") {
-  for (const auto& [name, options] : spellings) {
-    const Scratch scratch;
-    save_model(graph_of_size(2), scratch / name, options);
-    const auto files = scratch.file_count();
-    std::string message;
-    try {
-      const FileSizeLimit limit(1000);
-      save_model(graph_of_size(1000, 3), scratch / name, options);
-    } catch (const Error& error) {
-      message = error.what();
-    }
-    CHECK_THAT(message, mentions("cannot write the file: File too large"));
-    CHECK(to_json(load_model(scratch / name)) == to_json(graph_of_size(2)));
-    CHECK(scratch.file_count() == files);
-  }
-}
-
 TEST_CASE("a save goes through a link and keeps the file's permissions") {
   const Scratch scratch;
   const fs::perms private_file = fs::perms::owner_read | fs::perms::owner_write;
@@ -159,4 +114,51 @@ TEST_CASE("a path that cannot hold a model is refused with the cause") {
                     mentions("only a .json or .onnx model"));
   check_model_path(scratch / "m.json");
   CHECK(scratch.file_count() == 2);
+}
+
+TEST_CASE("weights are never read through a link that leads elsewhere, nor from a pipe") {
+  const Scratch scratch;
+  fs::create_directory(scratch / "model");
+  const std::string name = GENERATE("model/m.json", "model/m.onnx");
+  const Graph graph = graph_of_size(1000);
+  save_model(graph, scratch / name, {.weights = "w.safetensors"});
+  const fs::path weights = scratch / "model/w.safetensors";
+
+  fs::rename(weights, scratch / "model/inside");
+  fs::create_symlink("inside", weights);
+  CHECK(load_model(scratch / name)["w"].value() == graph["w"].value());
+
+  fs::rename(scratch / "model/inside", scratch / "outside");
+  fs::remove(weights);
+  fs::create_symlink("../outside", weights);
+  CHECK_THROWS_WITH(load_model(scratch / name), mentions("lie inside it"));
+  CHECK_THROWS_WITH(save_model(graph, scratch / name, {.weights = "w.safetensors"}),
+                    mentions("lie inside it"));
+
+  fs::remove(weights);
+  REQUIRE(mkfifo(weights.c_str(), 0600) == 0);
+  CHECK_THROWS_WITH(load_model(scratch / name), mentions("w.safetensors: this is a pipe"));
+}
+
+TEST_CASE("a download cache may link a model and its weights into one other directory") {
+  const Scratch scratch;
+  fs::create_directory(scratch / "snapshot");
+  const std::string name = GENERATE("m.json", "m.onnx");
+  save_model(graph_of_size(1000), scratch / name, {.weights = "w.safetensors"});
+  fs::rename(scratch / "w.safetensors", scratch / "blob");
+  fs::create_symlink("../" + name, scratch / "snapshot" / name);
+  fs::create_symlink("../blob", scratch / "snapshot/w.safetensors");
+  CHECK(load_model(scratch / "snapshot" / name)["w"].value() == graph_of_size(1000)["w"].value());
+}
+
+TEST_CASE("names beyond ASCII, and with spaces, survive each spelling") {
+  const Scratch scratch;
+  Graph graph;
+  const Var x = graph.input("eingabe 入力", float32, {"größe"});
+  const Var w = graph.parameter("poids/é 🙂", Tensor::full(float32, {1000, 1}, 2));
+  graph.set_outputs({apply_op("add", {x, w}).named("выход")});
+  for (const std::string name : {"mödel 1.json", "mödel 1.onnx"}) {
+    save_model(graph, scratch / name, {.weights = "gewichte ä.safetensors"});
+    CHECK(to_json(load_model(scratch / name)) == to_json(graph));
+  }
 }

@@ -67,3 +67,11 @@ inline void register_probe_ops() {
              return Types{{node.input().dtype(), {node.fresh_dim()}}};
            }})};
 }
+
+/// A model whose output is a parameter "w".
+inline pullback::Graph graph_of_size(std::int64_t count, double value = 1) {
+  using namespace pullback;
+  Graph graph;
+  graph.set_outputs({graph.parameter("w", Tensor::full(float32, {count}, value))});
+  return graph;
+}

@@ -1,5 +1,4 @@
-#include <zlib.h>
-
+#include "io/gzipped.hpp"
 #include "io/raw_tensor.hpp"
 #include "io/samples.hpp"
 #include "io/scratch.hpp"
@@ -21,13 +20,6 @@ std::string npy_header(const std::string& descr, const std::string& shape, bool 
 
 std::string safetensors_bytes(const std::string& header, const std::string& data) {
   return io::encode_unsigned(header.size(), 8) + header + data;
-}
-
-std::string gzipped(const Scratch& scratch, const std::string& bytes) {
-  gzFile file = gzopen((scratch / "packed").c_str(), "wb");
-  gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
-  gzclose(file);
-  return scratch.read("packed");
 }
 
 const std::string small_idx = "\0\0\x0b\2\0\0\0\1\0\0\0\2\1\2\xff\xfe"s;
@@ -111,6 +103,9 @@ TEST_CASE("IDX reads the same with and without gzip") {
   const Tensor expected = Tensor::from<std::int16_t>({1, 2}, {258, -2});
   CHECK(load_tensor(scratch.write("plain.gz", small_idx)) == expected);
   CHECK(load_tensor(scratch.write("packed.idx", gzipped(scratch, small_idx))) == expected);
+  const std::string members =
+      gzipped(scratch, small_idx.substr(0, 6)) + gzipped(scratch, small_idx.substr(6));
+  CHECK(load_tensor(scratch.write("members", members)) == expected);
 
   const std::string large = "\0\0\x08\1\0\x30\0\0"s + std::string(3 << 20, '\7');
   CHECK(load_tensor(scratch.write("large", gzipped(scratch, large))) ==
@@ -124,6 +119,8 @@ TEST_CASE("a damaged IDX file is refused with the cause") {
   const std::pair<std::string, std::string> cases[] = {
       {wrong_checksum, "damaged"},
       {small_idx + "x", "more data"},
+      {gzipped(scratch, small_idx + std::string(1 << 20, 'x')), "more data"},
+      {"\0\0\x08\2\x7f\xff\xff\xff\x0f\xff\xff\xffxyz"s, "cut short"},
       {gzipped(scratch, "\0\0\x08\2\x7f\xff\xff\xff\x0f\xff\xff\xffxyz"s), "cut short"}};
   for (const auto& [bytes, cause] : cases) {
     CHECK_THROWS_WITH(load_tensor(scratch.write("t", bytes)), mentions(cause));

@@ -120,7 +120,7 @@ TEST_CASE("functions are inlined with their attributes, defaults and own opset")
   CHECK(numbers(graph["y"], {{graph["x"], tensor({2}, {-8, 8})}}) == Numbers{-1, 3});
 
   model.model.functions[0].nodes = Onnx().node("F", {"a"}, {"b"}, {}, "local").model.graph.nodes;
-  CHECK_THROWS_WITH(model.import(), mentions("call one another"));
+  CHECK_THROWS_WITH(model.import(), mentions("the function F calls itself"));
 }
 
 TEST_CASE("sequences of a fixed length are taken apart at import") {

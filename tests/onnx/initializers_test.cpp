@@ -1,6 +1,7 @@
 // Which initialisers of PyTorch's exporters are weights.
 #include "io/onnx/import/importer.hpp"
 #include "onnx/model_builder.hpp"
+#include "pullback/ops/nn.hpp"
 
 namespace pullback::testing {
 namespace {
@@ -61,6 +62,22 @@ TEST_CASE("weights that the TorchScript exporter merged for being equal train ap
   Graph graph = model.import();
   graph.set_value(graph["a.bias"], tensor({1}, {5}));
   CHECK(numbers(graph["y"]) == Numbers{6});
+}
+
+TEST_CASE("frozen statistics come back from ONNX as state that is frozen") {
+  Graph graph;
+  const Var one = graph.parameter("one", Tensor::full(float32, {2}, 1));
+  const Var mean = graph.state("mean", Tensor(float32, {2}));
+  const Var variance = graph.state("variance", Tensor::full(float32, {2}, 4));
+  graph.set_outputs({batch_norm(graph.input("x", float32, {"n", 2}), one, one, mean, variance)});
+  for (const Var stored : {one, mean, variance}) graph.freeze(stored);
+  Graph imported = from_onnx(to_onnx(graph));
+  for (const char* name : {"one", "mean", "variance"}) {
+    CHECK(imported[name].kind() == VarKind::constant);
+    imported.unfreeze(imported[name]);
+  }
+  CHECK(imported.parameters() == std::vector{imported["one"]});
+  CHECK(imported.variables(VarKind::state).size() == 2);
 }
 
 }  // namespace pullback::testing

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cmath>
+#include <cstdlib>
+#include <fstream>
 
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/proto.hpp"
@@ -37,7 +39,15 @@ struct Onnx {
     return *this;
   }
 
-  std::string bytes() const { return onnx::write_model(model); }
+  /// With PULLBACK_ONNX_SEEDS set, a copy goes to that directory for the fuzzer to start from.
+  std::string bytes() const {
+    std::string encoded = onnx::write_model(model);
+    if (const char* seeds = std::getenv("PULLBACK_ONNX_SEEDS")) {
+      const std::string name = "/test-" + std::to_string(std::hash<std::string>()(encoded));
+      std::ofstream(seeds + name, std::ios::binary) << encoded;
+    }
+    return encoded;
+  }
   Graph import() const { return from_onnx(bytes()); }
   /// The graph as another node's attribute.
   onnx::Attribute body() const { return std::make_shared<const onnx::GraphProto>(model.graph); }

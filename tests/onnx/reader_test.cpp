@@ -81,7 +81,7 @@ TEST_CASE("sparse tensors are made dense, from positions or coordinates") {
     message.add_message(onnx::field::sparse_tensor::indices,
                         integer_bytes(int64, shape, tensor_field::int64_data, indices));
     for (const int extent : {2, 3}) message.add_int64(onnx::field::sparse_tensor::dims, extent);
-    return onnx::TensorReader({}).sparse(bytes).value;
+    return onnx::TensorReader("").sparse(bytes).value;
   };
   const Tensor expected = tensor({2, 3}, {0, 7, 0, 0, 0, 8}, int32);
   CHECK(dense({2}, {1, 5}) == expected);
@@ -134,13 +134,6 @@ TEST_CASE("a model file that is cut anywhere is an error, and no damaged byte is
     }
   }
   CHECK(refused > bytes.size());
-}
-
-TEST_CASE("graphs that nest too deeply are an error") {
-  Onnx model;
-  for (int depth = 0; depth < 40; ++depth)
-    model = Onnx().node("If", {"c"}, {"y"}, {{"then_branch", model.body()}});
-  CHECK_THROWS_WITH(model.import(), mentions("nested more than"));
 }
 
 TEST_CASE("an exporter's notes on the graph and its values are read") {

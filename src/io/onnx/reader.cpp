@@ -1,4 +1,5 @@
 // From the bytes of a model to its structs.
+#include "core/limits.hpp"
 #include "io/onnx/message.hpp"
 #include "io/onnx/proto.hpp"
 #include "io/onnx/tensor_reader.hpp"
@@ -39,6 +40,7 @@ std::vector<Dimension> read_shape(std::string_view bytes) {
   for (Message list(bytes); list.next();) {
     if (!list.is(field::shape::dim)) continue;
     Dimension& dimension = shape.emplace_back();
+    check_rank(shape.size());
     for (Message message(list.bytes()); message.next();) {
       if (message.is(field::dimension::dim_value)) dimension = message.integer();
       if (message.is(field::dimension::dim_param)) dimension = std::string(message.bytes());
@@ -90,12 +92,12 @@ List& list_in(Attribute& value) {
 // NOLINTBEGIN(misc-no-recursion): graphs nest, to a bounded depth.
 class ModelReader {
  public:
-  explicit ModelReader(const std::filesystem::path& path) : tensors_(path) {}
+  explicit ModelReader(TensorReader tensors) : tensors_(std::move(tensors)) {}
 
   ModelProto model(std::string_view bytes) {
     ModelProto model;
     bool has_graph = false;
-    for (Message message(bytes); message.next();) {
+    for (Message message(bytes); next(message);) {
       has_graph = has_graph || message.is(field::model::graph);
       if (message.is(field::model::ir_version)) model.ir_version = message.integer();
       if (message.is(field::model::producer_name)) model.producer = message.bytes();
@@ -112,12 +114,17 @@ class ModelReader {
   }
 
  private:
-  static constexpr int deepest = 32;
+  // Two bytes of a file can stand for a struct of a hundred times that.
+  bool next(Message& message) {
+    constexpr std::size_t typical_struct = 128;
+    structs_.add(typical_struct);
+    return message.next();
+  }
 
   GraphProto graph(std::string_view bytes, int depth) {
-    if (depth > deepest) fail("graphs are nested more than {} deep.", deepest);
+    check_nesting(depth);
     GraphProto graph;
-    for (Message message(bytes); message.next();) {
+    for (Message message(bytes); next(message);) {
       if (message.is(field::graph::name)) graph.name = message.bytes();
       if (message.is(field::graph::node)) graph.nodes.push_back(node(message.bytes(), depth));
       if (message.is(field::graph::input)) graph.inputs.push_back(read_value_info(message.bytes()));
@@ -137,7 +144,7 @@ class ModelReader {
   FunctionProto function(std::string_view bytes) {
     FunctionProto function;
     std::string_view overload;
-    for (Message message(bytes); message.next();) {
+    for (Message message(bytes); next(message);) {
       if (message.is(field::function::name)) function.name = message.bytes();
       if (message.is(field::function::domain)) function.domain = read_domain(message);
       if (message.is(field::function::overload)) overload = message.bytes();
@@ -155,7 +162,7 @@ class ModelReader {
   NodeProto node(std::string_view bytes, int depth) {
     NodeProto node;
     std::string_view overload;
-    for (Message message(bytes); message.next();) {
+    for (Message message(bytes); next(message);) {
       if (message.is(field::node::op_type)) node.op_type = message.bytes();
       if (message.is(field::node::name)) node.name = message.bytes();
       if (message.is(field::node::domain)) node.domain = read_domain(message);
@@ -165,6 +172,7 @@ class ModelReader {
       if (message.is(field::node::attribute))
         add_attribute(message.bytes(), depth, node.attributes);
     }
+    check_nodes(nodes_ += std::max<std::int64_t>(std::ssize(node.outputs), 1));
     node.op_type = with_overload(node.op_type, overload);
     return node;
   }
@@ -198,6 +206,8 @@ class ModelReader {
   }
 
   TensorReader tensors_;
+  io::SizeTally structs_;
+  std::int64_t nodes_ = 0;
 };
 // NOLINTEND(misc-no-recursion)
 
@@ -205,7 +215,10 @@ class ModelReader {
 
 ModelProto read_model(std::string_view bytes, const std::filesystem::path& path) {
   try {
-    return ModelReader(path).model(bytes);
+    // Sparse and external tensors can be far larger than the file, so all are measured first.
+    io::SizeTally tensors;
+    ModelReader(TensorReader(tensors)).model(bytes);
+    return ModelReader(TensorReader(path)).model(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
     fail("this is not an ONNX model, or it is cut short.");
   } catch (const protozero::exception&) {

@@ -69,10 +69,6 @@ std::string listed_bytes(const TensorFields& tensor, DType dtype) {
   return bytes;
 }
 
-bool lies_inside(const fs::path& file, const fs::path& folder) {
-  return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
-}
-
 // Row-major positions, from positions or from coordinates.
 Ints sparse_positions(const Tensor& indices, std::int64_t count, const Ints& shape,
                       std::int64_t size) {
@@ -100,27 +96,6 @@ NamedTensor named_tensor(const std::string& name, const Decode& decode) {
 
 }  // namespace
 
-// A model from elsewhere must not be able to name any file of the machine, not even by a link.
-// Download caches link the model and its data into one other folder, so that one counts too.
-fs::path TensorReader::external_file(std::string_view location) const {
-  if (model_.empty())
-    fail("its data is in the file {}. Load the model from its own file.", location);
-  std::error_code ignored;  // A path that cannot be resolved is empty, and so lies in no folder.
-  const fs::path folder = fs::absolute(model_, ignored).parent_path();
-  const fs::path name = fs::path(location).lexically_normal();
-  fs::path file = fs::weakly_canonical(folder / name, ignored);
-  const bool is_inside = lies_inside(file, fs::canonical(folder, ignored)) ||
-                         file.parent_path() == fs::canonical(model_, ignored).parent_path();
-  if (name.empty() || name.is_absolute() || *name.begin() == ".." ||
-      location.find('\0') != location.npos || !is_inside) {
-    fail(
-        "its data is in \"{}\", but external data must be named relative to the model's folder, "
-        "and lie inside it.",
-        location);
-  }
-  return file;
-}
-
 std::string_view TensorReader::external_bytes(const Entries& entries, std::size_t needed) {
   const auto count = [&](std::string_view key, std::uint64_t value) {
     const auto entry = entries.find(key);
@@ -132,19 +107,28 @@ std::string_view TensorReader::external_bytes(const Entries& entries, std::size_
     return value;
   };
   const std::string location(entries.contains("location") ? entries.at("location") : "");
-  const fs::path file = external_file(location);
+  if (model_.empty())
+    fail("its data is in the file {}. Load the model from its own file.", location);
+  const fs::path file = io::file_beside(model_, location);
   return io::with_path(location, [&] {
-    if (!files_.contains(location)) files_[location] = io::read_file(file);
-    std::string_view rest = files_[location].bytes;
+    if (!files_.contains(file)) files_[file] = io::read_file(file);
+    std::string_view rest = files_[file].bytes;
     io::take_bytes(rest, count("offset", 0), "what comes before the tensor");
     return io::take_bytes(rest, count("length", needed), "the tensor");
   });
+}
+
+Tensor TensorReader::measured(DType dtype, const Ints& shape) {
+  const std::size_t bytes = dense_bytes(dtype, shape);
+  with_context([] { return "the tensors up to here"; }, [&] { total_->add(bytes); });
+  return {dtype, {0}};
 }
 
 NamedTensor TensorReader::dense(std::string_view bytes) {
   const TensorFields tensor = read_tensor_fields(Message(bytes));
   NamedTensor named = named_tensor(tensor.name, [&] {
     const io::RawLayout layout{to_dtype(tensor.element_type), tensor.shape};
+    if (total_ != nullptr) return measured(layout.dtype, layout.shape);
     if (tensor.is_external) {
       return io::decode_tensor(
           layout, {external_bytes(tensor.external, dense_bytes(layout.dtype, layout.shape))});
@@ -155,6 +139,10 @@ NamedTensor TensorReader::dense(std::string_view bytes) {
   const auto stated = tensor.metadata.find(kind_key);
   for (const VarKind kind : {VarKind::parameter, VarKind::constant, VarKind::state}) {
     if (stated != tensor.metadata.end() && stated->second == to_string(kind)) named.kind = kind;
+  }
+  if (stated != tensor.metadata.end() && stated->second == frozen_state_kind) {
+    named.kind = VarKind::state;
+    named.is_frozen = true;
   }
   return named;
 }
@@ -169,6 +157,7 @@ NamedTensor TensorReader::sparse(std::string_view bytes) {
     if (message.is(field::sparse_tensor::dims)) message.append_integers(shape);
   }
   return named_tensor(values.name, [&] {
+    if (total_ != nullptr) return measured(values.value.dtype(), shape);
     Tensor whole(values.value.dtype(), shape);
     const std::size_t width = size_of(whole.dtype());
     const char* next = static_cast<const char*>(values.value.data());

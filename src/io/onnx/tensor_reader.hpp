@@ -3,6 +3,7 @@
 
 #include "io/file.hpp"
 #include "io/onnx/proto.hpp"
+#include "io/size_tally.hpp"
 
 namespace pullback::onnx {
 
@@ -10,6 +11,8 @@ class TensorReader {
  public:
   /// `model` is the model's file, or empty if it has none.
   explicit TensorReader(std::filesystem::path model) : model_(std::move(model)) {}
+  /// A reader that only adds up the sizes of the tensors, and gives empty ones.
+  explicit TensorReader(io::SizeTally& total) : total_(&total) {}
 
   /// From the bytes of a TensorProto, and of a SparseTensorProto.
   NamedTensor dense(std::string_view bytes);
@@ -19,10 +22,11 @@ class TensorReader {
   using Entries = std::map<std::string_view, std::string_view>;
 
   std::string_view external_bytes(const Entries& entries, std::size_t needed);
-  std::filesystem::path external_file(std::string_view location) const;
+  Tensor measured(DType dtype, const Ints& shape);
 
   std::filesystem::path model_;
-  std::map<std::string, io::FileBytes, std::less<>> files_;
+  io::SizeTally* total_ = nullptr;
+  std::map<std::filesystem::path, io::FileBytes> files_;
 };
 
 }  // namespace pullback::onnx

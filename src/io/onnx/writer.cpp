@@ -85,13 +85,15 @@ class DataWriter {
 
 void add_tensor(pbf_writer& message, field::Number number, const NamedTensor& stored,
                 DataWriter& data) {
-  const auto& [name, value, kind] = stored;
+  const auto& [name, value, kind, is_frozen] = stored;
   pbf_writer tensor(message, number);
   for (const std::int64_t extent : value.shape()) tensor.add_int64(field::tensor::dims, extent);
   tensor.add_int64(field::tensor::data_type, to_element_type(value.dtype()));
   tensor.add_string(field::tensor::name, name);
   data.add(tensor, value);
-  if (kind) add_entry(tensor, field::tensor::metadata_props, kind_key, to_string(*kind));
+  if (kind)
+    add_entry(tensor, field::tensor::metadata_props, kind_key,
+              is_frozen ? frozen_state_kind : to_string(*kind));
 }
 
 std::string encode_shape(const std::vector<Dimension>& dimensions) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/build.hpp"
+#include "graph/transaction.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
 
@@ -29,7 +30,10 @@ Results Operators::add(Graph& graph, Operator definition, std::vector<Var> input
   while (!inputs.empty() && !inputs.back()) inputs.pop_back();
   GraphData& data = Access::data(graph);
   const Override final(data.interceptor, nullptr);
+  // Translation goes on after an error, so no half of a node may stay.
+  Transaction transaction(graph);
   Results added = add_node(data, {.op = &op, .inputs = std::move(inputs)}, 0);
+  transaction.commit();
   // It takes over the symbols of the node that it replaces, which a body would otherwise capture.
   for (const Var result : added) {
     for (const Dim& extent : result.shape()) {

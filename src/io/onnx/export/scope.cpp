@@ -4,6 +4,7 @@
 
 #include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "io/frozen_state.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/translation.hpp"
 #include "io/raw_tensor.hpp"
@@ -48,7 +49,9 @@ std::string Scope::operator[](Var variable) {
   if ((outer_ != nullptr || is_literal(variable, model_.source)) &&
       value.byte_size() < least_external_bytes)
     return names_[variable] = constant(value);
-  model_.initializers.push_back({define(variable), value, variable.kind()});
+  const bool is_frozen = is_frozen_state(variable);
+  model_.initializers.push_back(
+      {define(variable), value, is_frozen ? VarKind::state : variable.kind(), is_frozen});
   return names_[variable];
 }
 

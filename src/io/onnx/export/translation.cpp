@@ -33,6 +33,8 @@ class Translator {
     const Call op(node, operators_);
     try {
       return in_declared_shapes(op, replace(op));
+    } catch (const LimitError&) {
+      throw;
     } catch (const Error& error) {
       // It is only an error if an output turns out to need the node.
       Operator refused{{.name = node.op().name}};

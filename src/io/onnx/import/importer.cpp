@@ -8,6 +8,7 @@
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/initializers.hpp"
+#include "io/onnx/import/inlined_size.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback::onnx {
@@ -153,6 +154,7 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
     import.functions[qualified_name(function.domain, function.name)] = &function;
   }
   require_supported(model, import);
+  check_inlined_size(model.graph.nodes, import);
   const GraphProto proto = with_merged_weights_apart(model);
   {
     GraphData& data = Access::data(import.graph);

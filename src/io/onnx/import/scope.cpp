@@ -16,10 +16,6 @@
 namespace pullback::onnx {
 namespace {
 
-// Functions that call one another can stand for endlessly, or exponentially, many nodes.
-constexpr int deepest_nesting = 64;
-constexpr std::int64_t most_inlined_nodes = 1'000'000;
-
 // The node's inputs, and what its subgraphs take from outside.
 std::set<std::string> names_read(const NodeProto& node) {
   std::set<std::string> names(node.inputs.begin(), node.inputs.end());
@@ -151,7 +147,7 @@ void Scope::define(const std::string& name, Value value) {
 }
 
 Results Scope::add_graph(const GraphProto& graph) {
-  for (const auto& [name, value, stated] : graph.initializers) {
+  for (const auto& [name, value, stated, is_frozen] : graph.initializers) {
     if (outer_ != nullptr && values_.contains(name)) continue;  // The default of a given input.
     const std::string own = outer_ == nullptr ? name : import_.free_name(name);
     const VarKind kind =
@@ -159,6 +155,7 @@ Results Scope::add_graph(const GraphProto& graph) {
     define(name, kind == VarKind::parameter ? import_.graph.parameter(own, value)
                  : kind == VarKind::state   ? import_.graph.state(own, value)
                                             : import_.graph.constant(own, value));
+    if (is_frozen) import_.graph.freeze(import_.graph[own]);
   }
   add_nodes(graph.nodes);
   Results outputs;
@@ -189,11 +186,6 @@ Results Scope::add_subgraph(const GraphProto& graph, std::span<const Var> argume
 }
 
 Results Scope::add_function(const FunctionProto& function, const NodeProto& call) const {
-  import_.inlined_nodes += std::ssize(function.nodes) + 1;
-  if (import_.depth > deepest_nesting)
-    fail("functions call one another more than {} deep.", deepest_nesting);
-  if (import_.inlined_nodes > most_inlined_nodes)
-    fail("functions stand for more than {} nodes.", most_inlined_nodes);
   if (call.inputs.size() > function.inputs.size()) {
     fail("the function has {} inputs, but is given {}.", function.inputs.size(),
          call.inputs.size());

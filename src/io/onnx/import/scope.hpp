@@ -30,7 +30,6 @@ struct Import {
   /// Copies of stored variables, each with the name that it takes if its original is dropped.
   std::vector<std::pair<std::string, std::string>> heirs;
   int depth = 0;
-  std::int64_t inlined_nodes = 0;
 
   /// `name`, with a number after it if it is taken or still to come.
   std::string free_name(const std::string& name) const;

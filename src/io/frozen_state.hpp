@@ -1,0 +1,12 @@
+// Files keep frozen state apart from other constants, which would unfreeze into parameters.
+#pragma once
+
+#include "graph/data.hpp"
+
+namespace pullback {
+
+inline bool is_frozen_state(Var variable) {
+  return variable.kind() == VarKind::constant && Access::data(variable).thawed == VarKind::state;
+}
+
+}  // namespace pullback
