@@ -46,3 +46,8 @@ add_custom_command(OUTPUT page_examples.cpp DEPENDS docs/extract.cmake ${pages} 
 target_sources(test_docs PRIVATE page_examples.cpp)
 add_dependencies(test_docs pullback_command)
 target_compile_definitions(test_docs PRIVATE PULLBACK_COMMAND="$<TARGET_FILE:pullback_command>")
+
+option(PULLBACK_BUILD_FUZZERS "Build the libFuzzer targets, with Clang" OFF)
+if(PULLBACK_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()
