@@ -5,6 +5,7 @@
 #include <bit>
 #include <optional>
 
+#include "core/fail.hpp"
 #include "io/file.hpp"
 #include "pullback/io.hpp"
 
@@ -45,7 +46,7 @@ bool acts_on_display(std::uint32_t code) {
 
 }  // namespace
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view text) try {
   std::string shown;
   while (!text.empty()) {
     const std::optional<Character> character = first_character(text);
@@ -59,6 +60,8 @@ std::string printable(std::string_view text) {
     text.remove_prefix(character ? character->bytes : 1);
   }
   return shown;
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 void save_bytes(std::string_view bytes, const std::filesystem::path& path) {

@@ -109,15 +109,25 @@ TEST_CASE("any allocation in reading or writing may fail, and gives a LimitError
   const auto json = scratch / "m.json", onnx = scratch / "m.onnx", npy = scratch / "t.npy";
   const auto safetensors = scratch / "m.safetensors";
   const auto idx = scratch.write("t.gz", gzipped(scratch, "\0\0\x08\1\0\0\0\1a"s));
-  const std::function<void()> calls[] = {
-      [&] { from_json(text); },           [&] { to_json(nested); },
-      [&] { from_onnx(bytes); },          [&] { to_onnx(graph); },
-      [&] { check_model_path(json); },    [&] { save_model(graph, json, apart); },
-      [&] { load_model(json); },          [&] { save_model(graph, onnx, external); },
-      [&] { load_model(onnx); },          [&] { save_model(graph, safetensors); },
-      [&] { load_model(safetensors); },   [&] { save_tensors(tensors, safetensors, metadata); },
-      [&] { load_tensors(safetensors); }, [&] { save_tensor(graph["w"].value(), npy); },
-      [&] { load_tensor(npy); },          [&] { load_tensor(idx); }};
+  const std::function<void()> calls[] = {[&] { from_json(text); },
+                                         [&] { to_json(nested); },
+                                         [&] { from_onnx(bytes); },
+                                         [&] { to_onnx(graph); },
+                                         [&] { printable(text); },
+                                         [&] { to_dot(graph); },
+                                         [&] { save_bytes(text, npy); },
+                                         [&] { check_model_path(json); },
+                                         [&] { save_model(graph, json, apart); },
+                                         [&] { load_model(json); },
+                                         [&] { save_model(graph, onnx, external); },
+                                         [&] { load_model(onnx); },
+                                         [&] { save_model(graph, safetensors); },
+                                         [&] { load_model(safetensors); },
+                                         [&] { save_tensors(tensors, safetensors, metadata); },
+                                         [&] { load_tensors(safetensors); },
+                                         [&] { save_tensor(graph["w"].value(), npy); },
+                                         [&] { load_tensor(npy); },
+                                         [&] { load_tensor(idx); }};
   for (const std::function<void()>& call : calls) {
     CAPTURE(&call - calls);
     call();

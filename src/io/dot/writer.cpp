@@ -1,6 +1,7 @@
 // A diagram in the DOT language. Names appear only inside labels, never as identifiers.
 #include <array>
 
+#include "core/fail.hpp"
 #include "core/format.hpp"
 #include "io/dot/diagram.hpp"
 
@@ -111,7 +112,7 @@ std::string arrow_text(const Arrow& arrow, bool horizontal) {
 }  // namespace
 }  // namespace dot
 
-std::string to_dot(const Graph& graph, const DotOptions& options) {
+std::string to_dot(const Graph& graph, const DotOptions& options) try {
   const dot::Diagram diagram = dot::diagram_of(graph, options);
   std::string text = fmt::format(
       R"(digraph model {{
@@ -125,6 +126,8 @@ std::string to_dot(const Graph& graph, const DotOptions& options) {
   dot::write_frame(diagram, diagram.frames.front(), "  ", text);
   for (const dot::Arrow& arrow : diagram.arrows) text += dot::arrow_text(arrow, options.horizontal);
   return text + "}\n";
+} catch (const std::bad_alloc&) {
+  fail_out_of_memory();
 }
 
 }  // namespace pullback
