@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "kernels/fusion/broadcast.hpp"
@@ -106,7 +107,12 @@ KernelCall describe(const Schedule& schedule, const Schedule::Call& call) {
 void require_mappable(const KernelCall& call, const Schedule::Buffer& buffer) {
   constexpr std::size_t most_bytes = std::size_t{1} << 52;
   if (buffer.bytes <= most_bytes) return;
-  fail("{}: {}: {} is too large to address.", call.node, call.op, buffer.variable.type());
+  with_context(
+      [&] { return fmt::format("{}: {}: {}", call.node, call.op, buffer.variable.type()); },
+      [&] {
+        check_memory(buffer.bytes);
+        fail("it is too large to address.");
+      });
 }
 
 // All-ones bytes are a NaN in every floating-point dtype.

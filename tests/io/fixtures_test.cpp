@@ -13,10 +13,10 @@ namespace fixtures_test {
 using namespace pullback;
 using nlohmann::json;
 
-const std::filesystem::path v1 = PULLBACK_SOURCE_DIR "/tests/fixtures/v1";
+std::string v1(const std::string& name) { return PULLBACK_SOURCE_DIR "/tests/fixtures/v1/" + name; }
 
 const NamedTensors& expected() {
-  static const NamedTensors tensors = load_tensors(v1 / "expected.safetensors");
+  static const NamedTensors tensors = load_tensors(v1("expected.safetensors"));
   return tensors;
 }
 
@@ -38,8 +38,8 @@ void check_outputs(const std::string& prefix, const Graph& graph, const Feeds& f
 TEST_CASE("a model of version 1 computes what it did, in each spelling") {
   const std::string name = GENERATE("model.json", "model-apart.json", "model.safetensors");
   CAPTURE(name);
-  Graph graph = load_model(v1 / name);
-  CHECK(to_json(graph) == to_json(load_model(v1 / "model.json")));
+  Graph graph = load_model(v1(name));
+  CHECK(to_json(graph) == to_json(load_model(v1("model.json"))));
   CHECK(graph["x"].shape() == Shape{"batch", 4});
   for (const std::string stored : {"float16", "bfloat16", "float32"})
     CHECK(graph[stored].value() == expected().at("bits/" + stored));
@@ -54,13 +54,13 @@ TEST_CASE("a model of version 1 computes what it did, in each spelling") {
 }
 
 TEST_CASE("the initialisers of version 1 draw what they did") {
-  check_outputs("initialized/", load_model(v1 / "initialized.json"));
+  check_outputs("initialized/", load_model(v1("initialized.json")));
 }
 
 TEST_CASE("a checkpoint of version 1 resumes as it did") {
-  const Graph model = load_model(v1 / "checkpoint.safetensors");
+  const Graph model = load_model(v1("checkpoint.safetensors"));
   Trainer trainer(model, Loss::cross_entropy(), {.optimizer = adam({.learning_rate = 0.05})});
-  CHECK(trainer.load_checkpoint(v1 / "checkpoint.safetensors") == Metadata{{"note", "kept"}});
+  CHECK(trainer.load_checkpoint(v1("checkpoint.safetensors")) == Metadata{{"note", "kept"}});
   CHECK(trainer.steps() == 6);
   const Dataset data = {{"x", expected().at("data/x")}, {"target", expected().at("data/target")}};
   const Progress end = trainer.fit(
@@ -72,12 +72,12 @@ TEST_CASE("a checkpoint of version 1 resumes as it did") {
 }
 
 TEST_CASE("the ops of version 1 keep their names, attributes and results") {
-  check_outputs("ops/", load_model(v1 / "ops.json"));
+  check_outputs("ops/", load_model(v1("ops.json")));
 }
 
 TEST_CASE("the attributes that a file of version 1 leaves out keep their defaults") {
-  const json defaults = json::parse(std::ifstream(v1 / "defaults.json"));
-  json document = json::parse(std::ifstream(v1 / "ops.json"));
+  const json defaults = json::parse(std::ifstream(v1("defaults.json")));
+  json document = json::parse(std::ifstream(v1("ops.json")));
   const std::string spelled_out = to_json(from_json(document.dump()));
   std::size_t left_out = 0;
   for (json& node : document["nodes"]) {

@@ -57,6 +57,7 @@ TEST_CASE("a kernel's tables are checked against the memory limit before they ar
 }
 
 TEST_CASE("a kernel whose offsets or sizes would overflow is refused") {
+  const WithLimits unlimited({.memory = INT64_MAX});
   const Call calls[] = {
       {"adaptive_max_pool", {{1, 2, vast << 16, 5}}, R"("size": [2, 3])"},
       {"affine_channel", {{vast << 16, 3, 9}, {9}, {9}}, R"("layout": "NHWC")"},

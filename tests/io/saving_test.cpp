@@ -44,7 +44,8 @@ void save_kind(const std::filesystem::path& path, const std::string& weights, co
 }  // namespace
 
 // These take the place of the C library's.
-extern "C" int rename(const char* from, const char* to) noexcept {
+extern "C" int watched_rename(const char* from, const char* to) asm("rename");
+int watched_rename(const char* from, const char* to) {
   if (!before_rename || before_rename()) return renameat(AT_FDCWD, from, AT_FDCWD, to);
   errno = EIO;
   return -1;
