@@ -13,6 +13,12 @@ class Generator {
  public:
   explicit Generator(std::uint64_t seed) : sample_{Graph({.seed = seed}), {}, seed}, random_(seed) {
     dims_ = {{"n", chance(12) ? 0 : between(1, 4)}, {"t", between(1, 9)}};
+    if (is_large()) {
+      dims_["n"] = between(1, 2);
+      const Var image = input({"n", between(3, 48), between(24, 56), between(24, 56)}, 1);
+      values_.push_back(image_layout_ == Layout::NCHW ? image : permute(image, {0, 2, 3, 1}));
+      return;
+    }
     Shape shape(between(1, 4));
     for (Dim& dim : shape) dim = chance(40) ? 0 : chance(3) ? 2 * between(1, 9) : between(1, 7);
     if (chance(2)) shape[0] = "n";
@@ -28,10 +34,13 @@ class Generator {
         &G::product,     &G::product,     &G::convolved,  &G::convolved,  &G::pooled,
         &G::per_channel, &G::per_channel, &G::normalized, &G::attended,   &G::recurrent,
         &G::controlled};
-    for (std::int64_t count = between(2, 14); count > 0; --count) {
+    for (std::int64_t count = is_large() ? between(1, 2) : 0; count > 0; --count)
+      values_.push_back(image_block(values_.back()));
+    const std::int64_t most_elements = is_large() ? 200'000 : 20'000;
+    for (std::int64_t count = is_large() ? between(0, 3) : between(2, 14); count > 0; --count) {
       const Var x = chance(4) ? any_value() : values_.back();
       const Var y = (this->*steps[between(0, std::ssize(steps) - 1)])(x);
-      if (y && y != x && y.rank() <= 5 && size(element_count(y.shape())) <= 20'000)
+      if (y && y != x && y.rank() <= 5 && size(element_count(y.shape())) <= most_elements)
         values_.push_back(y);
     }
     Vars outputs = {values_.back()};
@@ -44,6 +53,9 @@ class Generator {
   }
 
  private:
+  // Winograd's algorithm, chained convolutions and work for several threads need large images.
+  bool is_large() const { return sample_.seed % 50 == 49; }
+
   std::int64_t between(std::int64_t low, std::int64_t high) {
     return low + static_cast<std::int64_t>(random_() % (high - low + 1));
   }
@@ -53,7 +65,7 @@ class Generator {
   std::int64_t axis_of(Var x) { return between(-x.rank(), x.rank() - 1); }
   Layout layout() { return chance(2) ? Layout::NCHW : Layout::NHWC; }
   std::string name() { return "v" + std::to_string(names_++); }
-  // Wide enough, now and then, for whole register tiles and for Winograd's algorithm.
+  // Wide enough, now and then, for whole register tiles.
   std::int64_t width() { return chance(3) ? 8 * between(2, 5) : between(1, 12); }
 
   Tensor drawn(const Shape& shape, double scale, double center = 0) {
@@ -222,6 +234,37 @@ class Generator {
     return conv(x, weight(shape, element_count(shape) / filters), options);
   }
 
+  // A residual block, or an inverted one around a depthwise convolution, of a large image.
+  Var image_block(Var x) {
+    const std::int64_t axis = image_layout_ == Layout::NCHW ? 1 : -1;
+    const auto layer = [&](Var from, std::int64_t filters, std::int64_t kernel, bool depthwise) {
+      const Dim depth = depthwise ? 1 : from.dim(axis);
+      const Shape shape =
+          axis == 1 ? Shape{filters, depth, kernel, kernel} : Shape{filters, kernel, kernel, depth};
+      const Var w = sample_.graph.parameter(
+          name(),
+          drawn(shape, 1.5 / std::sqrt(static_cast<double>(size(depth) * kernel * kernel))));
+      return conv(from, w,
+                  {.bias = chance(2) ? sample_.graph.parameter(name(), drawn({filters}, 1)) : Var(),
+                   .strides = {depthwise && chance(3) ? 2 : 1},
+                   .pads = {kernel / 2 - (kernel > 1 && chance(5) ? 1 : 0)},
+                   .groups = depthwise ? filters : 1,
+                   .layout = image_layout_});
+    };
+    // Among so many elements some lie at any kink, which loosens the comparison of gradients.
+    const auto activated = [&](Var y) { return chance(2) ? tanh(y) : chance(2) ? relu6(y) : y; };
+    const std::int64_t channels = size(x.dim(axis));
+    Var y;
+    if (chance(2)) {
+      y = layer(x, chance(2) ? channels : between(8, 48), 3, false);
+    } else {
+      const std::int64_t wide = between(64, 112);
+      y = activated(layer(activated(layer(x, wide, 1, false)), wide, 3, true));
+      y = layer(y, chance(2) ? channels : between(3, 32), 1, false);
+    }
+    return activated(y.shape() == x.shape() ? x + y : y);
+  }
+
   Var pooled(Var x) {
     const Layout order = layout();
     if (channels_of(x, order) == 0) return {};
@@ -310,6 +353,7 @@ class Generator {
 
   RandomGraph sample_;
   std::mt19937_64 random_;
+  Layout image_layout_ = sample_.seed % 100 < 50 ? Layout::NCHW : Layout::NHWC;
   Bindings dims_;
   Vars values_;
   int names_ = 0;

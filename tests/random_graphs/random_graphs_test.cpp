@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "random_graphs/random_graph.hpp"
 #include "support/run.hpp"
@@ -27,6 +28,20 @@ TEST_CASE("random graphs give the results of a plain run in float64") {
     save_tensors(small.feeds, fmt::format("fault_{}_inputs.safetensors", seed));
     FAIL_CHECK(find_fault(small) << '\n' << to_string(small.graph));
   }
+}
+
+TEST_CASE("the generator's graphs reach each of the planner's special forms") {
+  std::set<std::string> missing = {"conv_chain",          "normalized_max", "packed_conv",
+                                   "packed_matmul",       "recurrent_walk", "tiled_attention",
+                                   "packed_winograd_conv"};
+  for (std::uint64_t seed = 0; seed < 2000 && !missing.empty(); ++seed) {
+    const RandomGraph sample = generate_graph(seed);
+    const Graph& graph = sample.graph;
+    const Plan plan = Interpreter(graph).prepare(
+        {graph.inputs(), bind_dims(feeds_for(graph, sample.feeds)), graph.outputs()});
+    for (const KernelCall& call : plan.calls()) missing.erase(call.op.substr(0, call.op.find('+')));
+  }
+  CHECK(missing == std::set<std::string>());
 }
 
 TEST_CASE("shrinking leaves the node at fault alone") {
