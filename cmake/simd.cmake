@@ -1,11 +1,18 @@
 # Chooses the SIMD targets that the *_simd.cpp files are compiled for. One is picked at run time.
 pullback_glob(simd_sources src/kernels/*_simd.cpp)
 if(PULLBACK_SINGLE_SIMD_TARGET)
-  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -O2 -march=haswell -maes)
-  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
+  set(pullback_simd_definitions HWY_COMPILE_ONLY_STATIC)
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -O2)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -march=haswell -maes)
+  endif()
 else()
-  # SSSE3 adds nothing that SSE4 and the portable target do not cover. The loops keep vectors
-  # in arrays, which the sizeless vectors of SVE and RVV forbid; Arm processors use NEON.
-  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS
-               "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+  # Other x86 targets add nothing that the loops use. These keep vectors in arrays, which the
+  # sizeless vectors of SVE and RVV forbid; Arm processors use NEON.
+  set(targets "HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR")
+  if(hwy_VERSION VERSION_GREATER_EQUAL 1.0.4)
+    string(APPEND targets "|HWY_NEON_WITHOUT_AES")
+  endif()
+  set(pullback_simd_definitions "HWY_DISABLED_TARGETS=(~(${targets}))")
 endif()
+set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS ${pullback_simd_definitions})

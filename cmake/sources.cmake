@@ -30,4 +30,28 @@ function(pullback_configure_source_target target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion
                          -Wno-missing-field-initializers -ffp-contract=off
                          $<$<BOOL:${PULLBACK_WARNINGS_AS_ERRORS}>:-Werror>)
+  # Clang 19 finds a deprecated call inside the std::stable_sort of libstdc++ 12.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+endfunction()
+
+# The same for a library. Only what the public headers declare is visible from outside.
+function(pullback_configure_library target)
+  pullback_configure_source_target(${target})
+  # Releases keep the source interface, not the binary one. Shared and static libraries are made of
+  # the same objects.
+  set_target_properties(${target} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL ""
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # Results must not depend on the flags of a project that includes this one, and one that names no
+  # build type must not get kernels that are fifty times slower.
+  target_compile_options(${target} BEFORE PRIVATE -fno-fast-math $<$<CONFIG:>:-O2>)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    if(BUILD_SHARED_LIBS)
+      set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+      target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
+      set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${exports})
+    endif()
+  endif()
 endfunction()

@@ -1,13 +1,20 @@
 find_package(Catch2 REQUIRED)
 
-# What all test programs share. Tests may look at the library's internals.
+# Tests may look at the library's internals, which a shared library hides.
+add_library(pullback_internals STATIC $<TARGET_OBJECTS:pullback>)
+set_target_properties(pullback_internals PROPERTIES LINKER_LANGUAGE CXX)
+target_compile_features(pullback_internals PUBLIC cxx_std_20)
+target_compile_definitions(pullback_internals INTERFACE ${pullback_simd_definitions})
+target_include_directories(pullback_internals INTERFACE ../include ../src ..)
+target_link_libraries(pullback_internals PUBLIC ${pullback_dependencies} nlohmann_json::nlohmann_json)
+
+# What all test programs share.
 pullback_glob(support_sources support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 pullback_batch_by_directory(test_support)
-target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC PULLBACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC pullback Catch2::Catch2 fmt::fmt hwy::hwy
-                                          nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(test_support PUBLIC pullback_internals Catch2::Catch2)
 if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize=")
   target_compile_definitions(test_support PUBLIC PULLBACK_SANITIZED)
 endif()
@@ -32,6 +39,12 @@ target_compile_definitions(test_cli PRIVATE PULLBACK_COMMAND="$<TARGET_FILE:pull
 if(TARGET pullback::mpi)
   target_compile_definitions(test_cli PRIVATE PULLBACK_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()
+
+# The program of scripts/trial, here against the library of this build.
+add_executable(newcomer adoption/newcomer.cpp)
+target_compile_options(newcomer PRIVATE -O0)
+target_link_libraries(newcomer PRIVATE pullback::pullback)
+add_test(NAME adoption COMMAND newcomer)
 
 # These examples need no data, and check their own answers.
 foreach(example custom_op ode_fit physics_informed)

@@ -7,6 +7,7 @@
 #include "graph/liveness.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/export/scope.hpp"
+#include "pullback/version.hpp"
 
 namespace pullback::onnx {
 namespace {
@@ -81,7 +82,7 @@ ModelProto export_model(const Graph& graph) {
   }
   return {.ir_version = exported_ir_version,
           .producer = "pullback",
-          .producer_version = PULLBACK_VERSION,
+          .producer_version = std::string(version()),
           .opsets = {{"", exported_opset}},
           .graph = std::move(main)};
 }

@@ -1,0 +1,25 @@
+# A new user's project, which scripts/trial copies out of the checkout and builds.
+cmake_minimum_required(VERSION 3.22)
+project(newcomer CXX)
+
+if(PULLBACK_URL)
+  include(FetchContent)
+  FetchContent_Declare(pullback GIT_REPOSITORY ${PULLBACK_URL} GIT_TAG ${PULLBACK_TAG})
+  FetchContent_MakeAvailable(pullback)
+  if(TARGET test_support OR TARGET pullback_command OR CMAKE_BUILD_TYPE OR BUILD_SHARED_LIBS)
+    message(FATAL_ERROR "Pullback has added its tests or its command, or changed our settings.")
+  endif()
+else()
+  find_package(pullback REQUIRED)
+endif()
+
+foreach(kind COMPILE_OPTIONS COMPILE_DEFINITIONS LINK_OPTIONS)
+  get_target_property(forced pullback::pullback INTERFACE_${kind})
+  if(forced)
+    message(FATAL_ERROR "Pullback forces ${forced} on its users.")
+  endif()
+endforeach()
+
+add_executable(newcomer newcomer.cpp)
+target_compile_options(newcomer PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+target_link_libraries(newcomer PRIVATE pullback::pullback)
