@@ -1,5 +1,6 @@
 #include "graph/sample.hpp"
 #include "pullback/pullback.hpp"
+#include "runtime/arena_guard.hpp"
 #include "support/run.hpp"
 
 using namespace pullback;
@@ -120,7 +121,7 @@ TEST_CASE("a chain of element-wise ops runs in the memory of one tensor") {
   const Var x = graph.input("x", float32, {1024});
   Var y = x;
   for (int i = 0; i < 20; ++i) y = tanh(y + x);
-  CHECK(Interpreter(graph).prepare({{x}, {}, {y}}).arena_bytes() == 4096);
+  CHECK(Interpreter(graph).prepare({{x}, {}, {y}}).arena_bytes() == 4096 + arena_red_zone);
 }
 
 TEST_CASE("a training step has the same bits on any number of threads") {
