@@ -1,6 +1,7 @@
 #include "pullback/tensor.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -120,6 +121,8 @@ void* Tensor::mutable_data() {
   if (!writable_ || owner_.use_count() > 1) {
     *this = copy_of(dtype_, shape_, data_, static_cast<std::size_t>(size_));
   }
+  // Another thread may just have read from the last other copy, and dropped it.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return const_cast<void*>(data_);
 }
 
