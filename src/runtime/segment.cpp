@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/memory.hpp"
 #include "runtime/arena_guard.hpp"
 #include "runtime/bound_call.hpp"
@@ -22,7 +23,10 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
     pointer_count += call.inputs.size() + call.outputs.size();
   pointers_.reserve(pointer_count);
 
-  std::vector<std::size_t> scratch_bytes;
+  // Binding builds tables that grow with the tensors, so a plan that cannot fit is refused first.
+  std::vector<std::size_t> scratch_bytes(schedule.calls.size());
+  check_memory(plan_memory(schedule, scratch_bytes).arena_bytes);
+  scratch_bytes.clear();
   void* const* table = pointers_.data();
   for (const Schedule::Call& call : schedule.calls) {
     const Buffers buffers = {table, table + call.inputs.size(), nullptr};

@@ -86,6 +86,26 @@ TEST_CASE("by default nothing larger than the machine's memory is tried") {
   CHECK(interpreter.run(y, {{x, tensor({2}, {1, 2})}}).item() == 9);
 }
 
+TEST_CASE("a plan that cannot fit is refused before its kernels are bound") {
+  static bool is_bound = false;
+  register_op({.name = "notes_binding",
+               .inputs = {{"x"}},
+               .infer = [](const Inference& op) -> Types { return {op.input().type()}; },
+               .no_gradient = "it is a probe",
+               .kernel = [](Binding&) -> Kernel {
+                 is_bound = true;
+                 return [](const Buffers&) {};
+               }});
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"});
+  const Var y = sum(apply_op("notes_binding", {x}));
+  const auto prepare = [&](std::int64_t n) { Interpreter(graph).prepare({{x}, {{"n", n}}, {y}}); };
+  CHECK_THAT(refusal([&] { prepare(std::int64_t{1} << 45); }), mentions("the limit memory"));
+  CHECK_FALSE(is_bound);
+  prepare(3);
+  CHECK(is_bound);
+}
+
 TEST_CASE("limits that make no sense are refused, and the old ones stay") {
   CHECK_THROWS_WITH(set_limits({.rank = 5, .nesting = -1}), mentions("nesting = -1 is negative"));
   CHECK_THROWS_WITH(set_limits({.nodes = std::int64_t{1} << 32}), mentions("Use up to"));
