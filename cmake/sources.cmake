@@ -30,6 +30,8 @@ function(pullback_configure_source_target target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion
                          -Wno-missing-field-initializers -ffp-contract=off
                          $<$<BOOL:${PULLBACK_WARNINGS_AS_ERRORS}>:-Werror>)
+  # On Arm, GCC notes each pair of doubles whose calling convention changed in its version 10.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
   # Clang 19 finds a deprecated call inside the std::stable_sort of libstdc++ 12.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()

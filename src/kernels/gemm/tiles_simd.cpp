@@ -61,6 +61,9 @@ struct Tile {
   static constexpr int64_t lanes = lanes_of<Tag>;
   static constexpr int64_t width = Vectors * lanes;
 
+  // GCC compiles an implicit constructor for no SIMD target, and NEON's vectors need theirs.
+  HWY_INLINE Tile() {}
+
   /// Calls `body(sum, m, n)` for the vector at each row m and column n.
   template <class Body>
   HWY_INLINE void for_each(const Body& body) {
