@@ -1,5 +1,7 @@
 #include "pullback/attr.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 

@@ -2,7 +2,7 @@
 // also saved there with its feeds and results, for scripts/onnx_export_check.py.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <fstream>

@@ -1,7 +1,7 @@
 // Sliding windows, spelled out tap by tap from their definition.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <string>
