@@ -32,12 +32,23 @@ Shape even_sizes(const Dim& extent, std::int64_t parts) {
   return sizes;
 }
 
+// Each size that depends on a value becomes an extent by itself. Together they are no shape: there
+// may be more of them than a tensor has axes, and their product may overflow.
+Shape given_sizes(const Node& op) {
+  if (setting_dims(op, "sizes")) return setting_extents(op, "sizes");
+  const std::int64_t parts = op.input(1).dim(0).value();
+  check_nodes(parts);
+  Shape sizes;
+  for (std::int64_t i = 0; i < parts; ++i) sizes.push_back(as_extent(narrow(op.input(1), 0, i, 1)));
+  return sizes;
+}
+
 Results expand(const Node& op) {
   const Var x = op.input();
   const std::int64_t axis = op.axis();
   if (op.has("parts") == has_setting(op, "sizes")) fail("give either parts or sizes.");
   const Shape sizes =
-      op.has("parts") ? even_sizes(x.dim(axis), op.integer("parts")) : setting_extents(op, "sizes");
+      op.has("parts") ? even_sizes(x.dim(axis), op.integer("parts")) : given_sizes(op);
   const Dim total = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
   if (differ(total, x.dim(axis))) {
     fail("sizes {} add up to {}, but axis {} of {} has extent {}.", sizes, total, axis, x,

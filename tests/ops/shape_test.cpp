@@ -215,3 +215,13 @@ TEST_CASE("a scalar, a list of one and an empty list are three shapes") {
 }
 
 }  // namespace shape_ops
+
+TEST_CASE("split takes more fed sizes than a tensor has axes, whatever their product") {
+  using namespace pullback;
+  Graph graph;
+  const Var sizes = graph.input("sizes", int64, {70});
+  const std::vector<Var> parts = split(range(graph, 210), sizes, 0);
+  REQUIRE(parts.size() == 70);
+  CHECK(testing::numbers(parts.back(), {{sizes, Tensor::full(int64, {70}, 3)}}) ==
+        testing::Numbers{207, 208, 209});
+}
