@@ -42,6 +42,7 @@ class Workspace : public Scratch {
   Outcome launch(const std::string& program, const std::string& arguments) const {
     const std::string line =
         "cd '" + path("").string() + "' && '" + program + "' >stdout 2>stderr " + arguments;
+    // NOLINTNEXTLINE(bugprone-command-processor): the tests are of what a shell user sees
     const int result = std::system(line.c_str());
     REQUIRE(WIFEXITED(result));
     return {WEXITSTATUS(result), read("stdout"), read("stderr")};
