@@ -18,6 +18,13 @@ target_link_libraries(test_support PUBLIC pullback_internals Catch2::Catch2)
 if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize=")
   target_compile_definitions(test_support PUBLIC PULLBACK_SANITIZED)
 endif()
+# The tests replace operator new, which the static runtime of Clang's ThreadSanitizer does not allow.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND
+   "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize=thread")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_link_options(test_support INTERFACE -shared-libsan "LINKER:-rpath,${resources}/lib/linux")
+endif()
 # Test bodies run once, so optimising them costs more than it saves.
 target_compile_options(test_support PUBLIC -O0)
 
