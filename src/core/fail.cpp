@@ -43,9 +43,7 @@ constexpr const char* out_of_memory = "out of memory.";
 
 }  // namespace
 
-void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
-  throw Error(one_line(fmt::vformat(format, arguments)));
-}
+void throw_line(std::string_view message) { throw Error(one_line(message)); }
 
 void fail_out_of_memory() { throw LimitError(out_of_memory); }
 

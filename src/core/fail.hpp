@@ -7,17 +7,18 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "pullback/error.hpp"
 
 namespace pullback {
 
-[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+[[noreturn]] void throw_line(std::string_view message);
 
 /// Throws an Error of one line: control characters are spelled out.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... arguments) {
-  throw_formatted(format, fmt::make_format_args(arguments...));
+  throw_line(fmt::format(format, std::forward<Args>(arguments)...));
 }
 
 /// Throws the LimitError that stands for a std::bad_alloc.
