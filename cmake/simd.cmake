@@ -9,10 +9,11 @@ if(PULLBACK_SINGLE_SIMD_TARGET)
 else()
   # Other x86 targets add nothing that the loops use. These keep vectors in arrays, which the
   # sizeless vectors of SVE and RVV forbid; Arm processors use NEON.
-  set(targets "HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR")
+  set(targets "HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_SCALAR")
   if(hwy_VERSION VERSION_GREATER_EQUAL 1.0.4)
     string(APPEND targets "|HWY_NEON_WITHOUT_AES")
   endif()
-  set(pullback_simd_definitions "HWY_DISABLED_TARGETS=(~(${targets}))")
+  # Highway's other portable target, EMU128, gives 0 for a division by zero in its version 1.4.
+  set(pullback_simd_definitions "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=1)
 endif()
 set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS ${pullback_simd_definitions})
