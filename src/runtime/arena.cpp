@@ -1,6 +1,7 @@
 #include "runtime/arena.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "core/fail.hpp"
 #include "core/memory.hpp"
@@ -30,7 +31,8 @@ std::size_t ArenaLayout::allocate(std::size_t bytes) {
     offset = gaps_.rbegin()->first;
     remove_gap(std::prev(gaps_.end()));
   }
-  if (__builtin_add_overflow(offset, bytes, &size_)) fail("the plan is too large to address.");
+  if (__builtin_add_overflow(offset, bytes, &size_) || size_ > PTRDIFF_MAX)
+    fail("the plan is too large to address.");
   return offset;
 }
 

@@ -42,14 +42,16 @@ void plan(const Call& call) {
 }
 
 TEST_CASE("a kernel's tables are checked against the memory limit before they are filled") {
-  const Call calls[] = {{"matmul", {{vast}, {2, vast, 3}}, R"("transpose_a": true)"},
-                        {"tensordot", {{vast, 0}, {0, 3}}, R"("axes_a": 1, "axes_b": 0)"},
-                        {"adaptive_average_pool", {{2, 4, 3}}, R"("size": 1099511627775)"},
-                        {"max_pool", {{1, 1, vast}}, R"("kernel": 2)"},
-                        {"average_pool", {{1, 1, 4}}, R"("kernel": 2, "pads": 1099511627776)"},
-                        {"conv", {{1, 3, vast}, {2, 3, 2}}},
-                        {"conv", {{1, 8, vast}, {8, 1, 3}}, R"("groups": 8)"},
-                        {"conv_transpose", {{1, 2, 2}, {2, 2, 2}}, R"("strides": 1099511627776)"}};
+  const Call calls[] = {
+      {"matmul", {{vast}, {2, vast, 3}}, R"("transpose_a": true)"},
+      {"tensordot", {{vast, 0}, {0, 3}}, R"("axes_a": 1, "axes_b": 0)"},
+      {"adaptive_average_pool", {{2, 4, 3}}, R"("size": 1099511627775)"},
+      {"max_pool", {{1, 1, vast}}, R"("kernel": 2)"},
+      {"average_pool", {{1, 1, 4}}, R"("kernel": 2, "pads": 1099511627776)"},
+      // Channels last, or the plan is refused earlier, for its permuted copies.
+      {"conv", {{1, vast, 3}, {2, 2, 3}}, R"("layout": "NHWC")"},
+      {"conv", {{1, vast, 8}, {8, 3, 1}}, R"("groups": 8, "layout": "NHWC")"},
+      {"conv_transpose", {{1, 2, 2}, {2, 2, 2}}, R"("strides": 1099511627776, "layout": "NHWC")"}};
   for (const Call& call : calls) {
     CAPTURE(call.op, call.attrs);
     CHECK_THAT(refusal([&] { plan(call); }), mentions("a table of") && mentions("limit memory"));
