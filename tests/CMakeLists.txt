@@ -17,6 +17,8 @@ target_compile_definitions(test_support PUBLIC PULLBACK_SOURCE_DIR="${PROJECT_SO
 target_link_libraries(test_support PUBLIC pullback_internals Catch2::Catch2)
 if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize=")
   target_compile_definitions(test_support PUBLIC PULLBACK_SANITIZED)
+  # These take minutes under a sanitizer. Run them there by hand: `test_export "[slow]"`.
+  set(selection "~[slow]~[.]")
 endif()
 # The tests replace operator new, which the static runtime of Clang's ThreadSanitizer does not allow.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND
@@ -37,7 +39,7 @@ foreach(suite IN LISTS suites)
   add_executable(test_${suite} ${sources})
   pullback_batch_by_directory(test_${suite})
   target_link_libraries(test_${suite} PRIVATE test_support)
-  add_test(NAME ${suite} COMMAND test_${suite})
+  add_test(NAME ${suite} COMMAND test_${suite} ${selection})
 endforeach()
 
 add_dependencies(test_cli pullback_command example_maxout_cnn)

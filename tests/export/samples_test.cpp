@@ -72,7 +72,8 @@ void check_all_samples(const std::vector<Form>& forms) {
   }
 }
 
-TEST_CASE("each sample of each op is exported with its gradients, or refused for a known reason") {
+TEST_CASE("each sample of each op is exported with its gradients, or refused for a known reason",
+          "[slow]") {
   check_all_samples({{"float32", float32, Inputs::fed, 2e-4},
                      {"float64-symbolic", float64, Inputs::symbolic, 1e-9}});
 }

@@ -97,7 +97,7 @@ TEST_CASE("a graph prints one line per variable") {
         "outputs y\n");
 }
 
-TEST_CASE("nothing recurses over a long chain") {
+TEST_CASE("nothing recurses over a long chain", "[slow]") {
   constexpr int length = 100000;
   Graph graph;
   const Var x = graph.input("x", float64, {});

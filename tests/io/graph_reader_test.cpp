@@ -187,7 +187,7 @@ TEST_CASE("a faulty document is refused with the place and the cause") {
   for (const auto& [text, cause] : cases) CHECK_THROWS_WITH(from_json(text), mentions(cause));
 }
 
-TEST_CASE("a chain of 100,000 nodes in reverse order loads and saves") {
+TEST_CASE("a chain of 100,000 nodes in reverse order loads and saves", "[slow]") {
   constexpr int length = 100'000;
   std::string nodes;
   for (int i = length; i > 0; --i) {
