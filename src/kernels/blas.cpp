@@ -46,7 +46,7 @@ BlasTurn::BlasTurn() {
     throw LimitError(
         fmt::format("out of memory: the system refused {} bytes for OpenBLAS.", blas_buffer_bytes));
   }
-  while (in_use == mapped) returned.wait(lock);
+  returned.wait(lock, [] { return blas_buffers().in_use < blas_buffers().mapped; });
   ++in_use;
 }
 
