@@ -180,6 +180,7 @@ class GraphMutation {
   }
 
   void change_dtype(const Json& chosen) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the loop changes the original
     const Json from = chosen.at("dtype");
     const DType to = dice_.dtype();
     for (Json* variable : variables_) {

@@ -75,7 +75,8 @@ void write_tensors(const fs::path& corpus) {
         "\x93NUMPY\2\0"s + static_cast<char>(header.size()) + "\0\0\0"s + header + "aabbccddeeff");
   for (const auto& [code, width] : {std::pair('\x08', 1), {'\x0b', 2}, {'\x0d', 4}, {'\x0e', 8}}) {
     const fs::path path = corpus / "idx" / std::to_string(width);
-    const std::string bytes = "\0\0"s + code + "\2\0\0\0\2\0\0\0\3"s + std::string(6 * width, 'a');
+    const std::string bytes =
+        "\0\0"s + code + "\2\0\0\0\2\0\0\0\3"s + std::string(std::size_t{6} * width, 'a');
     write(path, bytes);
     gzFile file = gzopen((path.string() + ".gz").c_str(), "wb");
     gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));

@@ -104,7 +104,7 @@ TEST_CASE("nothing recurses over a long chain", "[slow]") {
   const Var rate = graph.constant(Tensor::scalar(0.002));
   Var y = x;
   for (int i = 0; i < length; ++i) y = y + rate * y;
-  CHECK(std::ranges::count(to_json(graph), '\n') > 2 * length);
+  CHECK(std::ranges::count(to_json(graph), '\n') > std::int64_t{2} * length);
   const Var dx = grad(y, x);
   const Tensor slope = Interpreter(graph, {.optimize = false}).run(dx, {{x, Tensor::scalar(1.0)}});
   CHECK(slope.item() == Approx(std::pow(1.002, length)).epsilon(1e-9));

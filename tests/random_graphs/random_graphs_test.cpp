@@ -41,7 +41,8 @@ TEST_CASE("the generator's graphs reach each of the planner's special forms") {
         {graph.inputs(), bind_dims(feeds_for(graph, sample.feeds)), graph.outputs()});
     for (const KernelCall& call : plan.calls()) missing.erase(call.op.substr(0, call.op.find('+')));
   }
-  CHECK(missing == std::set<std::string>());
+  CAPTURE(missing);
+  CHECK(missing.empty());
 }
 
 TEST_CASE("shrinking leaves the node at fault alone") {
