@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace [[gnu::visibility("default")]] pullback {
 
@@ -17,5 +19,10 @@ class LimitError : public Error {
  public:
   using Error::Error;
 };
+
+/// The text with control characters and marks of direction spelled as `\u001b`, and bytes that are
+/// not UTF-8 as `\xff`, so that a name from a file cannot act on the terminal that shows it. The
+/// library's messages are so already.
+std::string printable(std::string_view text);
 
 }  // namespace pullback

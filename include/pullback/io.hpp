@@ -63,10 +63,6 @@ struct DotOptions {
 /// A picture of the graph in Graphviz's DOT language. Its looks may change between releases.
 std::string to_dot(const Graph& graph, const DotOptions& options = {});
 
-/// The text with control characters and marks of direction spelled as `\u001b`, and bytes that are
-/// not UTF-8 as `\xff`, so that a name from a file cannot act on the terminal that shows it.
-std::string printable(std::string_view text);
-
 /// Writes a file that holds these bytes, such as those of `to_dot`.
 void save_bytes(std::string_view bytes, const std::filesystem::path& path);
 

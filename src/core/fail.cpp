@@ -28,28 +28,19 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// Messages quote names from files, in which a zero byte would end the message and an escape
-// sequence would act on the terminal.
-std::string one_line(std::string_view text) {
-  std::string line;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    line += byte < 0x20 || byte == 0x7f ? fmt::format("\\u{:04x}", byte) : std::string(1, c);
-  }
-  return line;
-}
-
 constexpr const char* out_of_memory = "out of memory.";
 
 }  // namespace
 
-void throw_line(std::string_view message) { throw Error(one_line(message)); }
+// Messages quote names from files, in which a zero byte would end the message and an escape
+// sequence would act on the terminal.
+void throw_line(std::string_view message) { throw Error(printable(message)); }
 
 void fail_out_of_memory() { throw LimitError(out_of_memory); }
 
 void rethrow_between(std::string_view before, std::string_view after) {
   const auto message = [&](const char* what) {
-    return one_line(fmt::format("{}{}{}", before, what, after));
+    return printable(fmt::format("{}{}{}", before, what, after));
   };
   try {
     throw;

@@ -15,7 +15,7 @@ namespace pullback {
 
 [[noreturn]] void throw_line(std::string_view message);
 
-/// Throws an Error of one line: control characters are spelled out.
+/// Throws an Error of one `printable` line.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... arguments) {
   throw_line(fmt::format(format, std::forward<Args>(arguments)...));

@@ -1,4 +1,4 @@
-// The public calls for files of tensors.
+// The public calls for files of tensors, and of plain bytes.
 #include "io/file.hpp"
 #include "io/idx.hpp"
 #include "io/npy.hpp"
@@ -34,6 +34,10 @@ void save_tensors(const NamedTensors& tensors, const std::filesystem::path& path
                   const Metadata& metadata) {
   io::write_file(path,
                  [&](io::AtomicFile& file) { io::write_safetensors(tensors, metadata, file); });
+}
+
+void save_bytes(std::string_view bytes, const std::filesystem::path& path) {
+  io::write_file(path, [&](io::AtomicFile& file) { file.write(bytes); });
 }
 
 }  // namespace pullback

@@ -1,13 +1,10 @@
-// Text that leaves the library: safe to show, and safely stored.
-#include <fmt/format.h>
-
+// Text that is safe to show.
 #include <array>
 #include <bit>
+#include <cstdint>
 #include <optional>
 
 #include "core/fail.hpp"
-#include "io/file.hpp"
-#include "pullback/io.hpp"
 
 namespace pullback {
 namespace {
@@ -62,10 +59,6 @@ std::string printable(std::string_view text) try {
   return shown;
 } catch (const std::bad_alloc&) {
   fail_out_of_memory();
-}
-
-void save_bytes(std::string_view bytes, const std::filesystem::path& path) {
-  io::write_file(path, [&](io::AtomicFile& file) { file.write(bytes); });
 }
 
 }  // namespace pullback
