@@ -177,8 +177,8 @@ std::vector<Var> derivatives(const std::vector<Var>& sources, const std::vector<
   }
   transaction.commit_only(results);
   return results;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace

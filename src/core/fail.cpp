@@ -1,6 +1,7 @@
 #include "core/fail.hpp"
 
 #include <algorithm>
+#include <new>
 #include <numeric>
 #include <vector>
 
@@ -28,30 +29,33 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-constexpr const char* out_of_memory = "out of memory.";
-
 }  // namespace
 
 // Messages quote names from files, in which a zero byte would end the message and an escape
 // sequence would act on the terminal.
 void throw_line(std::string_view message) { throw Error(printable(message)); }
 
-void fail_out_of_memory() { throw LimitError(out_of_memory); }
-
-void rethrow_between(std::string_view before, std::string_view after) {
-  const auto message = [&](const char* what) {
-    return printable(fmt::format("{}{}{}", before, what, after));
-  };
+void rethrow_to_user() {
+  constexpr const char* out_of_memory = "out of memory.";
   try {
     throw;
-  } catch (const LimitError& error) {
-    throw LimitError(message(error.what()));
-  } catch (const Error& error) {
-    throw Error(message(error.what()));
   } catch (const std::bad_alloc&) {
-    throw LimitError(message(out_of_memory));
+    throw LimitError(out_of_memory);
   } catch (const std::length_error&) {
-    throw LimitError(message(out_of_memory));
+    throw LimitError(out_of_memory);
+  }
+}
+
+void rethrow_between(std::string_view before, std::string_view after) {
+  const auto message = [&](const Error& error) {
+    return printable(fmt::format("{}{}{}", before, error.what(), after));
+  };
+  try {
+    rethrow_to_user();
+  } catch (const LimitError& error) {
+    throw LimitError(message(error));
+  } catch (const Error& error) {
+    throw Error(message(error));
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,11 +20,11 @@ template <class... Args>
   throw_line(fmt::format(format, std::forward<Args>(arguments)...));
 }
 
-/// Throws the LimitError that stands for a std::bad_alloc.
-[[noreturn]] void fail_out_of_memory();
+/// In the handler of a public call: lack of memory becomes a LimitError, and any other exception
+/// goes on as it is.
+[[noreturn]] void rethrow_to_user();
 
-/// In a handler: throws an Error again with text around its message, and a LimitError as one. Lack
-/// of memory becomes a LimitError. Other exceptions go on as they are.
+/// The same, but an Error or a LimitError gets text around its message.
 [[noreturn]] void rethrow_between(std::string_view before, std::string_view after = {});
 
 /// Runs `body`, and puts `place()` and a colon before the message of any Error that it throws.

@@ -57,8 +57,8 @@ std::string printable(std::string_view text) try {
     text.remove_prefix(character ? character->bytes : 1);
   }
   return shown;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

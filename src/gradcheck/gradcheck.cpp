@@ -137,8 +137,8 @@ GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
     report.faulty_node = fault.output().name();
   }
   return report;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

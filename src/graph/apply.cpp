@@ -134,8 +134,8 @@ Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs
   Results results = add_node(Access::data(graph), std::move(node), requested_outputs);
   transaction.commit();
   return results;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::vector<Var> Graph::apply(std::string_view op, const Operands& inputs, const Attrs& attrs,

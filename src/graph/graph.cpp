@@ -127,9 +127,9 @@ Var add_variable(GraphData& graph, detail::VarData variable, std::string_view st
   graph.variables.push_back(std::move(variable));
   try {
     record_name(graph, graph.variables.back().name, id);
-  } catch (const std::bad_alloc&) {
+  } catch (...) {
     graph.variables.pop_back();
-    fail_out_of_memory();
+    rethrow_to_user();
   }
   if (graph.variables.back().kind == VarKind::input) {
     for (const Dim& dim : graph.variables.back().type.shape) {
@@ -189,8 +189,8 @@ Graph Graph::clone() const try {
   Graph copy = empty_like(*this);
   GraphCopier(*this, copy).copy_model(variables());
   return copy;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::uint64_t Graph::seed() const { return Access::data(*this).seed; }

@@ -1,6 +1,7 @@
 #include "io/gzip.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include "core/fail.hpp"
 
@@ -8,7 +9,7 @@ namespace pullback::io {
 
 GzipReader::GzipReader(std::string_view compressed) : rest_(compressed) {
   constexpr int gzip_header = 16;
-  if (inflateInit2(&stream_, MAX_WBITS + gzip_header) != Z_OK) fail_out_of_memory();
+  if (inflateInit2(&stream_, MAX_WBITS + gzip_header) != Z_OK) throw std::bad_alloc();
 }
 
 GzipReader::~GzipReader() { inflateEnd(&stream_); }
@@ -25,7 +26,7 @@ std::string_view GzipReader::read(std::span<char> buffer) {
     const int status = inflate(&stream_, Z_NO_FLUSH);
     rest_.remove_prefix(offered - stream_.avail_in);
     done += room - stream_.avail_out;
-    if (status == Z_MEM_ERROR) fail_out_of_memory();
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status == Z_BUF_ERROR) fail("the gzip stream is cut short.");
     if (status == Z_OK) continue;
     if (status != Z_STREAM_END) fail("the gzip stream is damaged.");

@@ -45,7 +45,7 @@ std::string_view syntax_advice(std::string_view before, std::string_view rest) {
 class ClassicLocale {
  public:
   ClassicLocale() : classic_(newlocale(LC_ALL_MASK, "C", nullptr)) {
-    if (classic_ == nullptr) fail_out_of_memory();
+    if (classic_ == nullptr) throw std::bad_alloc();
     previous_ = uselocale(classic_);
   }
   ~ClassicLocale() {

@@ -99,16 +99,6 @@ void save_onnx_model(const Graph& graph, const fs::path& path, const SaveOptions
       });
 }
 
-// Where there is no path to name, lack of memory still has to become a LimitError.
-template <class Body>
-auto in_memory(const Body& body) {
-  try {
-    return body();
-  } catch (const std::exception&) {
-    rethrow_between("");
-  }
-}
-
 struct Spelling {
   std::string_view extension;
   Graph (*load)(const fs::path&, const LoadOptions&);
@@ -162,20 +152,28 @@ void check_model_path(const std::filesystem::path& path) {
   });
 }
 
-Graph from_json(std::string_view text, const LoadOptions& options) {
-  return io::in_memory([&] { return io::read_self_contained(text, nullptr, options); });
+Graph from_json(std::string_view text, const LoadOptions& options) try {
+  return io::read_self_contained(text, nullptr, options);
+} catch (...) {
+  rethrow_to_user();
 }
 
-Graph from_onnx(std::string_view bytes, const LoadOptions& options) {
-  return io::in_memory([&] { return onnx::import_model(onnx::read_model(bytes), options); });
+Graph from_onnx(std::string_view bytes, const LoadOptions& options) try {
+  return onnx::import_model(onnx::read_model(bytes), options);
+} catch (...) {
+  rethrow_to_user();
 }
 
-std::string to_onnx(const Graph& graph) {
-  return io::in_memory([&] { return onnx::write_model(onnx::export_model(graph)); });
+std::string to_onnx(const Graph& graph) try {
+  return onnx::write_model(onnx::export_model(graph));
+} catch (...) {
+  rethrow_to_user();
 }
 
-std::string to_json(const Graph& graph) {
-  return io::in_memory([&] { return io::write_graph(graph, nullptr, ""); });
+std::string to_json(const Graph& graph) try {
+  return io::write_graph(graph, nullptr, "");
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

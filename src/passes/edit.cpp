@@ -57,8 +57,8 @@ Graph replace_uses(const Graph& graph, Var from, Var to) try {
   }
   result.set_outputs(copier.copy(graph.outputs()));
   return result;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
@@ -77,8 +77,8 @@ Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
   for (const Var output : outputs) require_member(graph, output);
   result.set_outputs(copier.copy_with_updates(outputs));
   return result;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments) try {
@@ -102,8 +102,8 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
   std::vector<Var> outputs = copier.copy_with_updates(source.outputs());
   transaction.commit();
   return outputs;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

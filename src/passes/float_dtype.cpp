@@ -27,8 +27,8 @@ Graph with_float_dtype(const Graph& graph, DType dtype) try {
   GraphCopier(graph, result, {.leaf = convert_leaf, .attr = convert_attr})
       .copy_model(graph.variables());
   return result;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

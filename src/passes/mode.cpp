@@ -18,8 +18,8 @@ Graph in_mode(const Graph& graph, Mode mode) try {
   Graph result = empty_like(graph);
   GraphCopier(switched, result, {.share_storage = true}).copy_model(named);
   return result;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace

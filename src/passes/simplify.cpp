@@ -44,8 +44,8 @@ Graph simplify(const Graph& graph, const SimplifyOptions& options) try {
   }
   return without_dead_code(options.fold_parameters ? simplify_with_parameters_folded(graph)
                                                    : rewrite(graph, simplifying_rules()));
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

@@ -35,14 +35,14 @@ Interpreter::~Interpreter() = default;
 
 Plan Interpreter::prepare(const Signature& signature) try {
   return Plan(std::make_shared<Plan::Impl>(impl_->graph, signature, impl_->options));
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 Tensor Interpreter::run(Var output, const Feeds& feeds) try {
   return run({output}, feeds).front();
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feeds& feeds,
@@ -72,8 +72,8 @@ std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feed
   plans.push_front(std::move(entry));
   if (plans.size() > impl_->options.cached_plans) plans.pop_back();
   return results;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 Bindings bind_dims(const Feeds& feeds) {

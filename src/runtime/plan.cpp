@@ -277,16 +277,16 @@ void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) 
 
 void Plan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) try {
   impl_->run(inputs, outputs);
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) try {
   std::vector<Tensor> outputs(impl_->signature.outputs.size());
   impl_->run(inputs, outputs);
   return outputs;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::size_t Plan::arena_bytes() const { return impl_->program->arena_bytes(); }

@@ -72,8 +72,8 @@ Evaluation evaluate(const Graph& model, const Loss& loss, const Dataset& data,
                     const EvaluateOptions& options) try {
   return Evaluator(model, loss, data, {options.batch_size, options.threads, options.classification})
       .run();
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

@@ -297,8 +297,8 @@ class FitLoop {
 
 Progress Trainer::fit(const Dataset& data, const FitOptions& options) try {
   return FitLoop(*training_, data, options).run();
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 std::int64_t Trainer::count_steps(const Dataset& data, const FitOptions& options) const {

@@ -9,8 +9,8 @@ namespace pullback {
 
 Trainer::Trainer(const Graph& model, const Loss& loss, const TrainerOptions& options) try
     : training_(std::make_unique<detail::Training>(model, loss, options)) {
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -21,20 +21,18 @@ const std::vector<Var>& Trainer::inputs() const { return training_->problem.inpu
 
 double Trainer::step(std::span<const Tensor> batch) try {
   return training_->stepper->step(batch);
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 double Trainer::accumulate(std::span<const Tensor> batch) try {
   return training_->stepper->accumulate(batch);
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
-double Trainer::update() try {
-  return training_->stepper->update();
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+double Trainer::update() try { return training_->stepper->update(); } catch (...) {
+  rethrow_to_user();
 }
 
 std::int64_t Trainer::steps() const {
@@ -49,8 +47,8 @@ void Trainer::scale_learning_rate(double factor) {
 
 void Trainer::save_checkpoint(const std::filesystem::path& path, const Metadata& notes) const try {
   training_->save(path, notes);
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 Metadata Trainer::load_checkpoint(const std::filesystem::path& path,
@@ -60,8 +58,8 @@ Metadata Trainer::load_checkpoint(const std::filesystem::path& path,
   training_->restore(checkpoint);
   training_->resumption = options;
   return checkpoint.notes;
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback

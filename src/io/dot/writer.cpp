@@ -126,8 +126,8 @@ std::string to_dot(const Graph& graph, const DotOptions& options) try {
   dot::write_frame(diagram, diagram.frames.front(), "  ", text);
   for (const dot::Arrow& arrow : diagram.arrows) text += dot::arrow_text(arrow, options.horizontal);
   return text + "}\n";
-} catch (const std::bad_alloc&) {
-  fail_out_of_memory();
+} catch (...) {
+  rethrow_to_user();
 }
 
 }  // namespace pullback
