@@ -1,6 +1,7 @@
 // What Pullback throws.
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -14,10 +15,18 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The work would go past one of the `Limits`, or memory has run out. A smaller batch may succeed.
+/// The members of `Limits`, and what the system grants of memory and threads.
+enum class Limit : std::uint8_t { rank, nesting, nodes, memory, system };
+
+/// The work would go past a limit. If that is `memory` or `system`, a smaller batch may succeed.
 class LimitError : public Error {
  public:
-  using Error::Error;
+  LimitError(Limit limit, const std::string& message) : Error(message), limit_(limit) {}
+  /// The one that was in the way.
+  Limit limit() const { return limit_; }
+
+ private:
+  Limit limit_;
 };
 
 /// The text with control characters and marks of direction spelled as `\u001b`, and bytes that are

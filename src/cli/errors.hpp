@@ -39,7 +39,7 @@ decltype(auto) about(std::string_view file, const Body& body) {
   try {
     return body();
   } catch (const LimitError& error) {
-    throw LimitError(fmt::format("{}: {}", file, error.what()));
+    throw LimitError(error.limit(), fmt::format("{}: {}", file, error.what()));
   } catch (const Error& error) {
     fail("{}: {}", file, error.what());
   }

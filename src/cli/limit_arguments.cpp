@@ -1,7 +1,8 @@
 #include "cli/limit_arguments.hpp"
 
+#include <algorithm>
+#include <array>
 #include <limits>
-#include <map>
 
 #include "cli/arguments.hpp"
 #include "cli/errors.hpp"
@@ -10,10 +11,16 @@
 namespace pullback::cli {
 namespace {
 
-const std::map<std::string, std::int64_t Limits::*> limit_fields = {{"rank", &Limits::rank},
-                                                                    {"nesting", &Limits::nesting},
-                                                                    {"nodes", &Limits::nodes},
-                                                                    {"memory", &Limits::memory}};
+struct LimitField {
+  Limit limit;
+  std::string_view name;
+  std::int64_t Limits::* member;
+};
+
+constexpr std::array limit_fields = {LimitField{Limit::rank, "rank", &Limits::rank},
+                                     LimitField{Limit::nesting, "nesting", &Limits::nesting},
+                                     LimitField{Limit::nodes, "nodes", &Limits::nodes},
+                                     LimitField{Limit::memory, "memory", &Limits::memory}};
 
 // "512M", in powers of 1024.
 std::optional<std::int64_t> parse_bytes(const std::string& text) {
@@ -29,22 +36,23 @@ std::optional<std::int64_t> parse_bytes(const std::string& text) {
 
 void apply_limit(const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
-  const auto field = limit_fields.find(assignment.substr(0, equals));
+  const auto* field =
+      std::ranges::find(limit_fields, assignment.substr(0, equals), &LimitField::name);
   if (equals == std::string::npos || field == limit_fields.end()) {
     throw WrongCall("--limit: expected rank=N, nesting=N, nodes=N or memory=N, not \"{}\".",
                     assignment);
   }
-  const bool is_memory = field->second == &Limits::memory;
+  const bool is_memory = field->limit == Limit::memory;
   const std::string text = assignment.substr(equals + 1);
   const std::optional<std::int64_t> value =
       is_memory ? parse_bytes(text) : parse_number<std::int64_t>(text);
   if (!value) {
     throw WrongCall("--limit: expected {} for {}, not \"{}\".",
-                    is_memory ? "whole bytes, K, M or G, such as 512M," : "an integer",
-                    field->first, text);
+                    is_memory ? "whole bytes, K, M or G, such as 512M," : "an integer", field->name,
+                    text);
   }
   Limits changed = limits();
-  changed.*field->second = *value;
+  changed.*field->member = *value;
   as_called([&] { set_limits(changed); });
 }
 
@@ -59,12 +67,9 @@ void add_limits(CLI::App& app) {
 }
 
 std::string with_hint(const LimitError& error) {
-  std::string message = error.what();
-  for (const auto& field : limit_fields) {
-    if (message.find(fmt::format("the limit {} = ", field.first)) != std::string::npos)
-      return fmt::format("{} Raise it with --limit {}=N.", message, field.first);
-  }
-  return message;
+  const auto* field = std::ranges::find(limit_fields, error.limit(), &LimitField::limit);
+  if (field == limit_fields.end()) return error.what();
+  return fmt::format("{} Raise it with --limit {}=N.", error.what(), field->name);
 }
 
 }  // namespace pullback::cli

@@ -67,7 +67,8 @@ void require_room_for_each(const Graph& graph, const Bindings& sizes) {
     if (!is_concrete(shape)) continue;
     const std::int64_t bytes = (element_count(shape) * size_of(variable.dtype())).value();
     if (bytes <= limits().memory) continue;
-    throw LimitError(fmt::format("\"{}\" takes {} bytes, more than the limit memory = {}.",
+    throw LimitError(Limit::memory,
+                     fmt::format("\"{}\" takes {} bytes, more than the limit memory = {}.",
                                  variable.name(), bytes, limits().memory));
   }
 }

@@ -40,9 +40,9 @@ void rethrow_to_user() {
   try {
     throw;
   } catch (const std::bad_alloc&) {
-    throw LimitError(out_of_memory);
+    throw LimitError(Limit::system, out_of_memory);
   } catch (const std::length_error&) {
-    throw LimitError(out_of_memory);
+    throw LimitError(Limit::system, out_of_memory);
   }
 }
 
@@ -53,7 +53,7 @@ void rethrow_between(std::string_view before, std::string_view after) {
   try {
     rethrow_to_user();
   } catch (const LimitError& error) {
-    throw LimitError(message(error));
+    throw LimitError(error.limit(), message(error));
   } catch (const Error& error) {
     throw Error(message(error));
   }

@@ -25,15 +25,17 @@ std::int64_t memory_limit() {
 void require_room(std::size_t bytes, std::int64_t in_use) {
   const std::int64_t limit = memory_limit();
   if (bytes == 0 || std::cmp_less_equal(bytes, limit - in_use)) return;
-  throw LimitError(fmt::format("{} bytes{} are more than the limit memory = {}.", bytes,
-                               in_use == 0 ? "" : fmt::format(", beside {} in use,", in_use),
-                               limit));
+  throw LimitError(
+      Limit::memory,
+      fmt::format("{} bytes{} are more than the limit memory = {}.", bytes,
+                  in_use == 0 ? "" : fmt::format(", beside {} in use,", in_use), limit));
 }
 
-void require_within(std::int64_t count, std::string_view what, std::string_view name,
+void require_within(std::int64_t count, std::string_view what, Limit kind, std::string_view name,
                     std::int64_t limit) {
   if (count <= limit) return;
-  throw LimitError(fmt::format("{} {} are more than the limit {} = {}.", count, what, name, limit));
+  throw LimitError(kind,
+                   fmt::format("{} {} are more than the limit {} = {}.", count, what, name, limit));
 }
 
 }  // namespace
@@ -62,14 +64,16 @@ void set_limits(const Limits& limits) {
 std::int64_t memory_in_use() { return charged_bytes; }
 
 void check_rank(std::size_t rank) {
-  require_within(static_cast<std::int64_t>(rank), "axes", "rank", rank_limit);
+  require_within(static_cast<std::int64_t>(rank), "axes", Limit::rank, "rank", rank_limit);
 }
 
 void check_nesting(std::int64_t depth) {
-  require_within(depth, "levels of nesting", "nesting", nesting_limit);
+  require_within(depth, "levels of nesting", Limit::nesting, "nesting", nesting_limit);
 }
 
-void check_nodes(std::int64_t count) { require_within(count, "nodes", "nodes", node_limit); }
+void check_nodes(std::int64_t count) {
+  require_within(count, "nodes", Limit::nodes, "nodes", node_limit);
+}
 
 void check_memory(std::size_t bytes) { require_room(bytes, charged_bytes); }
 

@@ -29,7 +29,8 @@ class Block {
   explicit Block(std::size_t bytes)
       : charge_(bytes), memory_(::operator new(bytes, alignment, std::nothrow)) {
     if (memory_ == nullptr)
-      throw LimitError(fmt::format("out of memory: the system refused {} bytes.", bytes));
+      throw LimitError(Limit::system,
+                       fmt::format("out of memory: the system refused {} bytes.", bytes));
     prefer_huge_pages(memory_, bytes);
   }
   ~Block() { ::operator delete(memory_, alignment); }

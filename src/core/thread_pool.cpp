@@ -233,7 +233,8 @@ void reserve_threads(int threads) {
   try {
     thread_pool().reserve(threads);
   } catch (const std::system_error& error) {
-    throw LimitError(fmt::format("cannot start {} threads: {}. Use fewer.", threads, error.what()));
+    throw LimitError(Limit::system,
+                     fmt::format("cannot start {} threads: {}. Use fewer.", threads, error.what()));
   }
 }
 

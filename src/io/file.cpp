@@ -19,7 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void fail_to(std::string_view action, int code = errno) {
-  if (code == ENOMEM) throw LimitError(fmt::format("cannot {} the file: out of memory.", action));
+  if (code == ENOMEM)
+    throw LimitError(Limit::system, fmt::format("cannot {} the file: out of memory.", action));
   fail("cannot {} the file: {}.", action, std::generic_category().message(code));
 }
 

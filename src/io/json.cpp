@@ -116,10 +116,12 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   void check_depth() const {
     const std::int64_t beside_data = std::ssize(open_) - limits_.rank;
     if (beside_data <= 0 || (beside_data - 3) / 4 <= limits_.nesting) return;
-    throw LimitError(fmt::format(
-        "lists and objects are nested {} deep, more than the limits nesting = {} and rank = {} "
-        "have a use for.",
-        open_.size() + 1, limits_.nesting, limits_.rank));
+    throw LimitError(
+        Limit::nesting,
+        fmt::format(
+            "lists and objects are nested {} deep, more than the limits nesting = {} and rank = {} "
+            "have a use for.",
+            open_.size() + 1, limits_.nesting, limits_.rank));
   }
 
   bool add(Json value) {

@@ -44,6 +44,7 @@ BlasTurn::BlasTurn() {
     ++mapped;
   if (mapped == 0) {
     throw LimitError(
+        Limit::system,
         fmt::format("out of memory: the system refused {} bytes for OpenBLAS.", blas_buffer_bytes));
   }
   returned.wait(lock, [] { return blas_buffers().in_use < blas_buffers().mapped; });

@@ -106,6 +106,32 @@ TEST_CASE("a plan that cannot fit is refused before its kernels are bound") {
   CHECK(is_bound);
 }
 
+TEST_CASE("a refusal tells its limit, whatever text is put around it") {
+  const auto limit_of = [](const auto& body) -> std::optional<Limit> {
+    try {
+      body();
+    } catch (const LimitError& error) {
+      return error.limit();
+    }
+    return {};
+  };
+  Graph graph;
+  const Var x = graph.input("x", float32, {});
+  const Var row = graph.input("row", float32, {20});
+  const WithLimits lowered({.rank = 1, .nesting = 1, .nodes = 15, .memory = memory_in_use() + 999});
+  CHECK(limit_of([&] { unsqueeze(row, 0); }) == Limit::rank);
+  CHECK(limit_of([&] { nested(x, 2); }) == Limit::nesting);
+  CHECK(limit_of([&] { unstack(row); }) == Limit::nodes);
+  CHECK(limit_of([&] { graph.parameter("w", float32, {250}, init::normal()); }) == Limit::memory);
+
+  register_op({.name = "wants_too_much",
+               .inputs = {{"x"}},
+               .infer = [](const Inference&) { return Types(Types().max_size() + 1); },
+               .no_gradient = "it is a probe",
+               .kernel = [](Binding&) { return Kernel(); }});
+  CHECK(limit_of([&] { apply_op("wants_too_much", {x}); }) == Limit::system);
+}
+
 TEST_CASE("limits that make no sense are refused, and the old ones stay") {
   CHECK_THROWS_WITH(set_limits({.rank = 5, .nesting = -1}), mentions("nesting = -1 is negative"));
   CHECK_THROWS_WITH(set_limits({.nodes = std::int64_t{1} << 32}), mentions("Use up to"));
