@@ -13,7 +13,7 @@
 namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
-struct Polynomial;
+struct [[gnu::visibility("hidden")]] Polynomial;
 }
 
 class Dim;

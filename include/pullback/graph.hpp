@@ -21,8 +21,8 @@ class Node;
 struct OpDef;
 
 namespace detail {
-struct GraphData;
-struct Access;
+struct [[gnu::visibility("hidden")]] GraphData;
+struct [[gnu::visibility("hidden")]] Access;
 }  // namespace detail
 
 /// Where a variable's value comes from.

@@ -76,7 +76,7 @@ class Plan {
 
  private:
   friend class Interpreter;
-  struct Impl;
+  struct [[gnu::visibility("hidden")]] Impl;
   explicit Plan(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
   std::shared_ptr<Impl> impl_;
 };
@@ -122,7 +122,7 @@ class Interpreter {
   Plan prepare(const Signature& signature);
 
  private:
-  struct Impl;
+  struct [[gnu::visibility("hidden")]] Impl;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -13,8 +13,8 @@
 namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
-struct Sample;
-class Sampler;
+struct [[gnu::visibility("hidden")]] Sample;
+class [[gnu::visibility("hidden")]] Sampler;
 }  // namespace detail
 
 /// How an input is checked and converted before inference.

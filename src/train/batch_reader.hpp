@@ -42,7 +42,7 @@ class Batching {
 
 /// Gathers batches into buffers of its own, converting on the way, so that the data is never held
 /// twice.
-class BatchReader {
+class detail::BatchReader {
  public:
   /// Checks that the data suits `inputs`, which are those of `loss`.
   BatchReader(Dataset data, Var loss, std::vector<Var> inputs, const BatchOptions& options);
@@ -93,5 +93,6 @@ class BatchReader {
   /// For the last batch of an epoch, and for the others.
   std::vector<Tensor> last_buffers_, buffers_;
 };
+using detail::BatchReader;
 
 }  // namespace pullback

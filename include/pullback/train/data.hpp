@@ -15,6 +15,10 @@ namespace [[gnu::visibility("default")]] pullback {
 
 class DataSource;
 
+namespace detail {
+class [[gnu::visibility("hidden")]] BatchReader;
+}
+
 /// `values` in `dtype`, if that is float to float or changes no element. Throws otherwise.
 Tensor convert_data(const Tensor& values, DType dtype);
 
@@ -42,7 +46,7 @@ class Dataset {
   Dataset rows(std::int64_t begin, std::int64_t end) const;
 
  private:
-  friend class BatchReader;
+  friend class detail::BatchReader;
   std::shared_ptr<const std::vector<Column>> columns_;
   std::shared_ptr<DataSource> source_;
   std::int64_t size_ = 0;

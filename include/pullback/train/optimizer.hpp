@@ -9,7 +9,7 @@
 namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
-struct OptimizerRule;
+struct [[gnu::visibility("hidden")]] OptimizerRule;
 }
 
 /// How gradients change parameters. It holds settings alone; each trainer keeps its own moments.

@@ -30,7 +30,7 @@ class TensorBoardWriter {
   void flush();
 
  private:
-  struct Impl;
+  struct [[gnu::visibility("hidden")]] Impl;
   std::unique_ptr<Impl> impl_;
 };
 

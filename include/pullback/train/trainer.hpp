@@ -22,7 +22,7 @@
 namespace [[gnu::visibility("default")]] pullback {
 
 namespace detail {
-struct Training;
+struct [[gnu::visibility("hidden")]] Training;
 }
 
 /// Settings for the parameters whose names match a shell pattern, such as "*/bias". Where several
