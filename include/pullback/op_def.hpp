@@ -109,6 +109,14 @@ class Backward : public Node {
   std::vector<bool> needs_;
 };
 
+/// A body that has been planned.
+struct CompiledBody {
+  /// Takes the body's inputs and fills its outputs, which must not overlap.
+  Kernel kernel;
+  /// The floating-point operations of one call.
+  double flops = 0;
+};
+
 /// A node with known shapes, about to get its kernel. The kernel must not keep it or its variables.
 class Binding : public Node {
  public:
@@ -123,9 +131,8 @@ class Binding : public Node {
   void count_flops(double flops) { flops_ = flops; }
   /// With the `epilogue` trait: what to run over the result.
   const Epilogue& epilogue() const { return epilogue_; }
-  /// Plans a body. The kernel takes the body's inputs and fills its outputs, which must not
-  /// overlap.
-  Kernel compile(const Graph& body) const { return compile_(body); }
+  /// Plans a body, for the kernel to call.
+  CompiledBody compile(const Graph& body) const { return compile_(body); }
 
  private:
   friend struct detail::Access;
@@ -133,7 +140,7 @@ class Binding : public Node {
   std::size_t scratch_bytes_ = 0;
   double flops_ = 0;
   Epilogue epilogue_;
-  std::function<Kernel(const Graph&)> compile_;
+  std::function<CompiledBody(const Graph&)> compile_;
 };
 
 /// A node in a graph that is being rewritten. Its inputs are rewritten already.

@@ -54,9 +54,12 @@ Gradients vjp(const Backward& op) {
 }
 
 Kernel kernel(Binding& op) {
-  return [first = op.compile(*op.subgraph("then_branch")),
-          second = op.compile(*op.subgraph("else_branch"))](const Buffers& buffers) {
-    (*buffers.input<bool>() ? first : second)({buffers.inputs + 1, buffers.outputs, nullptr});
+  const CompiledBody first = op.compile(*op.subgraph("then_branch"));
+  const CompiledBody second = op.compile(*op.subgraph("else_branch"));
+  op.count_flops(std::max(first.flops, second.flops));
+  return [first, second](const Buffers& buffers) {
+    (*buffers.input<bool>() ? first : second)
+        .kernel({buffers.inputs + 1, buffers.outputs, nullptr});
   };
 }
 

@@ -156,7 +156,9 @@ Kernel kernel(Binding& op) {
   const Parts parts(op);
   const Graph& body = *op.subgraph("body");
   const std::size_t first = parts.carry.size();
-  return [first, step = op.compile(body), state = LoopState(op, first),
+  const CompiledBody compiled = op.compile(body);
+  op.count_flops(compiled.flops * static_cast<double>(parts.length.value()));
+  return [first, step = compiled.kernel, state = LoopState(op, first),
           length = static_cast<std::size_t>(parts.length.value()), reverse = op.flag("reverse"),
           slice_bytes = byte_sizes(body.inputs()), sequences = parts.sequences.size(),
           output_bytes = byte_sizes(body.outputs())](const Buffers& buffers) mutable {

@@ -77,19 +77,22 @@ Gradients vjp(const Backward& op) {
 Kernel kernel(Binding& op) {
   const std::int64_t bound = op.has("max_iterations") ? op.dim("max_iterations").value()
                                                       : std::numeric_limits<std::int64_t>::max();
-  return
-      [bound, test = op.compile(*op.subgraph("condition")), step = op.compile(*op.subgraph("body")),
-       state = LoopState(op, op.outputs().size())](const Buffers& buffers) mutable {
-        bool holds = false;
-        void* const verdict = &holds;
-        state.start(buffers);
-        for (std::int64_t trip = 0; trip < bound; ++trip, state.advance(buffers)) {
-          test({state.inputs.data(), &verdict, nullptr});
-          if (!holds) break;
-          step(state.body());
-        }
-        state.finish(buffers);
-      };
+  const CompiledBody condition = op.compile(*op.subgraph("condition"));
+  const CompiledBody body = op.compile(*op.subgraph("body"));
+  // The number of trips is not known, so one counts.
+  op.count_flops(condition.flops + body.flops);
+  return [bound, test = condition.kernel, step = body.kernel,
+          state = LoopState(op, op.outputs().size())](const Buffers& buffers) mutable {
+    bool holds = false;
+    void* const verdict = &holds;
+    state.start(buffers);
+    for (std::int64_t trip = 0; trip < bound; ++trip, state.advance(buffers)) {
+      test({state.inputs.data(), &verdict, nullptr});
+      if (!holds) break;
+      step(state.body());
+    }
+    state.finish(buffers);
+  };
 }
 
 Results in_mode(const Node& op, Mode mode) {

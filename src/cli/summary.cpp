@@ -54,7 +54,9 @@ std::vector<std::vector<std::string>> costs_of(const Plan& plan, std::int64_t pl
                    " in matrix products and convolutions; a multiply-add is two"},
       {"memory", fmt::format("{} for the plan, of which {} hold intermediate values",
                              byte_text(plan_bytes), byte_text(plan.arena_bytes()))}};
-  if (runs_bodies(calls)) rows.push_back({"left out", "the bodies of loops and branches"});
+  if (runs_bodies(calls))
+    rows.push_back(
+        {"bodies", "a scan counts each step, a branch its larger side, a while loop one trip"});
   if (!plan.is_complete())
     rows.push_back({"left out", "all that follows a shape that depends on a value"});
   return rows;

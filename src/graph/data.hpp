@@ -156,7 +156,7 @@ struct Access {
     return context;
   }
   static Binding binding(const Node& node, int threads, Epilogue epilogue,
-                         std::function<Kernel(const Graph&)> compile) {
+                         std::function<CompiledBody(const Graph&)> compile) {
     auto context = as<Binding>(node);
     context.threads_ = threads;
     context.epilogue_ = std::move(epilogue);

@@ -155,20 +155,23 @@ std::string Program::describe() const {
          (continuations_.empty() ? "" : continuations_.front().program->describe());
 }
 
-Kernel compile_body(const Graph& body, const InterpreterOptions& options) {
+CompiledBody compile_body(const Graph& body, const InterpreterOptions& options) {
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
   // A body's calls count as part of the one that runs it.
   PlanContext context{options, std::make_shared<detail::DerivedValues>()};
   context.options.observer = nullptr;
   const auto program = std::make_shared<Program>(body, std::vector<Replacement>(), context);
-  return [program, shapes](const Buffers& buffers) {
+  CompiledBody compiled;
+  for (const KernelCall& call : program->calls()) compiled.flops += call.flops;
+  compiled.kernel = [program, shapes](const Buffers& buffers) {
     const Program::Ending ending = program->start(buffers.inputs);
     if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {
       fail("the shapes of the body's results have changed.");
     }
     ending.segment.run(ending.inputs, buffers.outputs);
   };
+  return compiled;
 }
 
 }  // namespace pullback

@@ -55,7 +55,6 @@ class Program {
   std::list<Continuation> continuations_;
 };
 
-/// The kernel that runs a body.
-Kernel compile_body(const Graph& body, const InterpreterOptions& options);
+CompiledBody compile_body(const Graph& body, const InterpreterOptions& options);
 
 }  // namespace pullback

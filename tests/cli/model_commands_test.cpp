@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Workspace, "summary says what its figures leave out, or why the
   CHECK_THAT(summary_of(nonzero(x)), mentions("a shape that depends on a value"));
   CHECK_THAT(summary_of(cond(
                  sum(x) > 0, [&] { return Vars{sin(x)}; }, [&] { return Vars{x}; })[0]),
-             mentions("the bodies of loops and branches"));
+             mentions("a branch its larger side"));
   CHECK_THAT(summary_of(reshape(x, {2, 3})), mentions("not planned") && mentions("reshape"));
   CHECK_THAT(pullback("summary line.json --dim batch=1000000 --limit memory=1M").out,
              mentions("not planned") && mentions("--limit memory=N"));

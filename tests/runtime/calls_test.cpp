@@ -16,6 +16,29 @@ TEST_CASE("a plan lists the calls of a run, without those that prepare weights")
   CHECK(plan.calls()[0].flops == 2 * 8 * 64 * 32);
 }
 
+TEST_CASE("a scan counts the work of each step, a branch its larger side, a loop one trip") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {4, 4});
+  const auto flops = [&](const Vars& results) {
+    double total = 0;
+    for (const KernelCall& call : Interpreter(graph).prepare({{x}, {}, results}).calls())
+      total += call.flops;
+    return total;
+  };
+  constexpr double product = 2 * 4 * 4 * 4;
+  const auto times_x = [&](const Vars& state) { return Vars{matmul(state[0], x)}; };
+  const auto five_steps = [&] {
+    const auto step = [&](const Vars& carry, const Vars&) {
+      return ScanResult{times_x(carry), {}};
+    };
+    return scan({x}, {}, step, {.length = 5}).carry;
+  };
+  CHECK(flops(five_steps()) == 5 * product);
+  CHECK(flops(cond(sum(x) > 0, [&] { return times_x({x}); }, five_steps)) == 5 * product);
+  CHECK(flops(while_loop(
+            {x}, [](const Vars& state) { return sum(state[0]) < 9; }, times_x)) == product);
+}
+
 TEST_CASE("calls after a shape that depends on a value are listed once a run has seen it") {
   Graph graph;
   const Var x = graph.input("x", float32, {3});
