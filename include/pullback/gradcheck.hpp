@@ -16,9 +16,9 @@ struct GradcheckOptions {
   int order = 1;
   /// The difference step, relative to the magnitude of elements above 1.
   double step = 1e-6;
-  /// An element passes if |symbolic - numerical| <= absolute + relative * |numerical|.
-  double relative_tolerance = 1e-5;
-  double absolute_tolerance = 1e-7;
+  /// An element passes if |symbolic - numerical| <= atol + rtol * |numerical|.
+  double rtol = 1e-5;
+  double atol = 1e-7;
   /// Larger tensors are checked on a random sample of this many elements.
   std::int64_t max_elements = 64;
   std::uint64_t seed = 0;

@@ -147,7 +147,7 @@ class OrderCheck {
   }
 
   double tolerance(double numerical) const {
-    return options_.absolute_tolerance + options_.relative_tolerance * std::abs(numerical);
+    return options_.atol + options_.rtol * std::abs(numerical);
   }
 
   // A shorter step clears a kink close by and sharp curvature; a longer one, rounding.
