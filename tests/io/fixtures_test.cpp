@@ -3,9 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "pullback/io.hpp"
-#include "pullback/train/trainer.hpp"
-#include "pullback/transform.hpp"
+#include "pullback/pullback.hpp"
 #include "support/run.hpp"
 
 namespace fixtures_test {
@@ -57,8 +55,25 @@ TEST_CASE("the initialisers of version 1 draw what they did") {
   check_outputs("initialized/", load_model(v1("initialized.json")));
 }
 
+// As the program that saved the checkpoint builds it. The names that it leaves to the library
+// count.
+Graph checkpoint_model() {
+  Graph graph({.seed = 9});
+  const Var x = graph.input("x", float32, {"batch", 4});
+  const Var hidden = matmul(x, graph.parameter("w1", float32, {4, 6}, init::normal()));
+  const Var scale = graph.parameter("scale", float32, {6}, init::constant(1));
+  const Var bias = graph.parameter("bias", float32, {6}, init::constant(0));
+  const Var mean = graph.state("mean", float32, {6}, init::constant(0));
+  const Var variance = graph.state("variance", float32, {6}, init::constant(1));
+  const Var kept = dropout(tanh(batch_norm(hidden, scale, bias, mean, variance)), {.rate = 0.25});
+  graph.set_outputs(
+      {matmul(kept, graph.parameter("w2", float32, {6, 3}, init::normal())).named("logits")});
+  return graph;
+}
+
 TEST_CASE("a checkpoint of version 1 resumes as it did") {
-  const Graph model = load_model(v1("checkpoint.safetensors"));
+  const bool is_built = GENERATE(false, true);
+  const Graph model = is_built ? checkpoint_model() : load_model(v1("checkpoint.safetensors"));
   Trainer trainer(model, Loss::cross_entropy(), {.optimizer = adam({.learning_rate = 0.05})});
   CHECK(trainer.load_checkpoint(v1("checkpoint.safetensors")) == Metadata{{"note", "kept"}});
   CHECK(trainer.steps() == 6);
