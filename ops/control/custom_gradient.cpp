@@ -1,6 +1,5 @@
 #include "graph/mode.hpp"
 #include "ops/support/control.hpp"
-#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback {
@@ -63,7 +62,7 @@ Gradients vjp(const Backward& op) {
         "or use stop_gradient.",
         op.input(shared[0]).name());
   }
-  const Vars cotangents = cotangents_or_zeros(op);
+  const Vars cotangents = or_zeros(cotangents_of(op), op.outputs());
   return inline_body(
       op.graph(), *op.subgraph("backward"),
       joined({op.inputs().first(count), op.outputs(), cotangents, op.inputs().subspan(count)}));

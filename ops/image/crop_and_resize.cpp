@@ -1,3 +1,4 @@
+#include "ops/support/boxes.hpp"
 #include "ops/support/interpolation.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/spatial.hpp"

@@ -1,5 +1,5 @@
 
-#include "ops/support/copying.hpp"
+#include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/scattering.hpp"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "ops/support/copying.hpp"
+#include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/indexing.hpp"
 

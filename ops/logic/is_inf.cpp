@@ -1,5 +1,6 @@
+#include "ops/support/elementwise.hpp"
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
-#include "ops/support/scalar_loops.hpp"
 
 namespace pullback {
 

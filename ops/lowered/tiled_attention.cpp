@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "ops/support/attention_weights.hpp"
+#include "ops/support/attention_primitive.hpp"
 #include "ops/support/lowered.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"

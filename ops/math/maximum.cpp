@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "ops/support/elementwise.hpp"
-#include "ops/support/groups.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 
 namespace pullback {
 

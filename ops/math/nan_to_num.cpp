@@ -1,8 +1,8 @@
 #include <limits>
 
 #include "ops/support/elementwise.hpp"
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
-#include "ops/support/scalar_loops.hpp"
 
 namespace pullback {
 

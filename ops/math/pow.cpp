@@ -3,6 +3,7 @@
 
 #include "graph/invariance.hpp"
 #include "ops/support/elementwise.hpp"
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/patterns.hpp"
 #include "ops/support/scalar_loops.hpp"

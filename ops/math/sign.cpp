@@ -1,6 +1,5 @@
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
-#include "ops/support/scalar_loops.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/groups.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 #include "ops/support/reduction.hpp"
 
 namespace pullback {

@@ -1,3 +1,4 @@
+#include "ops/support/contents.hpp"
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 

@@ -1,4 +1,4 @@
-#include "ops/support/copying.hpp"
+#include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
 

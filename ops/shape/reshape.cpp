@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/support/copying.hpp"
+#include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/support/contents.hpp"
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"

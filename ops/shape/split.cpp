@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "core/limits.hpp"
-#include "ops/support/copying.hpp"
+#include "ops/support/control.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
 
@@ -63,7 +63,9 @@ Results expand(const Node& op) {
   return parts;
 }
 
-Gradients vjp(const Backward& op) { return {concat(cotangents_or_zeros(op), op.axis())}; }
+Gradients vjp(const Backward& op) {
+  return {concat(or_zeros(cotangents_of(op), op.outputs()), op.axis())};
+}
 
 Samples samples(Sampler& make) {
   return {

@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "ops/support/copying.hpp"
+#include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/reshaping.hpp"
 #include "ops/support/setting.hpp"
 
 namespace pullback {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "ops/support/attention_weights.hpp"
+#include "ops/support/attention_primitive.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/patterns.hpp"
 

@@ -33,6 +33,14 @@ Samples unary_samples(Sampler& make, double low = -2, double high = 2);
 Samples binary_samples(Sampler& make, double low = -2, double high = 2);
 /// `binary_samples`, and some of integers.
 Samples numeric_samples(Sampler& make);
+/// One operand: `unary_samples`, and signed and unsigned integers.
+Samples signed_samples(Sampler& make);
+/// One operand: `unary_samples`, and NaN and the infinities.
+Samples nonfinite_samples(Sampler& make);
+/// Two operands that are bool, integers, or either.
+Samples bool_samples(Sampler& make);
+Samples integer_samples(Sampler& make);
+Samples bit_samples(Sampler& make);
 
 /// An integer in a type whose arithmetic wraps.
 template <class T>

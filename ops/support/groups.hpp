@@ -14,12 +14,6 @@ Shape one_per_group(const Node& op, Var x);
 /// x with its channel axis split in two: which run, and the place within it.
 Var split_groups(const Node& op, Var x);
 
-/// Frameworks without maxout write it as a `max` over an axis that a reshape has split off, or as
-/// the `maximum` of the even and the odd channels. Both share the gradient among ties, and so does
-/// the maxout that these rules give.
-Results recognize_reshaped_maxout(const Node& max);
-Results recognize_sliced_maxout(const Node& maximum);
-
 /// x as a kernel sees it from within a run.
 kernels::AroundAxis around_groups(const Node& op, Var x);
 

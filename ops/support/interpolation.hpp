@@ -1,7 +1,6 @@
 // Reading images at computed positions, in ops that are differentiable in the positions too.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/image.hpp"
 
@@ -32,15 +31,5 @@ AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode,
 Var interpolate(Var x, Var images, const std::vector<AxisTaps>& axes);
 /// The same for the node's first input, in the node's layout.
 Var interpolate(const Node& op, Var images, const std::vector<AxisTaps>& axes);
-
-/// For ops of x, boxes and image_indices: checks their shapes, and gives the indices, in range.
-Var images_of_boxes(const Node& op);
-
-/// One coordinate of each box, as [boxes, 1, 1]. A box that is not finite fails the run.
-Var box_coordinate(const Node& op, std::int64_t column);
-
-/// Valid calls of such an op with boxes in [low, high), one for each list of attributes, and some
-/// invalid ones.
-Samples box_samples(Sampler& make, double low, double high, const std::vector<Attrs>& calls);
 
 }  // namespace pullback::ops

@@ -2,8 +2,6 @@
 
 #include <functional>
 
-#include "ops/support/scalar_loops.hpp"
-
 namespace pullback::ops {
 
 OpDef rounding(OpDef op, Loop kernels::ArithmeticLoops::* simd) {

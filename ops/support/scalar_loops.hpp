@@ -1,14 +1,9 @@
-// Loops and samples for element-wise functions that have no SIMD form.
+// Loops for element-wise functions that have no SIMD form.
 #pragma once
 
-#include <limits>
-
-#include "graph/sample.hpp"
 #include "ops/support/elementwise.hpp"
 
 namespace pullback::ops {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The plain loop of a stateless function, in the dtype of the node's first input.
 template <class Function>
@@ -28,14 +23,5 @@ template <class Function>
 Loop numeric_loop(const Node& op, Function function) {
   return is_floating(op.input().dtype()) ? floating_loop(op, function) : integer_loop(op, function);
 }
-
-/// One operand: `unary_samples`, and signed and unsigned integers.
-Samples signed_samples(Sampler& make);
-/// One operand: `unary_samples`, and NaN and the infinities.
-Samples nonfinite_samples(Sampler& make);
-/// Two operands that are bool, integers, or either.
-Samples bool_samples(Sampler& make);
-Samples integer_samples(Sampler& make);
-Samples bit_samples(Sampler& make);
 
 }  // namespace pullback::ops

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
 
@@ -10,7 +11,6 @@ namespace {
 
 // Infinities saturate to an integer dtype's own extremes.
 double neutral_element(ScatterReduction reduction) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   if (reduction == ScatterReduction::max) return -infinity;
   if (reduction == ScatterReduction::min) return infinity;
   return reduction == ScatterReduction::mul ? 1 : 0;
