@@ -1,7 +1,7 @@
-#include <algorithm>
 
 #include "ops/support/attention.hpp"
 #include "ops/support/bounded_attr.hpp"
+#include "ops/support/copying.hpp"
 #include "ops/support/draws.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
@@ -41,11 +41,7 @@ Var project(const Node& op, Input which, Var x) {
 }
 
 // Between [..., length, heads, features] and [..., heads, length, features].
-Var swap_heads_and_length(Var x) {
-  Ints perm = all_axes(x.rank());
-  std::iter_swap(perm.end() - 3, perm.end() - 2);
-  return permute(x, perm);
-}
+Var swap_heads_and_length(Var x) { return swap_axes(x, -3, -2); }
 
 Var project_to_heads(const Node& op, Input which, std::int64_t heads) {
   require_min_rank(op.input(which), op.op().inputs[which].name, 2);
@@ -69,9 +65,7 @@ Results expand(const Node& op) {
                {project_to_heads(op, query, heads), project_to_heads(op, key, shared),
                 project_to_heads(op, value, shared), op.input(mask), key_of(op)},
                attrs));
-  Shape joined = subshape(attended.shape(), 0, attended.rank() - 1);
-  joined.back() = heads * attended.dim(-1);
-  return {project(op, output, reshape(attended, joined))};
+  return {project(op, output, merge_last_axes(attended))};
 }
 
 Samples samples(Sampler& make) {

@@ -1,3 +1,4 @@
+#include "ops/support/halves.hpp"
 #include "ops/support/interpolation.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
@@ -14,7 +15,7 @@ namespace ops::affine_grid_op {
 namespace {
 
 Results expand(const Node& op) {
-  const Var theta = as_coordinates(op.input());
+  const Var theta = at_least_float32(op.input());
   const Shape given = setting_extents(op, "size");
   const Shape size = per_spatial_axis(given, "size", given.size(), 0);
   const std::int64_t axes = std::ssize(size);

@@ -1,3 +1,4 @@
+#include "ops/support/division.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/spatial.hpp"
 #include "pullback/ops/image.hpp"
@@ -16,9 +17,8 @@ Results expand(const Node& op) {
   const Shape size = size_attr(op);
   Shape pads(2 * size.size());
   for (std::size_t i = 0; i < size.size(); ++i) {
-    // Half of the growth, rounded towards 0.
     const Dim growth = size[i] - x.size[i];
-    pads[i] = max(growth, 0) / 2 - max(-growth, 0) / 2;
+    pads[i] = truncated_quotient(growth, 2);
     pads[size.size() + i] = growth - pads[i];
   }
   return {pad(op.input(), pads, {.axes = spatial_axes(op)})};

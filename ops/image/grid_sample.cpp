@@ -1,3 +1,4 @@
+#include "ops/support/halves.hpp"
 #include "ops/support/interpolation.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/spatial.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 Results expand(const Node& op) {
   const SpatialShape x = split_spatial(op);
-  const Var grid = as_coordinates(op.input(1));
+  const Var grid = at_least_float32(op.input(1));
   const std::int64_t axes = std::ssize(x.size);
   if (grid.rank() != axes + 2 || differ(grid.dim(0), x.batch) || differ(grid.dim(-1), axes)) {
     fail("x is {}, so the grid must be [{}, {} spatial extents, {}], not {}.", op.input(0), x.batch,

@@ -1,3 +1,4 @@
+#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/triangle.hpp"
 #include "pullback/ops/indexing.hpp"
@@ -16,9 +17,7 @@ Results expand(const Node& op) {
   require_min_rank(op.input(), "x", 2);
   const Ints axes = normalize_axes({op.integer("axis1"), op.integer("axis2")}, op.input());
   const Var x = move_axes(op.input(), axes, {-2, -1});
-  Shape flat = subshape(x.shape(), 0, x.rank() - 2);
-  flat.push_back(x.dim(-2) * x.dim(-1));
-  return {gather(reshape(x, flat),
+  return {gather(merge_last_axes(x),
                  diagonal_positions(op.graph(), x.dim(-2), x.dim(-1), op.integer("offset")), -1)};
 }
 

@@ -46,15 +46,9 @@ Kernel kernel(Binding& op) {
 // One fixed index makes a slice, which other ops can read where it lies.
 Results simplify(const Rewrite& op) {
   const Var x = op.input();
-  const Var index = op.input(1);
-  const Dim& extent = x.dim(op.axis());
-  if (index.kind() != VarKind::constant || index.value().size() != 1 || !extent.is_constant() ||
-      !is_floating(x.dtype()))
-    return {};
-  const std::int64_t given = index.value().to_vector<std::int64_t>().front();
-  const std::int64_t first = given < 0 ? given + extent.value() : given;
-  if (first < 0 || first >= extent.value()) return {};
-  return {reshape(slice(x, op.axis(), first, first + 1), op.output().shape())};
+  const std::optional<std::int64_t> index = fixed_index(op.input(1), x.dim(op.axis()));
+  if (!index || !is_floating(x.dtype())) return {};
+  return {reshape(slice(x, op.axis(), *index, *index + 1), op.output().shape())};
 }
 
 Samples samples(Sampler& make) {

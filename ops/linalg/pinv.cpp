@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/matrices.hpp"
 #include "ops/support/op.hpp"
 
@@ -24,10 +25,7 @@ Gradients vjp(const Backward& op) {
 }
 
 Var cutoff(const Node& op, Var largest) {
-  if (op.has("rtol")) {
-    if (!(op.number("rtol") >= 0)) fail("rtol is {}, but must be at least 0.", op.number("rtol"));
-    return largest * op.number("rtol");
-  }
+  if (op.has("rtol")) return largest * non_negative_attr(op, "rtol");
   const Var a = op.input();
   const double epsilon = a.dtype() == float64 ? std::numeric_limits<double>::epsilon()
                                               : std::numeric_limits<float>::epsilon();
@@ -44,7 +42,7 @@ Results expand(const Node& op) {
 Samples samples(Sampler& make) {
   Samples all = matrix_samples(make);
   all[0].attrs = {{"rtol", 1e-3}};
-  all.push_back({{make.floats({2, 2})}, {{"rtol", -1}}, "at least 0"});
+  all.push_back({{make.floats({2, 2})}, {{"rtol", -1}}, "must not be negative"});
   return all;
 }
 

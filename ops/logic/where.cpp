@@ -1,5 +1,6 @@
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/patterns.hpp"
 
 namespace pullback {
 
@@ -29,8 +30,8 @@ Loop loop(const Node& op) {
 }
 
 Results simplify(const Rewrite& op) {
-  if (is_literal(op.input(), 1)) return {broadcast_to(op.input(1), op.output().shape())};
-  if (is_literal(op.input(), 0)) return {broadcast_to(op.input(2), op.output().shape())};
+  if (literal_of(op.input()) == 1) return {broadcast_to(op.input(1), op.output().shape())};
+  if (literal_of(op.input()) == 0) return {broadcast_to(op.input(2), op.output().shape())};
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "ops/support/halves.hpp"
 #include "ops/support/loss.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/activation.hpp"
@@ -50,7 +51,7 @@ Var path_logarithms(Var states, Var emissions, Var in_sequence) {
 
 Results expand(const Node& op) {
   Graph& graph = op.graph();
-  const Var logits = cast(op.input(), promote(op.input().dtype(), float32));
+  const Var logits = at_least_float32(op.input());
   const Var labels = op.input(1);
   if (logits.rank() != 3 || labels.rank() != 2 || differ(logits.dim(1), labels.dim(0))) {
     fail("logits {} and labels {} must have shapes [frames, batch, classes] and [batch, length].",

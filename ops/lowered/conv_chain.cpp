@@ -12,7 +12,7 @@
 namespace pullback::ops {
 namespace {
 
-/// Calls `visit` on each number that describes a convolution over two axes.
+// Calls `visit` on each number that describes a convolution over two axes.
 template <class Visit>
 void for_each_extent(kernels::ConvShape& conv, const Visit& visit) {
   conv.window.resize(2);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t addend_input = 3;
 
-/// The input is [matrices, depth, columns], or has its last two axes swapped if `transposed`.
+// The input is [matrices, depth, columns], or has its last two axes swapped if `transposed`.
 struct WeightMatrices {
   explicit WeightMatrices(const Node& op)
       : transposed(op.flag("transposed")),
@@ -106,7 +106,7 @@ const OpDef& packed_conv_op() {
   return definition;
 }
 
-/// Products of very few rows are as quick on the weights as they lie.
+// Products of very few rows are as quick on the weights as they lie.
 bool gains_from_packing(const Node& op, const Dim& rows) {
   constexpr std::int64_t few_rows = 3;
   const Var w = op.input(1);

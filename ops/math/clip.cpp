@@ -20,7 +20,6 @@ Gradients vjp(const Backward& op) {
   };
   if (op.input(2)) hand_over(2, raised(op) > op.input(2));
   if (op.input(1)) hand_over(1, op.input() < op.input(1));
-  gradients.resize(op.inputs().size());
   return gradients;
 }
 

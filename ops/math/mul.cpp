@@ -19,7 +19,7 @@ Loop loop(const Node& op) {
 Results simplify(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Var kept = op.input(side);
-    if (is_literal(op.input(1 - side), 1) && kept.shape() == op.output().shape()) return {kept};
+    if (literal_of(op.input(1 - side)) == 1 && kept.shape() == op.output().shape()) return {kept};
   }
   return first_match(
       op, {recognize_gelu, recognize_silu, recognize_normalization, absorb_normalization_scale});

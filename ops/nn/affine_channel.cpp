@@ -1,6 +1,7 @@
 #include "core/dispatch.hpp"
 #include "kernels/channel.hpp"
 #include "ops/support/channels.hpp"
+#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "pullback/ops/nn.hpp"
@@ -51,8 +52,7 @@ Results simplify(const Rewrite& op) {
     return sink_permute_along_channels(op, 1);
   const Var scale = op.input(1);
   const Var weights = layer.input(1);
-  const Var scaled =
-      weights * reshape(scale, with_extent(Shape(weights.rank(), 1), *axis, scale.dim(0)));
+  const Var scaled = weights * along_axis(scale, *axis, weights.rank());
   const Var bias = layer.input(2) ? scale * layer.input(2) + op.input(2) : op.input(2);
   return reapply(layer, {layer.input(), scaled, bias});
 }

@@ -2,6 +2,7 @@
 #include "graph/data.hpp"
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/channels.hpp"
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
 
@@ -53,7 +54,7 @@ Types infer(const Inference& op) {
 
 // The statistics that x is normalised by in training. A half type could not hold them.
 Results batch_moments(const Node& op) {
-  const Var wide = cast(op.input(x), promote(op.input(x).dtype(), float32));
+  const Var wide = at_least_float32(op.input(x));
   return op.graph().apply("channel_moments", {wide}, {{"layout", op.attr("layout")}});
 }
 

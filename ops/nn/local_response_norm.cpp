@@ -1,5 +1,6 @@
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/channels.hpp"
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "pullback/ops/nn.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 Results expand(const Node& op) {
   // A half type could not hold the squares.
-  const Var x = cast(op.input(), promote(op.input().dtype(), float32));
+  const Var x = at_least_float32(op.input());
   const std::int64_t axis = channel_axis(op);
   const std::int64_t size = count_attr(op, "size");
   const Var squares = pad(square(x), {(size - 1) / 2, size / 2}, {.axes = axis});

@@ -6,10 +6,7 @@ namespace pullback {
 namespace ops::relu_backward_op {
 namespace {
 
-Results expand(const Node& op) {
-  const Var x = op.input(1);
-  return {where(x < 0, 0, where(equal(x, 0), 0, op.input()))};
-}
+Results expand(const Node& op) { return {where(op.input(1) <= 0, 0, op.input())}; }
 
 Gradients vjp(const Backward& op) { return reapply(op, {op.grad(), op.input(1)}); }
 

@@ -1,3 +1,4 @@
+#include "ops/support/halves.hpp"
 #include "ops/support/layer_normalization.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/nn.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 Results expand(const Node& op) {
   // A half type could not hold the squares.
-  const Var x = cast(op.input(), promote(op.input().dtype(), float32));
+  const Var x = at_least_float32(op.input());
   const Var power = mean(square(x), {.axes = normalized_axes(op), .keepdims = true});
   const Var y = x * rsqrt(power + op.number("epsilon"));
   return {scaled_and_shifted(op, cast(y, op.input().dtype()))};

@@ -1,3 +1,4 @@
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/reduction.hpp"
 
@@ -12,8 +13,7 @@ namespace {
 
 Results expand(const Node& op) {
   const Var x = op.input();
-  const double limit = op.number("max_norm");
-  if (!(limit > 0)) fail("max_norm is {}, but must be above 0.", limit);
+  const double limit = positive_attr(op, "max_norm");
   const Var length = norm(x, {.axes = reduced_axes(op), .keepdims = true});
   return {x / clip(length / limit, 1, Var())};
 }
@@ -24,7 +24,7 @@ Samples samples(Sampler& make) {
       {{make.floats({5, 3})}, {{"max_norm", 2}, {"axes", -1}}},
       {{make.floats({})}, {{"max_norm", 5}}},
       {{make.floats({0, 2})}, {{"max_norm", 1}}},
-      {{make.floats({2})}, {{"max_norm", 0}}, "must be above 0"},
+      {{make.floats({2})}, {{"max_norm", 0}}, "must be positive"},
   };
 }
 

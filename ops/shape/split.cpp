@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "core/limits.hpp"
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
@@ -22,7 +23,6 @@ namespace ops::split_op {
 namespace {
 
 Shape even_sizes(const Dim& extent, std::int64_t parts) {
-  if (parts < 1) fail("parts is {}, but must be at least 1.", parts);
   check_nodes(parts);
   const Dim longest = (extent + parts - 1) / parts;
   Shape sizes;
@@ -48,7 +48,7 @@ Results expand(const Node& op) {
   const std::int64_t axis = op.axis();
   if (op.has("parts") == has_setting(op, "sizes")) fail("give either parts or sizes.");
   const Shape sizes =
-      op.has("parts") ? even_sizes(x.dim(axis), op.integer("parts")) : given_sizes(op);
+      op.has("parts") ? even_sizes(x.dim(axis), count_attr(op, "parts")) : given_sizes(op);
   const Dim total = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
   if (differ(total, x.dim(axis))) {
     fail("sizes {} add up to {}, but axis {} of {} has extent {}.", sizes, total, axis, x,

@@ -1,6 +1,6 @@
 #include "ops/support/boxes.hpp"
 
-#include "ops/support/interpolation.hpp"
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/scattering.hpp"
 #include "pullback/ops/control.hpp"
@@ -18,7 +18,7 @@ Var images_of_boxes(const Node& op) {
 }
 
 Var box_coordinate(const Node& op, std::int64_t column) {
-  return unsqueeze(narrow(check_finite(as_coordinates(op.input(1))), 1, column, 1), -1);
+  return unsqueeze(narrow(check_finite(at_least_float32(op.input(1))), 1, column, 1), -1);
 }
 
 Samples box_samples(Sampler& make, double low, double high, const std::vector<Attrs>& calls) {

@@ -1,5 +1,6 @@
 #include "ops/support/channels.hpp"
 
+#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -30,7 +31,7 @@ void require_channel_vectors(const Node& op, std::size_t first) {
 }
 
 Var per_channel(const Node& op, Var vector) {
-  return reshape(vector, with_extent(Shape(op.input().rank(), 1), channel_axis(op), vector.dim(0)));
+  return along_axis(vector, channel_axis(op), op.input().rank());
 }
 
 ReduceOptions over_channel(const Node& op) {

@@ -1,6 +1,7 @@
 #include "ops/support/classes.hpp"
 
 #include "graph/index.hpp"
+#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -43,7 +44,7 @@ Var class_weights(const Node& op) {
   const Var weights = op.input(2);
   if (!weights) return {};
   require_shape(weights, "weights", {op.input().dim(op.axis())});
-  return reshape(weights, with_extent(Shape(op.input().rank(), 1), op.axis(), weights.dim(0)));
+  return along_axis(weights, op.axis(), op.input().rank());
 }
 
 Var clear_ignored_rows(const Node& op, Var x) {

@@ -27,6 +27,12 @@ Var along_axis(Var list, std::int64_t axis, std::int64_t rank) {
   return reshape(list, with_extent(Shape(rank, 1), axis, list.dim(0)));
 }
 
+Var merge_last_axes(Var x) {
+  Shape shape = subshape(x.shape(), 0, x.rank() - 2);
+  shape.push_back(x.dim(-2) * x.dim(-1));
+  return reshape(x, shape);
+}
+
 kernels::View broadcast_view(Ints shape, std::int64_t rank) {
   shape.insert(shape.begin(), rank - std::ssize(shape), 1);
   kernels::View view = kernels::dense_view(shape);

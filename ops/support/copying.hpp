@@ -19,6 +19,9 @@ std::function<void(void* target)> fill_view(const Ints& shape, const kernels::Vi
 /// A list shaped to lie along one axis of a tensor of that rank.
 Var along_axis(Var list, std::int64_t axis, std::int64_t rank);
 
+/// [..., a, b] as [..., a * b].
+Var merge_last_axes(Var x);
+
 /// The view that repeats a tensor of this shape in one of that rank.
 kernels::View broadcast_view(Ints shape, std::int64_t rank);
 

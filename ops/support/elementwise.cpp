@@ -4,7 +4,6 @@
 
 #include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
-#include "ops/support/patterns.hpp"
 #include "ops/support/permutation.hpp"
 
 namespace pullback::ops {
@@ -76,8 +75,6 @@ std::optional<Dim> as_contents(Truth truth) {
   if (truth == Truth::unknown) return {};
   return truth == Truth::yes ? 1 : 0;
 }
-
-bool is_literal(Var x, double value) { return literal_of(x) == value; }
 
 Samples unary_samples(Sampler& make, double low, double high) {
   Samples samples;

@@ -25,9 +25,6 @@ Type elementwise_type(const Node& op, DType dtype, ContentsRule contents = nullp
 /// 1, 0 or nothing: a comparison's contents.
 std::optional<Dim> as_contents(Truth truth);
 
-/// Whether x is a constant with the one element `value`.
-bool is_literal(Var x, double value);
-
 /// Scalar, empty and odd-sized operands in [low, high); for two, broadcasting and a mismatch too.
 Samples unary_samples(Sampler& make, double low = -2, double high = 2);
 Samples binary_samples(Sampler& make, double low = -2, double high = 2);

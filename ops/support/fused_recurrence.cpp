@@ -7,6 +7,7 @@
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "ops/support/recurrent_call.hpp"
+#include "ops/support/scattering.hpp"
 #include "ops/support/slicing.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
@@ -30,12 +31,8 @@ lowered::StepRange without_zero_steps(Var cotangent, std::int64_t time_axis) {
   const Shape& shape = cotangent.shape();
   if (maker.is("scatter") && maker.axis() == time_axis && maker.text("reduction") == "add" &&
       maker.flag("wrap") && is_all_zeros(maker.input(0))) {
-    const Var index = maker.input(1);
-    const std::int64_t time = shape[time_axis].value();
-    if (index.kind() != VarKind::constant || index.value().size() != 1) return {cotangent, 0};
-    const std::int64_t step = index.value().to_vector<std::int64_t>()[0];
-    if (step < -time || step >= time) return {cotangent, 0};
-    return {reshape(maker.input(2), with_extent(shape, time_axis, 1)), (step + time) % time};
+    if (const std::optional<std::int64_t> step = fixed_index(maker.input(1), shape[time_axis]))
+      return {reshape(maker.input(2), with_extent(shape, time_axis, 1)), *step};
   }
   if (maker.is("slice_backward") &&
       with_extent(maker.input().shape(), time_axis, shape[time_axis]) == shape) {

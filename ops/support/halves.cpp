@@ -27,4 +27,6 @@ Results widen_halves(const Node& node) {
   return results;
 }
 
+Var at_least_float32(Var x) { return cast(x, promote(x.dtype(), float32)); }
+
 }  // namespace pullback::ops

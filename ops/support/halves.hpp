@@ -11,4 +11,7 @@ bool needs_widening(const Node& node);
 /// The node's op on float32 inputs, with its results cast back.
 Results widen_halves(const Node& node);
 
+/// x as float32, unless it is float64.
+Var at_least_float32(Var x);
+
 }  // namespace pullback::ops

@@ -1,5 +1,6 @@
 #include "ops/support/interpolation.hpp"
 
+#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/resize_taps.hpp"
 #include "ops/support/spatial.hpp"
@@ -18,20 +19,11 @@ Var bounded_index(Var index, const Dim& extent, GridPadding outside, bool align_
   return minimum(phase, align_corners ? period - phase : period - 1 - phase);
 }
 
-// [points..., a, b] as [points..., a * b].
-Var merge_taps(Var pairs) {
-  Shape shape = subshape(pairs.shape(), 0, pairs.rank() - 1);
-  shape.back() = shape.back() * pairs.dim(-1);
-  return reshape(pairs, shape);
-}
-
 }  // namespace
 
 AttrSpec interpolation_attr() {
   return {"mode", AttrType::text, "linear", {"nearest", "linear", "cubic"}};
 }
-
-Var as_coordinates(Var x) { return cast(x, promote(x.dtype(), float32)); }
 
 Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtype) {
   const Var doubled = range(graph, count, {.start = 1 - count, .step = 2, .dtype = dtype});
@@ -62,15 +54,15 @@ AxisTaps interpolation_taps(Var position, const Dim& extent, Interpolation mode,
 }
 
 Var interpolate(Var x, Var images, const std::vector<AxisTaps>& axes) {
-  Var index = reshape(images, with_extent(Shape(axes[0].index.rank(), 1), 0, images.dim(0)));
+  Var index = along_axis(images, 0, axes[0].index.rank());
   Var weight;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Var outer = unsqueeze(index, -1);
     const Var inner = unsqueeze(axes[i].index, -2);
-    index = merge_taps(where(minimum(outer, inner) < 0, -1,
-                             outer * from_dim(x.graph(), x.shape()[i + 1]) + inner));
-    weight =
-        weight ? merge_taps(unsqueeze(weight, -1) * unsqueeze(axes[i].weight, -2)) : axes[i].weight;
+    index = merge_last_axes(where(minimum(outer, inner) < 0, -1,
+                                  outer * from_dim(x.graph(), x.shape()[i + 1]) + inner));
+    weight = weight ? merge_last_axes(unsqueeze(weight, -1) * unsqueeze(axes[i].weight, -2))
+                    : axes[i].weight;
   }
   const Var pixels = flatten(x, -1);
   const Var blended = apply_op("blend_rows", {pixels, index, broadcast_to(weight, index.shape())});

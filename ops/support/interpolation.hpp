@@ -1,4 +1,5 @@
 // Reading images at computed positions, in ops that are differentiable in the positions too.
+// Positions are at least float32, since a half type does not tell the pixels of an image apart.
 #pragma once
 
 #include "pullback/op_def.hpp"
@@ -13,9 +14,6 @@ struct AxisTaps {
 
 /// The attribute `mode`, linear by default.
 AttrSpec interpolation_attr();
-
-/// Coordinates in a dtype that tells pixels apart, which the half types do not.
-Var as_coordinates(Var x);
 
 /// The centres of `count` pixels, on a scale from -1 to 1.
 Var pixel_centers(Graph& graph, const Dim& count, bool align_corners, DType dtype);

@@ -126,6 +126,14 @@ kernels::Indexed picked_places(const Node& op, Picking picking) {
   return {around_axis(op.input().shape(), op.axis()), count.value(), per_element};
 }
 
+std::optional<std::int64_t> fixed_index(Var indices, const Dim& extent) {
+  if (indices.kind() != VarKind::constant || indices.value().size() != 1 || !extent.is_constant())
+    return {};
+  const auto given = indices.value().item<std::int64_t>();
+  if (given < -extent.value() || given >= extent.value()) return {};
+  return given < 0 ? given + extent.value() : given;
+}
+
 // Each index is written to its own place and read back, since only a scatter can refuse to wrap.
 Var checked_indices(Var indices, const Dim& count) {
   const Var table = full(indices.graph(), int64, {count}, 0);

@@ -17,6 +17,9 @@ Shape picked_shape(const Node& op, Picking picking);
 /// The places of a node whose operands need no more broadcasting.
 kernels::Indexed picked_places(const Node& op, Picking picking);
 
+/// The one constant index, counted from the front. Nothing for other indices or one out of range.
+std::optional<std::int64_t> fixed_index(Var indices, const Dim& extent);
+
 /// The indices, after a check at each run that all are from 0 to `count` - 1.
 Var checked_indices(Var indices, const Dim& count);
 
