@@ -1,4 +1,3 @@
-
 #include "ops/support/attention.hpp"
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/copying.hpp"

@@ -1,4 +1,3 @@
-
 #include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/scattering.hpp"

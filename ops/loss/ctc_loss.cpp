@@ -1,6 +1,5 @@
-#include <limits>
-
 #include "ops/support/halves.hpp"
+#include "ops/support/infinity.hpp"
 #include "ops/support/loss.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/activation.hpp"
@@ -19,7 +18,7 @@ Var ctc_loss(Var logits, Var labels, const CtcLossOptions& options) {
 namespace ops::ctc_loss_op {
 namespace {
 
-constexpr double impossible = -std::numeric_limits<double>::infinity();
+constexpr double impossible = -infinity;
 
 // The lengths at that input, or else `whole` for each sequence.
 Var lengths_or(const Node& op, std::size_t input, const Dim& whole) {

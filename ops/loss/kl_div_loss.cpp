@@ -1,5 +1,4 @@
-#include <limits>
-
+#include "ops/support/infinity.hpp"
 #include "ops/support/loss.hpp"
 #include "ops/support/op.hpp"
 
@@ -16,7 +15,7 @@ namespace {
 // An outcome that the target rules out has neither loss nor gradient, whatever is predicted.
 Var unreduced(const Node& op, Var log_prediction, Var target) {
   const bool in_logs = op.flag("log_target");
-  const Var ruled_out = equal(target, in_logs ? -std::numeric_limits<double>::infinity() : 0);
+  const Var ruled_out = equal(target, in_logs ? -infinity : 0);
   const Var log_target = in_logs ? target : log(where(ruled_out, 1, target));
   return (in_logs ? exp(target) : target) * where(ruled_out, 0, log_target - log_prediction);
 }

@@ -1,6 +1,5 @@
-#include <limits>
-
 #include "ops/support/draws.hpp"
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/random.hpp"
 
@@ -19,7 +18,7 @@ namespace ops::random_normal_op {
 
 OpDef define() {
   return normal_distribution({.name = "random_normal", .summary = "Normally distributed values."},
-                             std::numeric_limits<double>::infinity());
+                             infinity);
 }
 
 }  // namespace ops::random_normal_op

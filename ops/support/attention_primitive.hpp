@@ -1,10 +1,9 @@
 // The inputs and attributes that `attend` shares with its gradient and with their tiled forms.
 #pragma once
 
-#include <limits>
-
 #include "graph/sample.hpp"
 #include "kernels/attention/attention.hpp"
+#include "ops/support/infinity.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback::ops {
@@ -13,7 +12,7 @@ namespace attention_input {
 enum : std::uint8_t { query, key, value, bias, visible, dy };
 }
 
-inline constexpr double hidden_score = -std::numeric_limits<double>::infinity();
+inline constexpr double hidden_score = -infinity;
 
 /// Scores become where(visible, scores, fill) + bias, and then -infinity beyond the causal limit.
 struct Masking {

@@ -1,14 +1,12 @@
 // Ops that only limit values, which a kernel can do in its registers.
 #pragma once
 
-#include <limits>
-
+#include "ops/support/infinity.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback::ops {
 
-inline constexpr Epilogue::Bounds unbounded = {-std::numeric_limits<double>::infinity(),
-                                               std::numeric_limits<double>::infinity()};
+inline constexpr Epilogue::Bounds unbounded = {-infinity, infinity};
 
 /// The constant bounds to which the node limits its first, floating-point input, if that is all
 /// that it does.

@@ -1,8 +1,8 @@
 #include "ops/support/contraction.hpp"
 
 #include <algorithm>
-#include <limits>
 
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "pullback/ops/linalg.hpp"
@@ -101,7 +101,7 @@ double estimated_size(const Labelled& term, const Ints& labels) {
 std::pair<std::size_t, std::size_t> cheapest_pair(const std::vector<Labelled>& terms,
                                                   const Ints& result) {
   std::pair<std::size_t, std::size_t> best = {0, 1};
-  double least = std::numeric_limits<double>::infinity();
+  double least = infinity;
   for (std::size_t j = 1; j < terms.size(); ++j) {
     for (std::size_t i = 0; i < j; ++i) {
       const Labelled& a = terms[i];

@@ -1,7 +1,6 @@
 #include "ops/support/loss.hpp"
 
-#include <limits>
-
+#include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -44,7 +43,7 @@ Samples pairwise_loss_samples(Sampler& make, double low, double high) {
 }
 
 Var weigh_logarithm(Var weight, Var logarithm) {
-  const Var impossible = equal(logarithm, -std::numeric_limits<double>::infinity());
+  const Var impossible = equal(logarithm, -infinity);
   return weight * where(equal(weight, 0), where(impossible, 0, logarithm), logarithm);
 }
 
