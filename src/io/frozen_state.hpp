@@ -9,4 +9,9 @@ inline bool is_frozen_state(Var variable) {
   return variable.kind() == VarKind::constant && Access::data(variable).thawed == VarKind::state;
 }
 
+/// The kind under which a file lists the variable.
+inline VarKind saved_kind(Var variable) {
+  return is_frozen_state(variable) ? VarKind::state : variable.kind();
+}
+
 }  // namespace pullback

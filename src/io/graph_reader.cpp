@@ -228,13 +228,15 @@ class GraphReader {
     }
   }
 
-  Attrs read_attrs(const OpDef& op, const JsonObject& object) const {
+  Attrs read_attrs(const OpDef& op, const JsonObject& object) {
     Attrs attrs;
     for (const auto& [name, given] : object.members()) {
       const AttrType type = op.attrs[attr_index(op.attrs, name)].type;
       const auto read = [&](const Json& value) { return read_attr(type, value); };
       attrs.emplace_back(name, object.find(name, read).value_or(Attr()));
     }
+    // Nodes that come earlier, and name no stream, must not be given this one's.
+    if (op.traits.random) reserve_streams(Access::data(graph_), op, resolve_attrs(op.attrs, attrs));
     return attrs;
   }
 
@@ -253,11 +255,6 @@ class GraphReader {
             object.find("attrs", [](const Json& value) { return JsonObject(value); })) {
       node.attrs =
           with_context([&] { return node.op->name; }, [&] { return read_attrs(*node.op, *attrs); });
-      // Nodes that come earlier, and name no stream, must not be given this one's.
-      if (node.op->traits.random)
-        reserve_streams(Access::data(graph_), *node.op,
-                        with_context([&] { return node.op->name; },
-                                     [&] { return resolve_attrs(node.op->attrs, node.attrs); }));
     }
     for (const std::string& name : node.outputs) define(name, entry);
     for (const std::string& symbol : node.symbols) {

@@ -1,4 +1,6 @@
 // From a Graph to a graph file's text, with one variable or node per line.
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "graph/build.hpp"
@@ -15,28 +17,14 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-std::string joined(const Texts& items, std::string_view separator = ", ") {
-  std::string text;
-  for (const std::string& item : items) {
-    if (!text.empty()) text += separator;
-    text += item;
-  }
-  return text;
-}
-
 template <class Range, class Write>
 std::string list_text(const Range& values, const Write& write) {
   Texts items;
   for (const auto& value : values) items.push_back(write(value));
-  return "[" + joined(items) + "]";
+  return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
 std::string name_text(Var variable) { return variable ? quote(variable.name()) : "null"; }
-
-// Frozen state is a constant for now, but is listed with the state.
-VarKind section_of(Var variable) {
-  return is_frozen_state(variable) ? VarKind::state : variable.kind();
-}
 
 class GraphWriter {
  public:
@@ -66,7 +54,7 @@ class GraphWriter {
   // One item per line, for between brackets that are `level` steps into this graph.
   std::string block(const Texts& items, int level) const {
     const std::string outer = "\n" + std::string(4 * depth_ + 2 * level, ' ');
-    return outer + "  " + joined(items, "," + outer + "  ") + outer;
+    return fmt::format("{0}  {1}{0}", outer, fmt::join(items, "," + outer + "  "));
   }
 
   // The outermost graph is written first, so its tensors keep their variables' names.
@@ -80,7 +68,7 @@ class GraphWriter {
     std::string line =
         fmt::format(R"({{"name": {}, "dtype": "{}", "shape": {})", name_text(variable),
                     variable.dtype(), list_text(variable.shape(), dim_text));
-    if (section_of(variable) != variable.kind()) line += R"(, "frozen": true)";
+    if (is_frozen_state(variable)) line += R"(, "frozen": true)";
     if (const Var next = Access::data(variable).update) line += R"(, "update": )" + name_text(next);
     if (variable.kind() == VarKind::input) return line + "}";
     if (weights_ == nullptr) return line + R"(, "data": )" + data_text(variable.value()) + "}";
@@ -91,7 +79,7 @@ class GraphWriter {
   Texts variable_lines(VarKind section) const {
     Texts lines;
     for (const Var variable : graph_.variables()) {
-      if (section_of(variable) == section) lines.push_back(variable_line(variable));
+      if (saved_kind(variable) == section) lines.push_back(variable_line(variable));
     }
     return lines;
   }
@@ -130,7 +118,7 @@ class GraphWriter {
         continue;
       attrs.push_back(quote(spec.name) + ": " + attr_text(node, spec));
     }
-    if (!attrs.empty()) line += R"(, "attrs": {)" + joined(attrs) + "}";
+    if (!attrs.empty()) line += fmt::format(R"(, "attrs": {{{}}})", fmt::join(attrs, ", "));
     const detail::NodeData& data = Access::data(node);
     if (is_gradient_node(node)) line += R"(, "origin": )" + quote(data.origin);
     if (data.differentiated && node.op().in_mode) line += R"(, "differentiated": true)";

@@ -3,6 +3,7 @@
 
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "io/onnx/fields.hpp"
@@ -69,5 +70,15 @@ class Message {
   protozero::pbf_reader reader_;
   bool is_unread_ = false;
 };
+
+/// The key and the value of a StringStringEntryProto.
+inline std::pair<std::string_view, std::string_view> read_entry(std::string_view bytes) {
+  std::pair<std::string_view, std::string_view> entry;
+  for (Message message(bytes); message.next();) {
+    if (message.is(field::entry::key)) entry.first = message.bytes();
+    if (message.is(field::entry::value)) entry.second = message.bytes();
+  }
+  return entry;
+}
 
 }  // namespace pullback::onnx

@@ -27,12 +27,8 @@ void read_opset(std::string_view bytes, Opsets& opsets) {
 }
 
 void read_property(std::string_view bytes, Properties& properties) {
-  std::string key, value;
-  for (Message message(bytes); message.next();) {
-    if (message.is(field::entry::key)) key = message.bytes();
-    if (message.is(field::entry::value)) value = message.bytes();
-  }
-  properties[key] = std::move(value);
+  const auto [key, value] = read_entry(bytes);
+  properties[std::string(key)] = value;
 }
 
 std::vector<Dimension> read_shape(std::string_view bytes) {

@@ -1,6 +1,5 @@
 #include "io/onnx/tensor_reader.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -27,15 +26,6 @@ struct TensorFields {
   std::map<std::string_view, std::string_view> external, metadata;
 };
 
-std::pair<std::string_view, std::string_view> read_entry(Message message) {
-  std::pair<std::string_view, std::string_view> entry;
-  while (message.next()) {
-    if (message.is(field::entry::key)) entry.first = message.bytes();
-    if (message.is(field::entry::value)) entry.second = message.bytes();
-  }
-  return entry;
-}
-
 TensorFields read_tensor_fields(Message message) {
   using namespace field::tensor;
   TensorFields tensor;
@@ -49,8 +39,8 @@ TensorFields read_tensor_fields(Message message) {
     if (message.is(int32_data) || message.is(int64_data) || message.is(uint64_data))
       message.append_integers(tensor.integers);
     if (message.is(data_location)) tensor.is_external = message.integer() != 0;
-    if (message.is(external_data)) tensor.external.insert(read_entry(Message(message.bytes())));
-    if (message.is(metadata_props)) tensor.metadata.insert(read_entry(Message(message.bytes())));
+    if (message.is(external_data)) tensor.external.insert(read_entry(message.bytes()));
+    if (message.is(metadata_props)) tensor.metadata.insert(read_entry(message.bytes()));
     if (message.is(segment)) fail("tensors that are stored in segments are not supported.");
   }
   return tensor;
@@ -137,13 +127,12 @@ NamedTensor TensorReader::dense(std::string_view bytes) {
     return io::decode_tensor(layout, {listed_bytes(tensor, layout.dtype)});
   });
   const auto stated = tensor.metadata.find(kind_key);
+  if (stated == tensor.metadata.end()) return named;
   for (const VarKind kind : {VarKind::parameter, VarKind::constant, VarKind::state}) {
-    if (stated != tensor.metadata.end() && stated->second == to_string(kind)) named.kind = kind;
+    if (stated->second == to_string(kind)) named.kind = kind;
   }
-  if (stated != tensor.metadata.end() && stated->second == frozen_state_kind) {
-    named.kind = VarKind::state;
-    named.is_frozen = true;
-  }
+  named.is_frozen = stated->second == frozen_state_kind;
+  if (named.is_frozen) named.kind = VarKind::state;
   return named;
 }
 

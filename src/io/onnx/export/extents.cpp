@@ -1,6 +1,4 @@
 // Symbolic extents, as arithmetic on the shapes of the values that introduce their symbols.
-#include <algorithm>
-
 #include "core/polynomial.hpp"
 #include "graph/format.hpp"
 #include "graph/symbols.hpp"

@@ -49,9 +49,8 @@ std::string Scope::operator[](Var variable) {
   if ((outer_ != nullptr || is_literal(variable, model_.source)) &&
       value.byte_size() < least_external_bytes)
     return names_[variable] = constant(value);
-  const bool is_frozen = is_frozen_state(variable);
   model_.initializers.push_back(
-      {define(variable), value, is_frozen ? VarKind::state : variable.kind(), is_frozen});
+      {define(variable), value, saved_kind(variable), is_frozen_state(variable)});
   return names_[variable];
 }
 

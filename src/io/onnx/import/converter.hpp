@@ -41,4 +41,10 @@ Converters window_converters();
 /// Null if there is none.
 const Converter* find_converter(std::string_view name);
 
+/// The converter of an operator that is this function of its only input.
+template <Var (*Build)(Var)>
+Results direct(Call& call) {
+  return {Build(call.input())};
+}
+
 }  // namespace pullback::onnx

@@ -14,6 +14,9 @@
 namespace pullback::onnx {
 namespace {
 
+// The newest version of the default domain whose operators are known.
+constexpr std::int64_t newest_opset = 27;
+
 // The labels of the nodes of each operator.
 using NodesByOperator = std::map<std::string, std::vector<std::string>>;
 
@@ -107,8 +110,7 @@ void add_inputs(const GraphProto& proto, Scope& scope) {
     if (stored.contains(input.name)) continue;
     with_context([&] { return fmt::format("input \"{}\"", input.name); },
                  [&] {
-                   if (!input.is_tensor)
-                     fail("it is not a tensor. Sequences, maps and optionals are not supported.");
+                   require_tensor(input);
                    const DType dtype = to_dtype(input.element_type);
                    scope.define(input.name, scope.import().graph.input(input.name, dtype,
                                                                        symbols.shape_of(input)));

@@ -6,9 +6,6 @@
 
 namespace pullback::onnx {
 
-/// The newest version of the default domain whose operators are known.
-inline constexpr std::int64_t newest_opset = 27;
-
 Graph import_model(const ModelProto& model, const LoadOptions& options);
 
 }  // namespace pullback::onnx

@@ -68,8 +68,7 @@ Var with_name(Var result, const std::string& name) {
 }
 
 void require_declared_dtype(const ValueInfo& declared, Var value) {
-  if (!declared.is_tensor)
-    fail("it is not a tensor. Sequences, maps and optionals are not supported.");
+  require_tensor(declared);
   if (declared.element_type != 0 && to_dtype(declared.element_type) != value.dtype()) {
     fail("it is declared as {}, but is {}.", to_dtype(declared.element_type), value);
   }
@@ -85,6 +84,11 @@ std::string node_label(const NodeProto& node) {
   const auto output = std::ranges::find_if_not(node.outputs, &std::string::empty);
   return fmt::format("\"{}\"",
                      node.name.empty() && output != node.outputs.end() ? *output : node.name);
+}
+
+void require_tensor(const ValueInfo& declared) {
+  if (!declared.is_tensor)
+    fail("it is not a tensor. Sequences, maps and optionals are not supported.");
 }
 
 std::string Import::free_name(const std::string& name) const {

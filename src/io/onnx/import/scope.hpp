@@ -14,6 +14,9 @@ std::string qualified_name(const std::string& domain, const std::string& name);
 /// How messages refer to a node: by its name, or else by its first output.
 std::string node_label(const NodeProto& node);
 
+/// Throws if an input or output is declared as anything else.
+void require_tensor(const ValueInfo& declared);
+
 /// Calls `visit` with each graph in the node's attributes.
 template <class Visit>
 void for_each_subgraph(const NodeProto& node, const Visit& visit) {  // NOLINT(misc-no-recursion)

@@ -1,7 +1,5 @@
 #include "io/onnx/import/settings.hpp"
 
-#include <algorithm>
-
 #include "ops/support/op.hpp"
 #include "ops/support/setting.hpp"
 #include "pullback/ops/indexing.hpp"

@@ -10,11 +10,6 @@
 namespace pullback::onnx {
 namespace {
 
-template <Var (*Activate)(Var)>
-Results plain_activation(Call& call) {
-  return {Activate(call.input())};
-}
-
 // Those whose only attribute is alpha, by default 1.
 template <Var (*Activate)(Var, double)>
 Results alpha_activation(Call& call) {
@@ -102,19 +97,19 @@ Converters activation_converters() {
       {"Elu", alpha_activation<elu>},
       {"Gelu", convert_gelu},
       {"HardSigmoid", convert_hard_sigmoid},
-      {"HardSwish", plain_activation<hard_swish>},
+      {"HardSwish", direct<hard_swish>},
       {"Hardmax", softmax_like<hardmax>},
       {"LeakyRelu", convert_leaky_relu},
       {"LogSoftmax", softmax_like<log_softmax>},
-      {"Mish", plain_activation<mish>},
+      {"Mish", direct<mish>},
       {"PRelu", convert_prelu},
       {"Relu", convert_relu},
       {"Selu", convert_selu},
       {"Shrink", convert_shrink},
-      {"Sigmoid", plain_activation<sigmoid>},
+      {"Sigmoid", direct<sigmoid>},
       {"Softmax", softmax_like<softmax>},
       {"Softplus", [](Call& call) { return Results{softplus(call.input())}; }, 1},
-      {"Softsign", plain_activation<softsign>, 1},
+      {"Softsign", direct<softsign>, 1},
       {"Swish", alpha_activation<swish>},
       {"ThresholdedRelu", alpha_activation<thresholded_relu>},
   };

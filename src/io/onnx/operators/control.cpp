@@ -1,7 +1,9 @@
 // If, Loop and Scan.
 #include "ops/support/control.hpp"
+
 #include <algorithm>
 #include <limits>
+
 #include "graph/body.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/import/converter.hpp"
@@ -51,6 +53,7 @@ Vars add_body(Call& call, std::string_view name, const Vars& arguments = {},
 
 // A condition that is known picks its branch now, so the two need not agree in their shapes.
 Results convert_if(Call& call) {
+  // Both must be there, and count as read.
   call.subgraph("then_branch");
   call.subgraph("else_branch");
   if (const std::optional<double> holds = known_number(call.input())) {
@@ -74,7 +77,7 @@ class LoopBody {
       if (declared[i].shape && declared[i].shape->size() == 1) given[i] = reshape(given[i], {1});
     }
     Vars results = add_body(call, "body", given, vars_between(state, 1, state.size()));
-    vars_between(results, 0, state.size() - 1);
+    vars_between(results, 0, state.size() - 1);  // Throws if there are too few.
     may_stop_ = results[0] != given[1] && results[0].type().contents != Shape{1};
     results[0] = as_scalar(results[0]);
     results.insert(results.begin(), arguments[0] + 1);

@@ -20,11 +20,6 @@ Results unary(Call& call) {
   return {cast(Build(x), x.dtype())};
 }
 
-template <Var (*Build)(Var)>
-Results unary_test(Call& call) {
-  return {Build(call.input())};
-}
-
 template <BinaryBuilder* Build>
 Results binary(Call& call) {
   return {Build(call.input(0), call.input(1))};
@@ -132,7 +127,7 @@ Converters elementwise_converters() {
       {"Greater", binary<greater>},
       {"GreaterOrEqual", binary<greater_equal>},
       {"IsInf", convert_is_inf},
-      {"IsNaN", unary_test<is_nan>},
+      {"IsNaN", direct<is_nan>},
       {"Less", binary<less>},
       {"LessOrEqual", binary<less_equal>},
       {"Log", unary<log>},

@@ -6,7 +6,6 @@
 #include "io/onnx/operators/window.hpp"
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
-#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
 
 namespace pullback::onnx {

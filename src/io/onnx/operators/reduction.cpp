@@ -1,5 +1,6 @@
 // Reductions and running sums.
 #include <numeric>
+
 #include "core/dispatch.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"

@@ -4,7 +4,6 @@
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
-#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/logic.hpp"
 
 namespace pullback::onnx {

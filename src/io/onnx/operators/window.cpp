@@ -2,11 +2,10 @@
 #include "io/onnx/operators/window.hpp"
 
 #include <ranges>
+
 #include "io/onnx/import/converter.hpp"
-#include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/indexing.hpp"
-#include "pullback/ops/logic.hpp"
 
 namespace pullback::onnx {
 namespace {

@@ -6,7 +6,6 @@
 #include "ops/support/copying.hpp"
 #include "ops/support/groups.hpp"
 #include "ops/support/op.hpp"
-#include "pullback/ops/activation.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

@@ -117,7 +117,7 @@ Results export_conv_backward_weights(const Call& op) {
   }
   ops::Sliding swapped = conv.window;
   for (SlidingAxis& axis : swapped) {
-    axis.pad_after = (axis.output - 1) * axis.stride + axis.span() - axis.pad_before - axis.input;
+    axis.pad_after = overhang(axis);
     std::swap(axis.stride, axis.dilation);
     std::swap(axis.kernel, axis.output);
   }

@@ -1,7 +1,6 @@
 // Arithmetic, comparisons, logic and casts.
 #include <limits>
 
-#include "core/dispatch.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/exporter.hpp"
 #include "ops/support/op.hpp"

@@ -22,6 +22,9 @@ Results export_matmul(const Call& op) {
   return {bias ? product + (b.rank() == 1 ? reshape(bias, Shape()) : bias) : product};
 }
 
+// Without a row of its own, a layer in float16 would be widened before it is expanded.
+Results export_linear(const Call& op) { return op.op().expand(op); }
+
 // Row or column k of each matrix, as a matrix; and the numbers of the rows, as a column.
 Var row_at(Var x, Var k) { return gather(x, unsqueeze(k, 0), -2); }
 Var column_at(Var x, Var k) { return gather(x, unsqueeze(k, 0), -1); }
@@ -123,7 +126,7 @@ Results export_det(const Call& op) {
 Results export_adjugate(const Call& op) {
   const Var a = op.input();
   const Dim& n = a.dim(-1);
-  const Var units = eye(op.graph(), n, {.dtype = a.dtype()});
+  const Var units = ops::identity_like(a);
   const Var is_replaced = reshape(cast(units, boolean), {n, n, 1});
   return {det(where(is_replaced, reshape(units, {n, 1, 1, n}), unsqueeze(a, {-4, -3})))};
 }
@@ -140,7 +143,7 @@ Exporters linalg_exporters() {
       {"adjugate", export_adjugate, wide_floats},
       {"cholesky", export_cholesky, wide_floats},
       {"det", export_det, wide_floats},
-      {"linear", [](const Call& op) { return op.op().expand(op); }},
+      {"linear", export_linear},
       {"matmul", export_matmul, floats | wide_integers},
       {"slogdet", export_slogdet, wide_floats},
       {"solve", export_solve, wide_floats},

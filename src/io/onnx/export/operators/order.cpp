@@ -3,7 +3,6 @@
 
 #include "io/onnx/export/exporter.hpp"
 #include "io/onnx/export/operators/order.hpp"
-#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/indexing.hpp"

@@ -7,6 +7,7 @@
 #include "io/onnx/export/operators/window.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/pooling.hpp"
+#include "ops/support/spatial.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {
@@ -20,10 +21,8 @@ struct Pooling {
         window(ops::pool_window(op, ops::subshape(x, 2, std::ssize(x)))),
         given_pads(pads_of(window)),
         kernel(each_axis(window, &ops::SlidingAxis::kernel)) {
-    for (ops::SlidingAxis& axis : window) {
-      const Dim reach =
-          (axis.output - 1) * axis.stride + axis.span() - axis.pad_before - axis.input;
-      if (op.flag("ceil_mode")) axis.pad_after = max(axis.pad_after, reach);
+    if (op.flag("ceil_mode")) {
+      for (ops::SlidingAxis& axis : window) axis.pad_after = max(axis.pad_after, overhang(axis));
     }
     pads = pads_of(window);
   }
@@ -60,11 +59,7 @@ struct Pooling {
         taps(pad_images(ordering_key(x), pads, -std::numeric_limits<double>::infinity()));
     const Var first =
         op.emit_as({int64, ops::with_extent(keys.shape(), 2, 1)}, "ArgMax", {keys}, {{"axis", 2}});
-    return flat(take_along_axis(taps(pad_images(numbers, pads)), first, 2));
-  }
-
-  static Var flat(Var x) {
-    return reshape(x, {x.dim(0), x.dim(1), element_count(ops::subshape(x.shape(), 2, x.rank()))});
+    return ops::flatten_space(op, take_along_axis(taps(pad_images(numbers, pads)), first, 2));
   }
 
   // A convolution with ones adds up the windows of images of one channel.
@@ -106,7 +101,7 @@ Results export_max_pool(const Call& op) {
 // The indices of MaxPool would do, but ONNX does not say which of equal maxima they name.
 Results export_max_pool_select(const Call& op) {
   const Var x = op.input(1);
-  const Var values = pad(Pooling::flat(op.input(0)), {1, 0}, {.axes = 2});
+  const Var values = pad(ops::flatten_space(op, op.input(0)), {1, 0}, {.axes = 2});
   return {
       reshape(take_along_axis(values, Pooling(op, x.shape()).winners(x), 2), op.output().shape())};
 }
@@ -114,9 +109,10 @@ Results export_max_pool_select(const Call& op) {
 Results export_max_pool_backward(const Call& op) {
   const Var x = op.input(1);
   const Dim pixels = element_count(ops::subshape(x.shape(), 2, x.rank()));
-  const Var sums = scatter_along_axis(
-      full(op.graph(), x.dtype(), {x.dim(0), x.dim(1), pixels + 1}, 0),
-      Pooling(op, x.shape()).winners(x), Pooling::flat(op.input(0)), {2, ScatterReduction::add});
+  const Var sums =
+      scatter_along_axis(full(op.graph(), x.dtype(), {x.dim(0), x.dim(1), pixels + 1}, 0),
+                         Pooling(op, x.shape()).winners(x), ops::flatten_space(op, op.input(0)),
+                         {2, ScatterReduction::add});
   return {reshape(narrow(sums, 2, 1, pixels), x.shape())};
 }
 

@@ -2,7 +2,6 @@
 #include "io/onnx/export/exporter.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/indexing.hpp"
-#include "pullback/ops/rnn.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {

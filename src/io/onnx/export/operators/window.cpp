@@ -22,6 +22,10 @@ Shape pads_of(const ops::Sliding& window) {
                         &ops::SlidingAxis::pad_after);
 }
 
+Dim overhang(const ops::SlidingAxis& axis) {
+  return (axis.output - 1) * axis.stride + axis.span() - axis.pad_before - axis.input;
+}
+
 Var pad_images(Var x, const Shape& pads, double value) {
   Ints axes = all_axes(x.rank());
   axes.erase(axes.begin(), axes.begin() + 2);

@@ -1,7 +1,7 @@
 // What convolution and pooling share. ONNX has them channels-first, with numbers as attributes.
 #pragma once
 
-#include "io/onnx/export/exporter.hpp"
+#include "io/onnx/export/call.hpp"
 #include "ops/support/window.hpp"
 
 namespace pullback::onnx::exporting {
@@ -19,6 +19,9 @@ Results in_either_layout(const Call& op) {
 /// All befores, then all afters.
 Shape pads_of(const ops::Sliding& window);
 
+/// How far the last window reaches past the input; negative if it stops short.
+Dim overhang(const ops::SlidingAxis& axis);
+
 /// x with that padding on its spatial axes.
 Var pad_images(Var x, const Shape& pads, double value = 0);
 
@@ -29,7 +32,7 @@ Attributes window_attributes(const ops::Sliding& window, const Shape& pads);
 /// `own`, then the same as the attributes of our ops.
 Attrs explicit_window(const ops::Sliding& window, const Shape& pads, Attrs own = {});
 
-/// Extents followed by those of the windows, or of the kernel.
+/// `leading`, then one field of every axis.
 Shape then_each_axis(Shape leading, const ops::Sliding& window, Dim ops::SlidingAxis::* field);
 
 }  // namespace pullback::onnx::exporting
