@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/partition.hpp"
+
 namespace pullback::kernels {
 
 BlockPartition::Cut::Cut(std::int64_t whole, std::int64_t longest)
     : extent(whole),
       step(std::max<std::int64_t>(1, std::min(whole, longest))),
-      pieces(std::max<std::int64_t>(1, (whole + step - 1) / step)) {}
+      pieces(std::max<std::int64_t>(1, divide_up(whole, step))) {}
 
 BlockPartition::BlockPartition(std::int64_t batch, Cut rows, Cut columns, Cut run)
     : batch_(columns.extent == 0 ? 0 : batch), run_(run), columns_(columns), rows_(rows) {}

@@ -8,6 +8,7 @@
 #include "core/dispatch.hpp"
 #include "kernels/block_loops.hpp"
 #include "kernels/column_fold.hpp"
+#include "kernels/partition.hpp"
 #include "kernels/streaming.hpp"
 
 namespace pullback::kernels {
@@ -61,7 +62,7 @@ class ChannelMap {
 template <class T>
 ScratchKernel plan_channel_moments(AroundAxis shape) {
   const BlockFolds<T>& folds = block_folds<T>();
-  const AroundAxis sample{(shape.outer + 7) / 8, shape.extent, shape.inner};
+  const AroundAxis sample{divide_up(shape.outer, 8), shape.extent, shape.inner};
   const ColumnFold<T> sum_sample(channels_as_columns(sample), folds.sum, folds.sum);
   const ColumnFold<T> sum_deviations(channels_as_columns(shape), folds.moments, folds.sum, 2);
   const std::int64_t channels = shape.extent;

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/dispatch.hpp"
+#include "kernels/partition.hpp"
 #include "kernels/strided_copy.hpp"
 #include "kernels/vector_loops.hpp"
 
@@ -166,7 +167,7 @@ Kernel scatter(const Indexed& places, DType dtype, Combine combine) {
     // Tasks own whole columns, so no two meet at an element, whatever the indices.
     constexpr std::int64_t band = 512;
     const std::int64_t inner = places.x.inner;
-    const std::int64_t bands = (inner + band - 1) / band;
+    const std::int64_t bands = divide_up(inner, band);
     const auto run = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t task = begin; task < end; ++task) {
         const std::int64_t column = task % bands * band;

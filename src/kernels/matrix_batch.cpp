@@ -1,9 +1,11 @@
 #include "kernels/matrix_batch.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <string>
 #include <utility>
 
+#include "core/checked.hpp"
 #include "core/fail.hpp"
 #include "kernels/blas.hpp"
 
@@ -24,11 +26,11 @@ BatchPlan::BatchPlan(MatrixBatch shape) : shape_(std::move(shape)) { use_serial_
 
 ScratchKernel BatchPlan::kernel(std::function<bool(const MatrixTask&)> body,
                                 std::string_view failure) const {
-  const std::int64_t count = element_count(to_shape(shape_.batch)).value();
+  const std::int64_t count = checked_product(shape_.batch);
   const std::int64_t cost =
       256 + shape_.rows * shape_.columns * std::min(shape_.rows, shape_.columns);
   const std::int64_t grain = std::max<std::int64_t>(1, (1 << 15) / cost);
-  const std::int64_t tasks = (count + grain - 1) / grain;
+  const std::int64_t tasks = divide_up(count, grain);
   // With fewer tasks than threads, each task has a workspace rather than each thread.
   const bool by_task = tasks < shape_.threads;
   const auto run = [=, batch = shape_.batch, bytes = bytes_, body = std::move(body),

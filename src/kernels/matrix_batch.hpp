@@ -7,7 +7,9 @@
 #include <functional>
 #include <string_view>
 
+#include "core/memory.hpp"
 #include "kernels/factorization.hpp"
+#include "kernels/partition.hpp"
 
 namespace pullback::kernels {
 
@@ -52,7 +54,7 @@ class BatchPlan {
   template <class T>
   WorkArray<T> reserve(std::int64_t count) {
     const WorkArray<T> array{bytes_};
-    bytes_ += (static_cast<std::size_t>(count) * sizeof(T) + 63) / 64 * 64;
+    bytes_ += round_up(count * std::int64_t{sizeof(T)}, memory_alignment);
     return array;
   }
 

@@ -8,6 +8,7 @@
 
 #include "core/checked.hpp"
 #include "core/dispatch.hpp"
+#include "kernels/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -60,7 +61,7 @@ ScratchKernel argsort(AroundAxis x, DType dtype, std::int64_t count, bool descen
                     flip = descending ? ~std::uint64_t{0} : 0](const Buffers& buffers) {
     const std::int64_t lanes = x.outer * x.inner;
     const std::int64_t per_task = std::max<std::int64_t>(1, 4096 / x.extent);
-    parallel_tasks((lanes + per_task - 1) / per_task, [&](std::int64_t task, int worker) {
+    parallel_tasks(divide_up(lanes, per_task), [&](std::int64_t task, int worker) {
       KeyedIndex* items = reinterpret_cast<KeyedIndex*>(buffers.scratch) + worker * x.extent;
       for (std::int64_t lane = task * per_task; lane < std::min(lanes, (task + 1) * per_task);
            ++lane) {

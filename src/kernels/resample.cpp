@@ -1,10 +1,9 @@
 #include "kernels/resample.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 #include <span>
 
+#include "core/checked.hpp"
 #include "core/dispatch.hpp"
 
 namespace pullback::kernels {
@@ -86,16 +85,15 @@ void order_by_cost(std::vector<Resampling>& maps) {
 
 template <class T>
 ScratchKernel typed_resample_kernel(Ints shape, std::span<const Resampling> maps, double fill) {
-  const auto product = [](auto begin, auto end) {
-    return std::accumulate(begin, end, std::int64_t{1}, std::multiplies<>());
-  };
   std::vector<ResamplingPass<T>> passes;
   std::int64_t intermediate = 0;
   for (const Resampling& map : maps) {
     if (!passes.empty()) intermediate += passes.back().result_size();
     const auto axis = shape.begin() + map.axis;
-    passes.emplace_back(
-        map, AroundAxis{product(shape.begin(), axis), *axis, product(axis + 1, shape.end())}, fill);
+    passes.emplace_back(map,
+                        AroundAxis{checked_product({shape.begin(), axis}), *axis,
+                                   checked_product({axis + 1, shape.end()})},
+                        fill);
     *axis = std::ssize(map.taps);
   }
   return {[passes](const Buffers& buffers) {

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "core/dispatch.hpp"
+#include "kernels/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -22,7 +23,7 @@ struct Strip {
 };
 
 void for_each_strip(AroundAxis shape, bool reverse, const auto& body) {
-  const std::int64_t strips = (shape.inner + strip_width - 1) / strip_width;
+  const std::int64_t strips = divide_up(shape.inner, strip_width);
   const std::int64_t cost = shape.extent * std::min(shape.inner, strip_width);
   parallel_for(shape.outer * strips, cost, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {

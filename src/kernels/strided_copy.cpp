@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
-#include <numeric>
 #include <utility>
 
+#include "core/checked.hpp"
 #include "core/dispatch.hpp"
 #include "kernels/fill.hpp"
 #include "kernels/streaming.hpp"
@@ -123,7 +123,7 @@ class PlannedCopy {
       columns_ = {columns, transposes ? transpose_band : piece_size};
       rows_ = {rows, piece_size / columns_.step};
     }
-    const std::int64_t bytes = std::reduce(shape.begin(), shape.end(), size, std::multiplies());
+    const std::int64_t bytes = size * checked_product(shape);
     copy_ = choose_loop(rows, columns, size, outgrows_cache(2 * bytes));
     pieces_ = rows_.count * columns_.count;
     std::ranges::reverse(axes);

@@ -43,8 +43,7 @@ class AttentionSteps {
   explicit AttentionSteps(AttentionLayout given)
       : layout_(std::move(given)),
         group_(std::ssize(layout_.query.heads) / std::ssize(layout_.key.heads)),
-        block_(divide_up(std::min(layout_.queries, query_block), tiles_.panel_width) *
-               tiles_.panel_width),
+        block_(round_up(std::min(layout_.queries, query_block), tiles_.panel_width)),
         // An odd number of panels spreads a column over all sets of the cache.
         stride_((block_ / tiles_.panel_width | 1) * tiles_.panel_width),
         panels_(reserve(std::max(tiles_.packed_size(block_, widest()), block_ * widest()))),
@@ -53,9 +52,7 @@ class AttentionSteps {
         bias_(reserve(is_per_query(layout_.bias) ? layout_.keys * block_ : 0)),
         visible_(reserve(is_per_query(layout_.visible) ? layout_.keys * block_ : 0)) {}
 
-  int64_t reserve(int64_t elements) {
-    return std::exchange(room_, room_ + divide_up(elements, 16) * 16);
-  }
+  int64_t reserve(int64_t elements) { return std::exchange(room_, room_ + round_up(elements, 16)); }
 
   std::size_t scratch_bytes(int threads) const { return room_ * threads * sizeof(T); }
 
@@ -82,7 +79,7 @@ class AttentionSteps {
   void multiply_rows(const Context& in, const ScoreBlock<T>& block, MatrixView<const T> a,
                      MatrixView<const T> b, int64_t depth, T* target) const {
     tiles_.multiply({.rows = block.keys,
-                     .columns = divide_up(block.queries, routines_.lanes) * routines_.lanes,
+                     .columns = round_up(block.queries, routines_.lanes),
                      .depth = depth,
                      .a = a,
                      .b = packed(flipped(b), depth, block.queries, in.scratch + panels_),

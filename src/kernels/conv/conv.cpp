@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/memory.hpp"
 #include "kernels/conv/depthwise.hpp"
 #include "kernels/conv/windows.hpp"
 #include "kernels/partition.hpp"
@@ -117,7 +118,8 @@ ScratchKernel folded_input_gradient(DType dtype, const ConvShape& shape, int thr
   const std::int64_t size = filter_size(shape);
   const MatrixLayout windows{{0}, strided_offsets(positions, size), strided_offsets(size, 1)};
   ScratchKernel product = gemm_kernel(dtype, {dy, weight_matrices(shape), windows}, {}, threads);
-  const std::size_t windows_at = round_up(static_cast<std::int64_t>(product.scratch_bytes), 64);
+  const std::size_t windows_at =
+      round_up(static_cast<std::int64_t>(product.scratch_bytes), memory_alignment);
   return {[windows_at, product = std::move(product.run),
            fold = fold_windows_kernel(dtype, shape)](const Buffers& buffers) {
             const void* const operands[] = {buffers.inputs[0], buffers.inputs[1], nullptr};

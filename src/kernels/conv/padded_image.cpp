@@ -4,6 +4,8 @@
 #include <cstring>
 #include <iterator>
 
+#include "core/memory.hpp"
+#include "kernels/partition.hpp"
 #include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
@@ -32,7 +34,8 @@ PaddedImage::PaddedImage(std::int64_t batch, std::span<const ReadAxis> axes, std
   images_ = strided_offsets(batch, stride, origin);
   if (!padded) return;
   if (run_length_ > 0) runs_ = nested_offsets(images_, image_runs);
-  scratch_bytes_ = (batch * stride * element_size + 63) / 64 * 64;
+  scratch_bytes_ =
+      round_up(batch * stride * static_cast<std::int64_t>(element_size), memory_alignment);
 }
 
 const void* PaddedImage::fill(const void* source, std::byte* scratch) const {

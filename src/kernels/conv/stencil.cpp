@@ -1,9 +1,10 @@
 #include "kernels/conv/stencil.hpp"
-#include "kernels/offsets.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <utility>
+
+#include "kernels/offsets.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -34,12 +34,13 @@ const ChainForms* chain_forms(Loop loop) {
   return found == std::end(table) ? nullptr : found;
 }
 
-}  // namespace
-
+// Whether one block of elements stands for a value of a chain: a scalar repeated, or a temporary.
 bool is_one_block(const ElementwiseFormula::Value& value) {
   return value.place == ElementwiseFormula::Value::Place::temporary ||
          (value.pattern && value.pattern->is_scalar());
 }
+
+}  // namespace
 
 std::vector<ChainStep> as_chain(const ElementwiseFormula& formula) {
   const auto operand = [&](std::size_t value) {

@@ -43,9 +43,6 @@ struct ChainStep {
 /// The most elements in the accumulator, on any SIMD target.
 inline constexpr std::int64_t longest_chain_block = 128;
 
-/// Whether one block of elements stands for a value of a chain: a scalar repeated, or a temporary.
-bool is_one_block(const ElementwiseFormula::Value& value);
-
 /// The steps of a formula, or none if it has other loops.
 std::vector<ChainStep> as_chain(const ElementwiseFormula& formula);
 

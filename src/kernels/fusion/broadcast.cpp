@@ -1,7 +1,6 @@
 #include "kernels/fusion/broadcast.hpp"
 
-#include <functional>
-#include <numeric>
+#include "core/checked.hpp"
 
 namespace pullback::kernels {
 
@@ -16,8 +15,7 @@ ElementwiseFormula::Value broadcast_input(std::size_t position, const DenseOpera
 
 Kernel broadcast_kernel(Loop loop, std::span<const DenseOperand> inputs,
                         const DenseOperand& output) {
-  ElementwiseFormula formula{.count = std::accumulate(output.shape.begin(), output.shape.end(),
-                                                      std::int64_t{1}, std::multiplies()),
+  ElementwiseFormula formula{.count = checked_product(output.shape),
                              .instructions = {{loop, {}, inputs.size()}}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     formula.values.push_back(broadcast_input(i, inputs[i], output.shape));

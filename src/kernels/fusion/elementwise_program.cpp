@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "kernels/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -146,7 +147,7 @@ void ElementwiseProgram::run(const Buffers& buffers, std::int64_t begin, std::in
 
 void ElementwiseProgram::operator()(const Buffers& buffers) const {
   // Tasks are whole blocks. A few instructions hide behind the time that memory takes.
-  const std::int64_t blocks = (count_ + longest_chain_block - 1) / longest_chain_block;
+  const std::int64_t blocks = divide_up(count_, longest_chain_block);
   const std::int64_t cost = longest_chain_block * (1 + std::ssize(instructions_) / 4);
   parallel_for(blocks, cost, [&](std::int64_t begin, std::int64_t end) {
     run(buffers, begin * longest_chain_block, std::min(end * longest_chain_block, count_));

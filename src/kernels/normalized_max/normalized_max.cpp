@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/memory.hpp"
 #include "kernels/channel.hpp"
 #include "kernels/normalized_max/loops.hpp"
 #include "kernels/offsets.hpp"
@@ -94,7 +95,8 @@ ScratchKernel normalized_max_backward_kernel(const NormalizedMax& layer, double 
   // Each task's sums have cache lines of their own if the channels allow it.
   const std::int64_t partial_count = plan.tasks() * 2 * channels;
   const std::int64_t own_count = partial_count + 8 * channels;
-  const std::int64_t own_bytes = divide_up(own_count * std::int64_t{sizeof(float)}, 64) * 64;
+  const std::int64_t own_bytes =
+      round_up(own_count * std::int64_t{sizeof(float)}, memory_alignment);
   const auto run = [=, loops = normalized_max_loops(layer.groups)](const Buffers& buffers) {
     float* const partials = reinterpret_cast<float*>(buffers.scratch);
     float* const sums = partials + partial_count;

@@ -17,7 +17,7 @@ ScratchKernel plan_normalization_backward(std::int64_t rows, RowNormalization ho
   const std::int64_t parts = std::min(rows * length >> 14, rows / 16);
   const Partition tasks{rows, 1, std::clamp<std::int64_t>(parts, 1, 32)};
   // Each task has a total and a chain of both sums, in cache lines of its own.
-  const std::int64_t room = divide_up(2 * length, 16) * 16;
+  const std::int64_t room = round_up(2 * length, 16);
   const auto run = [=, backward = normalization_routines<T>().backward](const Buffers& buffers) {
     auto* const totals = reinterpret_cast<double*>(buffers.scratch);
     T* const chains = reinterpret_cast<T*>(totals + tasks.parts * room);
