@@ -84,6 +84,8 @@ TEST_CASE("normalisations follow the forms of their old opsets") {
               {{"spatial", 0}},
               7},
              {tensor({1, 1, 2}, {2, -1})});
+  check_onnx({"BatchNormalization", {x.reshape({2}), scale, bias, bias, bias}, {{"spatial", 1}}, 7},
+             {tensor({2}, {1, 5})});
 }
 
 TEST_CASE("Dropout in training scales what its mask keeps") {

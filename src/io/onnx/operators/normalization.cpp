@@ -18,8 +18,9 @@ Var in_stash_type(Call& call, Var x) {
 Results convert_batch_normalization(Call& call) {
   const Var x = call.input();
   std::vector<Var> inputs = {x, call.input(1), call.input(2), call.state(3), call.state(4)};
+  const bool is_spatial = call.opset() >= 9 || call.flag("spatial", true);
   // A vector is a batch of one channel. Without `spatial`, each element of an example is a channel.
-  if (x.rank() == 1 || (call.opset() < 9 && !call.flag("spatial", true))) {
+  if (x.rank() == 1 || !is_spatial) {
     for (Var& input : inputs) input = input == x ? flatten(x, 1) : reshape(input, {-1});
   }
   const BatchNormOptions options{.epsilon = epsilon_of(call),
