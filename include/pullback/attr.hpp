@@ -57,6 +57,7 @@ class Attr {
   Attr(Integer value) : Attr(Value(static_cast<std::int64_t>(value))) {}
   Attr(double value);
   Attr(const char* value);
+  Attr(const void*) = delete;
   Attr(std::string value);
   Attr(DType value);
   Attr(Dim value);

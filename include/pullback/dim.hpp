@@ -33,6 +33,7 @@ class Dim {
   Dim() = default;
   template <std::integral Integer>
   Dim(Integer value) : constant_(static_cast<std::int64_t>(value)) {}
+  Dim(char) = delete;
   /// Parses integers, symbols, + - * / %, parentheses, min(a,b), max(a,b) and broadcast(a,b).
   Dim(const char* expression);
   Dim(const std::string& expression);

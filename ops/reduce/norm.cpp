@@ -6,8 +6,9 @@
 namespace pullback {
 
 Var norm(Var x, const NormOptions& options) {
-  return apply_op("norm", {x},
-                  {{"p", options.p}, {"axes", options.axes.list}, {"keepdims", options.keepdims}});
+  return apply_op(
+      "norm", {x},
+      {{"p", options.p}, {"axes", options.axes.list}, {"keepdims", bool(options.keepdims)}});
 }
 
 namespace ops::norm_op {

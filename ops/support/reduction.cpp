@@ -71,7 +71,7 @@ std::vector<AttrSpec> reduction_schema(std::vector<AttrSpec> own) {
 }
 
 Attrs reduction_attrs(const ReduceOptions& options) {
-  return {{"axes", options.axes.list}, {"keepdims", options.keepdims}};
+  return {{"axes", options.axes.list}, {"keepdims", bool(options.keepdims)}};
 }
 
 Ints reduced_axes(const Node& op) {

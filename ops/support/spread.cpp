@@ -11,7 +11,7 @@ std::vector<AttrSpec> variance_schema() {
 
 Attrs variance_attrs(const VarianceOptions& options) {
   return {{"axes", options.axes.list},
-          {"keepdims", options.keepdims},
+          {"keepdims", bool(options.keepdims)},
           {"correction", options.correction}};
 }
 

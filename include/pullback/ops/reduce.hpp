@@ -14,11 +14,21 @@ struct Axes {
   std::optional<Ints> list;
 };
 
+/// A bool that no number converts to, lest `sum(x, {0, 1})` mean axis 0 with `keepdims`.
+class StrictBool {
+ public:
+  constexpr StrictBool(std::same_as<bool> auto value) : value_(value) {}
+  constexpr operator bool() const { return value_; }
+
+ private:
+  bool value_;
+};
+
 /// Options of `sum` and the functions like it.
 struct ReduceOptions {
   Axes axes = {};
   /// Keeps the reduced axes, with extent 1.
-  bool keepdims = false;
+  StrictBool keepdims = false;
 };
 
 /// Integers keep their dtype and wrap.
@@ -42,7 +52,7 @@ Var count_nonzero(Var x, const ReduceOptions& options = {});
 /// Options of `variance`, `stddev` and `moments`.
 struct VarianceOptions {
   Axes axes = {};
-  bool keepdims = false;
+  StrictBool keepdims = false;
   /// The divisor is the count minus this: 0 as in NumPy, or 1 for the unbiased estimate.
   double correction = 0;
 };
@@ -64,7 +74,7 @@ struct NormOptions {
   /// Above 0. Infinity gives the largest magnitude.
   double p = 2;
   Axes axes = {};
-  bool keepdims = false;
+  StrictBool keepdims = false;
 };
 
 /// sum(|x|^p)^(1/p), without overflow in the powers. The gradient at 0 is 0.
