@@ -63,6 +63,9 @@ class Plan {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
   /// Runs, and returns new tensors.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) {
+    return run({inputs.begin(), inputs.size()});
+  }
 
   /// The bytes that hold intermediate values.
   std::size_t arena_bytes() const;

@@ -14,6 +14,12 @@
 
 namespace [[gnu::visibility("default")]] pullback {
 
+/// A span that keeps its elements alive.
+template <class T>
+struct OwningSpan : std::span<const T> {
+  std::shared_ptr<const void> owner;
+};
+
 /// An array with value semantics. Copies are cheap: they share memory until one is written to.
 class Tensor {
  public:
@@ -38,6 +44,10 @@ class Tensor {
   static Tensor from(Ints shape, std::initializer_list<T> values) {
     return copy_of(dtype_of<T>, std::move(shape), values.begin(), values.size());
   }
+  template <class T>
+  static Tensor from(Ints shape, const std::vector<T>& values) {
+    return from(std::move(shape), std::span<const T>(values));
+  }
   /// One value, of shape [].
   template <class T>
   static Tensor scalar(T value) {
@@ -52,6 +62,14 @@ class Tensor {
   /// Read-only memory, which `owner` keeps alive if it is given. Writing makes a copy first.
   static Tensor borrow(DType dtype, Ints shape, const void* data,
                        std::shared_ptr<const void> owner = nullptr);
+  /// Either of those for a pointer to numbers, which must be of the dtype's size and kind.
+  template <class Number>
+    requires(std::is_arithmetic_v<Number> && sizeof(Number) > 1)
+  static Tensor borrow(DType dtype, Ints shape, Number* data) {
+    require_alike(dtype, dtype_of<std::remove_const_t<Number>>);
+    using Memory = std::conditional_t<std::is_const_v<Number>, const void*, void*>;
+    return borrow(dtype, std::move(shape), static_cast<Memory>(data));
+  }
 
   /// The element type, the extents and their number.
   DType dtype() const { return dtype_; }
@@ -64,9 +82,14 @@ class Tensor {
 
   /// The elements. T must be the dtype's own type.
   template <class T>
-  std::span<const T> values() const {
+  std::span<const T> values() const& {
     require_dtype(dtype_of<T>);
     return {static_cast<const T*>(data()), static_cast<std::size_t>(size_)};
+  }
+  /// Those of a temporary, which a loop can then go over.
+  template <class T>
+  OwningSpan<T> values() const&& {
+    return {values<T>(), owner_};
   }
   /// The elements, for writing until the tensor is next copied.
   template <class T>
@@ -111,6 +134,7 @@ class Tensor {
   Tensor(DType dtype, Ints shape, const void* data, std::shared_ptr<const void> owner);
   void* allocate();
   static Tensor copy_of(DType dtype, Ints shape, const void* values, std::size_t count);
+  static void require_alike(DType dtype, DType pointee);
   void require_dtype(DType dtype) const;
   void read_item(DType dtype, void* value) const;
 

@@ -164,6 +164,14 @@ bool Tensor::operator==(const Tensor& other) const {
          (size_ == 0 || std::memcmp(data_, other.data_, byte_size()) == 0);
 }
 
+// Programs keep half-precision numbers in 16-bit integers.
+void Tensor::require_alike(DType dtype, DType pointee) {
+  const bool is_same_kind = is_floating(dtype) == is_floating(pointee) || is_half(dtype);
+  if (size_of(dtype) == size_of(pointee) && is_same_kind) return;
+  fail("cannot borrow memory of {} as {}. Borrow it as {}, and cast the tensor.", pointee, dtype,
+       pointee);
+}
+
 void Tensor::require_dtype(DType dtype) const {
   if (dtype != dtype_) {
     fail("the elements of {0}{1} are not {2}. Use cast({2}) or to_vector to convert them.", dtype_,

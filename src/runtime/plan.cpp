@@ -239,7 +239,12 @@ void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> input
       }
       output = Tensor(type.dtype, type.shape);
     }
+    const void* const lent = output.is_borrowed() ? output.data() : nullptr;
     output_pointers_[i] = output.mutable_data();
+    if (lent != nullptr && lent != output_pointers_[i]) {
+      output = Tensor::borrow(type.dtype, type.shape, lent);
+      fail("the memory for the output \"{}\" is read-only.", signature.outputs[i].name());
+    }
   }
   for (std::size_t i = 0; i < updates_.size(); ++i) {
     detail::Storage& storage = *Access::data(updates_[i].target).storage;

@@ -1,5 +1,6 @@
 #include "pullback/tensor.hpp"
 
+#include "pullback/limits.hpp"
 #include "support/run.hpp"
 
 using namespace pullback;
@@ -20,6 +21,26 @@ TEST_CASE("borrowed memory is written through only if it is writable") {
   CHECK(memory[0] == 5);
   CHECK(memory[1] == 2);
   CHECK(Tensor::borrow(float32, {2}, memory).owned().data() != memory);
+}
+
+TEST_CASE("memory is borrowed only as a dtype that its pointer can hold") {
+  std::vector<double> doubles = {1, 2};
+  const std::vector<std::int32_t> integers = {1, 2};
+  CHECK_THROWS_WITH(Tensor::borrow(float32, {2}, doubles.data()), mentions("float64 as float32"));
+  CHECK_THROWS_WITH(Tensor::borrow(float32, {2}, integers.data()), mentions("int32 as float32"));
+  CHECK_THROWS_WITH(Tensor::borrow(int64, {1}, integers.data()), mentions("int32 as int64"));
+  CHECK(Tensor::borrow(float64, {2}, doubles.data()) == Tensor::from({2}, doubles));
+  const std::uint16_t one = 0x3c00;
+  CHECK(Tensor::borrow(float16, {}, &one).item() == 1);
+}
+
+TEST_CASE("the values of a temporary tensor last as long as a loop over them") {
+  const std::int64_t before = memory_in_use();
+  for (const float value : Tensor::full(float32, {2}, 7).values<float>()) {
+    CHECK(memory_in_use() == before + 8);
+    CHECK(value == 7);
+  }
+  CHECK(memory_in_use() == before);
 }
 
 TEST_CASE("tensors print nested, and long ones abridged") {

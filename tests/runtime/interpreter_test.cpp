@@ -116,6 +116,18 @@ TEST_CASE("a plan writes into the caller's memory, and refuses memory that does 
   CHECK_THROWS_WITH(plan.run(std::span(outputs).first(1)), mentions("the plan is for shape [2]"));
 }
 
+TEST_CASE("a plan refuses read-only memory for an output") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {});
+  Plan plan = Interpreter(graph).prepare({{x}, {}, {-x}});
+  const float kept = 5;
+  const std::array inputs = {Tensor::scalar(1.0F)};
+  std::array outputs = {Tensor::borrow(float32, {}, &kept)};
+  CHECK_THROWS_WITH(plan.run(inputs, outputs), mentions("is read-only"));
+  CHECK(outputs[0].data() == &kept);
+  CHECK(plan.run({Tensor::scalar(2.0F)})[0].item() == -2);
+}
+
 TEST_CASE("a chain of element-wise ops runs in the memory of one tensor") {
   Graph graph;
   const Var x = graph.input("x", float32, {1024});
