@@ -51,7 +51,7 @@ Kernel kernel(Binding& op) {
 
 void register_kepler() {
   register_op({
-      .name = "kepler",
+      .name = "orbit.kepler",
       .summary = "The eccentric anomaly of an orbit at each mean anomaly.",
       .inputs = {{"mean_anomaly"}},
       .domain = Domain::floating,
@@ -63,7 +63,7 @@ void register_kepler() {
 }
 
 Var kepler(Var mean_anomaly, double eccentricity) {
-  return apply_op("kepler", {mean_anomaly}, {{"eccentricity", eccentricity}});
+  return apply_op("orbit.kepler", {mean_anomaly}, {{"eccentricity", eccentricity}});
 }
 
 bool report(const char* claim, bool holds) {

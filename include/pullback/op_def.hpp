@@ -202,7 +202,8 @@ struct OpDef {
   std::string family = "custom";
 };
 
-/// Makes an op known to every graph of the process, under a name that is still free.
+/// Makes an op known to every graph of the process. Its name must be free and have a dot, as in
+/// "acme.kepler", which that of a built-in op never has.
 const OpDef& register_op(OpDef op);
 
 /// The op of that name. Throws, with the nearest name, if there is none.

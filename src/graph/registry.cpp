@@ -32,6 +32,15 @@ void check_definition(const OpDef& op) {
                });
 }
 
+// An op that passes its input's type on says nothing about values, and must not be folded to them.
+auto without_contents(std::function<Types(const Inference&)> infer) {
+  return [infer = std::move(infer)](const Inference& op) {
+    Types types = infer(op);
+    for (Type& type : types) type.contents.reset();
+    return types;
+  };
+}
+
 class Registry {
  public:
   Registry() {
@@ -72,7 +81,13 @@ Registry& registry() {
 
 }  // namespace
 
-const OpDef& register_op(OpDef op) { return registry().add(std::move(op)); }
+const OpDef& register_op(OpDef op) {
+  if (!op.name.empty() && op.name.find('.') == std::string::npos) {
+    fail("names without a dot are kept for built-in ops. Call it \"my.{}\", say.", op.name);
+  }
+  if (op.infer) op.infer = without_contents(std::move(op.infer));
+  return registry().add(std::move(op));
+}
 
 const OpDef& find_op(std::string_view name) {
   if (const OpDef* op = registry().find(name)) return *op;

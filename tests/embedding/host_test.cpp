@@ -128,7 +128,7 @@ TEST_CASE("workers take no signal that is meant for the host") {
       *buffers.output<float>() = 0;
     };
   };
-  register_op({.name = "inspect_signals",
+  register_op({.name = "test.inspect_signals",
                .inputs = {{"x"}},
                .infer = [](const Inference&) -> Types { return {{float32, {}}}; },
                .no_gradient = "it inspects",
@@ -136,7 +136,7 @@ TEST_CASE("workers take no signal that is meant for the host") {
   Graph graph;
   const Var x = graph.input("x", float32, {});
   Interpreter(graph, {.threads = 2})
-      .run(apply_op("inspect_signals", {x}), {{x, Tensor(float32, {})}});
+      .run(apply_op("test.inspect_signals", {x}), {{x, Tensor(float32, {})}});
   CHECK(workers > 0);
   CHECK(exposed == 0);
 }

@@ -88,7 +88,7 @@ TEST_CASE("by default nothing larger than the machine's memory is tried") {
 
 TEST_CASE("a plan that cannot fit is refused before its kernels are bound") {
   static bool is_bound = false;
-  register_op({.name = "notes_binding",
+  register_op({.name = "test.notes_binding",
                .inputs = {{"x"}},
                .infer = [](const Inference& op) -> Types { return {op.input().type()}; },
                .no_gradient = "it is a probe",
@@ -98,7 +98,7 @@ TEST_CASE("a plan that cannot fit is refused before its kernels are bound") {
                }});
   Graph graph;
   const Var x = graph.input("x", float32, {"n"});
-  const Var y = sum(apply_op("notes_binding", {x}));
+  const Var y = sum(apply_op("test.notes_binding", {x}));
   const auto prepare = [&](std::int64_t n) { Interpreter(graph).prepare({{x}, {{"n", n}}, {y}}); };
   CHECK_THAT(refusal([&] { prepare(std::int64_t{1} << 45); }), mentions("the limit memory"));
   CHECK_FALSE(is_bound);
@@ -124,12 +124,12 @@ TEST_CASE("a refusal tells its limit, whatever text is put around it") {
   CHECK(limit_of([&] { unstack(row); }) == Limit::nodes);
   CHECK(limit_of([&] { graph.parameter("w", float32, {250}, init::normal()); }) == Limit::memory);
 
-  register_op({.name = "wants_too_much",
+  register_op({.name = "test.wants_too_much",
                .inputs = {{"x"}},
                .infer = [](const Inference&) { return Types(Types().max_size() + 1); },
                .no_gradient = "it is a probe",
                .kernel = [](Binding&) { return Kernel(); }});
-  CHECK(limit_of([&] { apply_op("wants_too_much", {x}); }) == Limit::system);
+  CHECK(limit_of([&] { apply_op("test.wants_too_much", {x}); }) == Limit::system);
 }
 
 TEST_CASE("limits that make no sense are refused, and the old ones stay") {

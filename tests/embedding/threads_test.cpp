@@ -49,7 +49,7 @@ TEST_CASE("threads build and train clones of one model at once") {
   const Graph original = varied_model();
   const std::vector<Tensor> batch = {images(8), Tensor(int64, {8})};
   const auto train = [&](int thread) {
-    register_op({.name = "negated_" + std::to_string(thread),
+    register_op({.name = "test.negated_" + std::to_string(thread),
                  .inputs = {{"x"}},
                  .expand = [](const Node& op) -> Results { return {-op.input()}; }});
     const Graph model = original.clone();

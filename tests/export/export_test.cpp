@@ -82,12 +82,12 @@ TEST_CASE("a body may use an extent that depends on data") {
 }
 
 TEST_CASE("a custom op is exported through its expansion") {
-  register_op({.name = "cube", .inputs = {{"x"}}, .expand = [](const Node& op) {
+  register_op({.name = "test.cube", .inputs = {{"x"}}, .expand = [](const Node& op) {
                  return Results{op.input() * square(op.input())};
                }});
   Graph graph;
   const Var x = graph.input("x", float32, {2});
-  graph.set_outputs({apply_op("cube", {x})});
+  graph.set_outputs({apply_op("test.cube", {x})});
   check_export("custom", graph, {{x, tensor({2}, {2, -3})}}, 0);
 }
 

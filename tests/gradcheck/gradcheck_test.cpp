@@ -22,30 +22,30 @@ Var squared(Var x, const std::string& name, const std::function<Var(Var x, Var d
 TEST_CASE("a gradient that is slightly wrong is caught, with its op and its worst element") {
   Graph graph;
   const Var x = graph.input("x", float32, {"n", 2});
-  const Var bad = squared(tanh(x) + x, "off_above_two", [](Var v, Var dy) {
+  const Var bad = squared(tanh(x) + x, "test.off_above_two", [](Var v, Var dy) {
     return dy * v * where(v > 2, full_like(v, 2.001), 2);
   });
   const GradcheckReport report =
       gradcheck({exp(bad.named("culprit") / 9)}, {{x, tensor({2, 2}, {0.1, 0.2, 3, 0.4})}});
   CHECK_FALSE(report.passed);
-  CHECK(report.faulty_op == "off_above_two");
+  CHECK(report.faulty_op == "test.off_above_two");
   CHECK(report.faulty_node == "culprit");
   CHECK(report.results.at(0).worst_index == Ints{1, 0});
   CHECK(report.results[0].symbolic / report.results[0].numerical == Approx(1.0005).epsilon(1e-6));
   CHECK_THAT(to_string(report),
-             mentions("The gradient of off_above_two is wrong, at \"culprit\"."));
+             mentions("The gradient of test.off_above_two is wrong, at \"culprit\"."));
 }
 
 TEST_CASE("a rule that is right but cannot be differentiated again fails at second order") {
   Graph graph;
   const Var y =
-      squared(graph.parameter("w", tensor({3}, {1, 2, 3})), "opaque_rule", [](Var v, Var dy) {
+      squared(graph.parameter("w", tensor({3}, {1, 2, 3})), "test.opaque_rule", [](Var v, Var dy) {
         return dy * custom_gradient(
                         {v}, [](const Vars& x) { return Vars{2 * x[0]}; },
                         [](auto&, auto&, const Vars& g) { return g; })[0];
       });
   CHECK(gradcheck({y}, {}).passed);
-  CHECK(gradcheck({y}, {}, {.order = 2}).faulty_op == "opaque_rule");
+  CHECK(gradcheck({y}, {}, {.order = 2}).faulty_op == "test.opaque_rule");
 }
 
 TEST_CASE("kinks, ties, jumps and stopped gradients raise no alarm") {
@@ -63,8 +63,9 @@ TEST_CASE("kinks, ties, jumps and stopped gradients raise no alarm") {
 TEST_CASE("a kink does not hide a wrong gradient, and neither does NaN") {
   Graph graph;
   const Var x = graph.parameter("x", Tensor(float64, {3}));
-  const Var wrong = squared(x + 1, "twice_too_steep", [](Var v, Var dy) { return 4 * v * dy; });
-  CHECK(gradcheck({relu(wrong - 1)}, {}).faulty_op == "twice_too_steep");
+  const Var wrong =
+      squared(x + 1, "test.twice_too_steep", [](Var v, Var dy) { return 4 * v * dy; });
+  CHECK(gradcheck({relu(wrong - 1)}, {}).faulty_op == "test.twice_too_steep");
   CHECK_FALSE(gradcheck({log(x - 1)}, {}).passed);
 }
 
@@ -102,8 +103,10 @@ TEST_CASE("a gradient that is stopped inside a body raises no alarm, and hides n
     CHECK(report.passed);
     CHECK(report.results.at(0).checked == 2);
   }
-  squared(x, "half_as_steep", [](Var v, Var dy) { return v * dy; });
-  const auto wrong = [](Var v) { return apply_op("half_as_steep", {tanh(v)}) * stop_gradient(v); };
+  squared(x, "test.half_as_steep", [](Var v, Var dy) { return v * dy; });
+  const auto wrong = [](Var v) {
+    return apply_op("test.half_as_steep", {tanh(v)}) * stop_gradient(v);
+  };
   for (const Var y : in_bodies(wrong))
     CHECK(gradcheck({y}, {}).faulty_op == y.producer().op().name);
 }
@@ -116,6 +119,6 @@ TEST_CASE("a setting that is fed is held, so its op is neither suspected nor bla
                          {{"size", 3}, {"mode", "linear"}, {"coordinates", "tf_crop_and_resize"}});
   const Feeds feeds = {{x, tensor({1, 1, 4}, {1, 2, 4, 8})}, {roi, tensor({2}, {0.1, 0.8})}};
   CHECK(gradcheck({y * sum(roi)}, feeds, {.order = 2}).passed);
-  const Var wrong = squared(y, "flat", [](Var /*v*/, Var dy) { return dy; });
-  CHECK(gradcheck({wrong}, feeds).faulty_op == "flat");
+  const Var wrong = squared(y, "test.flat", [](Var /*v*/, Var dy) { return dy; });
+  CHECK(gradcheck({wrong}, feeds).faulty_op == "test.flat");
 }

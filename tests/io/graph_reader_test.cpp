@@ -21,8 +21,9 @@ Graph with_nodes(const std::string& nodes) {
 
 std::string probe_node(const std::string& input, const std::string& output,
                        const std::string& attrs = "") {
-  return fmt::format(R"({{"op": "probe", "inputs": ["{}"], "outputs": ["{}"], "attrs": {{{}}}}})",
-                     input, output, attrs);
+  return fmt::format(
+      R"({{"op": "test.probe", "inputs": ["{}"], "outputs": ["{}"], "attrs": {{{}}}}})", input,
+      output, attrs);
 }
 
 Tensor constant_from(const std::string& dtype, const std::string& shape, const std::string& value) {
@@ -110,7 +111,7 @@ TEST_CASE("initialisers draw as in C++, from the file's seed or the caller's") {
 
 TEST_CASE("a node comes after the one whose symbol its attributes use") {
   const std::string sieve =
-      R"({"op": "sieve", "inputs": ["x"], "outputs": ["s"], "symbols": ["k"]})";
+      R"({"op": "test.sieve", "inputs": ["x"], "outputs": ["s"], "symbols": ["k"]})";
   const std::string body =
       R"("body": {"inputs": [{"name": "x", "dtype": "bool", "shape": ["k"]}]})";
   for (const std::string& attrs : {std::string(R"("dims": ["2*k"])"), body}) {
@@ -130,8 +131,8 @@ TEST_CASE("a body may use the symbols of the graph around it") {
 
 TEST_CASE("a faulty node is named with its cause") {
   const std::pair<std::string, std::string> cases[] = {
-      {R"({"op": "prboe", "outputs": ["y"]})",
-       R"(nodes[0] "y": unknown op "prboe". Did you mean "probe"?)"},
+      {R"({"op": "test.prboe", "outputs": ["y"]})",
+       R"(nodes[0] "y": unknown op "test.prboe". Did you mean "test.probe"?)"},
       {probe_node("hiden", "y") + "," + probe_node("x", "hidden"),
        R"(nodes[0] "y": there is no variable "hiden". Did you mean "hidden"?)"},
       {probe_node("a", "y") + "," + probe_node("b", "a") + "," + probe_node("a", "b"),
@@ -139,22 +140,22 @@ TEST_CASE("a faulty node is named with its cause") {
       {probe_node("y", "y"), R"(cycle: nodes[0] "y" needs nodes[0] "y".)"},
       {probe_node("x", "x"), R"(nodes[0] "x": inputs[0] has the name "x" too)"},
       {probe_node("x", "y", R"("flga": true)"),
-       R"(nodes[0] "y": probe: unknown attribute "flga". Did you mean "flag"?)"},
+       R"(nodes[0] "y": test.probe: unknown attribute "flga". Did you mean "flag"?)"},
       {probe_node("x", "y", R"("integer": "two")"),
-       R"(probe: integer: expected an integer, not "two")"},
+       R"(test.probe: integer: expected an integer, not "two")"},
       {probe_node("x", "y", R"("dim": "m")"),
-       R"(nodes[0] "y": probe: no input has the symbol "m")"},
+       R"(nodes[0] "y": test.probe: no input has the symbol "m")"},
       {probe_node("x", "y", R"("flag": true, "flag": false)"),
        R"(nodes[0]: attrs: the key "flag" is given twice)"},
       {probe_node("x", "y", R"("body": {"outputs": ["x"]})"),
-       R"(nodes[0] "y": probe: body: outputs: there is no variable "x")"},
-      {R"({"op": "sieve", "inputs": ["x"], "outputs": ["a", "b"]})", "2 outputs are named"},
-      {R"({"op": "sieve", "inputs": ["x"], "outputs": ["a"], "symbols": ["n"]})",
+       R"(nodes[0] "y": test.probe: body: outputs: there is no variable "x")"},
+      {R"({"op": "test.sieve", "inputs": ["x"], "outputs": ["a", "b"]})", "2 outputs are named"},
+      {R"({"op": "test.sieve", "inputs": ["x"], "outputs": ["a"], "symbols": ["n"]})",
        R"(the input "x" is needed before nodes[0] "a" introduces the symbol "n")"},
-      {R"({"op": "sieve", "inputs": [null], "outputs": ["a"]})", "the input x is missing"},
-      {R"({"op": "sieve", "inputs": "x", "outputs": ["a"]})", "inputs: expected a list"},
-      {R"({"op": "sieve", "inputs": ["x"], "outputs": []})", "name at least one"},
-      {R"({"op": "sieve", "input": ["x"]})",
+      {R"({"op": "test.sieve", "inputs": [null], "outputs": ["a"]})", "the input x is missing"},
+      {R"({"op": "test.sieve", "inputs": "x", "outputs": ["a"]})", "inputs: expected a list"},
+      {R"({"op": "test.sieve", "inputs": ["x"], "outputs": []})", "name at least one"},
+      {R"({"op": "test.sieve", "input": ["x"]})",
        R"(nodes[0]: unknown key "input". Did you mean "inputs"?)"},
       {R"({"inputs": ["x"], "outputs": ["a"]})", R"("op" is missing)"},
       {"7", "nodes[0]: expected an object in braces, not 7"}};
@@ -191,7 +192,8 @@ TEST_CASE("a chain of 100,000 nodes in reverse order loads and saves", "[slow]")
   constexpr int length = 100'000;
   std::string nodes;
   for (int i = length; i > 0; --i) {
-    nodes += fmt::format(R"({{"op": "relay", "inputs": ["{}"], "outputs": ["{}"]}},)", i - 1, i);
+    nodes +=
+        fmt::format(R"({{"op": "test.relay", "inputs": ["{}"], "outputs": ["{}"]}},)", i - 1, i);
   }
   const Graph graph = with_nodes(nodes + probe_node("x", "0"));
   CHECK(graph.nodes().back().output().name() == "100000");

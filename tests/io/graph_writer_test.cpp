@@ -34,7 +34,7 @@ Graph nested_graph(int depth) {
   Graph graph;
   const Var x = graph.input("x", float32, {});
   if (depth > 0) {
-    apply_op("probe", {x}, {{"body", std::make_shared<const Graph>(nested_graph(depth - 1))}});
+    apply_op("test.probe", {x}, {{"body", std::make_shared<const Graph>(nested_graph(depth - 1))}});
   }
   return graph;
 }
@@ -49,9 +49,10 @@ TEST_CASE("a graph is written with one variable or node per line, without defaul
   const Var w = graph.parameter("w", Tensor::from<float>({2}, {0.1F, -2}));
   const Var z = graph.input("z", float32, {"2*n", 3});
   graph.input("a", boolean, {});
-  const Var y = apply_op("probe", {z, Var(), w}, {{"integer", 3}, {"layout", "nhwc"}}).named("y");
+  const Var y =
+      apply_op("test.probe", {z, Var(), w}, {{"integer", 3}, {"layout", "nhwc"}}).named("y");
   const Attrs attrs = {{"body", std::make_shared<const Graph>(std::move(body))}};
-  graph.set_outputs({apply_op("probe", {y}, attrs).named("out"), w});
+  graph.set_outputs({apply_op("test.probe", {y}, attrs).named("out"), w});
   CHECK(to_json(reloaded(graph)) == R"({
   "format": "pullback", "version": 1,
   "seed": 7,
@@ -63,8 +64,8 @@ TEST_CASE("a graph is written with one variable or node per line, without defaul
     {"name": "w", "dtype": "float32", "shape": [2], "data": [0.1, -2]}
   ],
   "nodes": [
-    {"op": "probe", "inputs": ["z", null, "w"], "outputs": ["y"], "attrs": {"layout": "NHWC"}},
-    {"op": "probe", "inputs": ["y"], "outputs": ["out"], "attrs": {"body": {
+    {"op": "test.probe", "inputs": ["z", null, "w"], "outputs": ["y"], "attrs": {"layout": "NHWC"}},
+    {"op": "test.probe", "inputs": ["y"], "outputs": ["out"], "attrs": {"body": {
       "inputs": [
         {"name": "i", "dtype": "int64", "shape": []}
       ],
@@ -82,7 +83,7 @@ TEST_CASE("every type of attribute survives, and so does any name") {
   const std::string name = "größe \"1\"\\\n/重み";
   Graph graph({.seed = std::numeric_limits<std::uint64_t>::max()});
   const Var x = graph.input(name, float32, {"n"});
-  graph.apply("probe", {x},
+  graph.apply("test.probe", {x},
               {{"flag", true},
                {"integer", std::numeric_limits<std::int64_t>::min()},
                {"number", -0.0},
@@ -136,7 +137,7 @@ TEST_CASE("state keeps its update, also while it is frozen") {
   Graph graph;
   for (const std::string name : {"live", "frozen"}) {
     const Var state = graph.state(name, Tensor::scalar(1));
-    graph.set_update(state, apply_op("probe", {state}).named(name + "/next"));
+    graph.set_update(state, apply_op("test.probe", {state}).named(name + "/next"));
   }
   graph.freeze(graph["frozen"]);
   Graph loaded = reloaded(graph);
@@ -150,10 +151,10 @@ TEST_CASE("state keeps its update, also while it is frozen") {
 TEST_CASE("fresh symbols keep their names, also in a later input") {
   register_probe_ops();
   Graph graph;
-  const Var kept = apply_op("sieve", {graph.input("x", float32, {"n"})}).named("kept");
+  const Var kept = apply_op("test.sieve", {graph.input("x", float32, {"n"})}).named("kept");
   const Var seed = graph.input("seed", float32, kept.shape());
   graph.input("last", float32, {"m"});
-  apply_op("probe", {seed}, {{"dims", kept.shape()}});
+  apply_op("test.probe", {seed}, {{"dims", kept.shape()}});
   const Graph loaded = reloaded(graph);
   CHECK(loaded["kept"].shape() == kept.shape());
   CHECK(loaded["seed"].shape() == kept.shape());

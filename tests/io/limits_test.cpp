@@ -20,7 +20,7 @@ std::string nested_members(int depth, const std::string& innermost = "") {
       depth == 0 ? "" : R"("body": {)" + nested_members(depth - 1, innermost) + "}";
   return (depth == 0 ? innermost : "") +
          R"("inputs": [{"name": "x", "dtype": "float32", "shape": []}], "nodes": [
-             {"op": "probe", "inputs": ["x"], "outputs": ["y"], "attrs": {)" +
+             {"op": "test.probe", "inputs": ["x"], "outputs": ["y"], "attrs": {)" +
          body + "}}]";
 }
 

@@ -25,8 +25,8 @@ TEST_CASE("each spelling keeps the graph and the values of its bodies") {
   graph.constant("y/body/c", Tensor::scalar(4.0));
   graph.constant("__metadata__", Tensor::scalar(5.0));
   const Var c = graph.parameter("c", Tensor::scalar(6.0));
-  const Var y = apply_op("probe", {c}, {{"body", shared}}).named("y");
-  graph.set_outputs({apply_op("probe", {y}, {{"body", shared}})});
+  const Var y = apply_op("test.probe", {c}, {{"body", shared}}).named("y");
+  graph.set_outputs({apply_op("test.probe", {y}, {{"body", shared}})});
 
   const Scratch scratch;
   for (const auto& [name, options] : spellings) {

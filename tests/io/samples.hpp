@@ -40,7 +40,7 @@ inline void register_probe_ops() {
     return &register_op(std::move(op));
   };
   [[maybe_unused]] static const std::array ops = {
-      add({.name = "probe",
+      add({.name = "test.probe",
            .inputs = {{"x"},
                       {"y", Role::value, Arity::optional},
                       {"z", Role::value, Arity::optional}},
@@ -60,10 +60,10 @@ inline void register_probe_ops() {
                  return Types(std::max<std::size_t>(node.requested_outputs(), 1),
                               {node.input().dtype(), node.input().shape()});
                }}),
-      add({.name = "relay",
+      add({.name = "test.relay",
            .inputs = {{"x"}},
            .infer = [](const Inference& node) { return Types{node.input().type()}; }}),
-      add({.name = "sieve", .inputs = {{"x"}}, .infer = [](const Inference& node) {
+      add({.name = "test.sieve", .inputs = {{"x"}}, .infer = [](const Inference& node) {
              return Types{{node.input().dtype(), {node.fresh_dim()}}};
            }})};
 }

@@ -60,12 +60,12 @@ TEST_CASE("shrinking leaves the node at fault alone") {
 }
 
 TEST_CASE("a rewrite that is off by a thousandth is found") {
-  register_op({.name = "wrongly_simplified",
+  register_op({.name = "test.wrongly_simplified",
                .inputs = {{"x"}},
                .expand = [](const Node& op) { return Results{op.input() * 2}; },
                .simplify = [](const Rewrite& op) { return Results{op.input() * 2.002}; }});
   Graph graph;
-  graph.set_outputs({apply_op("wrongly_simplified", {graph.input("x", float32, {2})})});
+  graph.set_outputs({apply_op("test.wrongly_simplified", {graph.input("x", float32, {2})})});
   CHECK_THAT(find_fault({std::move(graph), {{"x", tensor({2}, {0.5, 1})}}, 0}),
              mentions("[1.001, 2.002] against float64[2] [1, 2]"));
 }

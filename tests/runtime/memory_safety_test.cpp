@@ -36,14 +36,14 @@ TEST_CASE("a kernel that is folded in the middle of a run has no more workers th
       *buffers.output<std::int64_t>() = strays;
     };
   };
-  register_op({.name = "stray_workers",
+  register_op({.name = "test.stray_workers",
                .inputs = {{"x", Role::setting}},
                .infer = [](const Inference& /*op*/) -> Types { return {{int64, {}}}; },
                .no_gradient = "it counts",
                .kernel = count_strays});
   Graph graph;
   const Var x = graph.input("x", int64, {});
-  const Var strays = apply_op("stray_workers", {x});
+  const Var strays = apply_op("test.stray_workers", {x});
   CHECK(Interpreter(graph, {.threads = 4}).run(strays, {{x, tensor({}, {1}, int64)}}).item() == 0);
 }
 
@@ -67,13 +67,14 @@ TEST_CASE("AddressSanitizer sees a kernel step out of its buffers in the arena")
                       is_fenced(buffers.scratch, 10));
     };
   };
-  register_op({.name = "fenced",
+  register_op({.name = "test.fenced",
                .inputs = {{"x"}},
                .infer = [](const Inference& /*op*/) -> Types { return {{float32, {16}}}; },
                .no_gradient = "it probes",
                .kernel = probe});
   Graph graph;
   const Var x = graph.input("x", float32, {16});
-  CHECK(numbers(sum(apply_op("fenced", {sin(x)})), {{x, Tensor(float32, {16})}}) == Numbers{16});
+  CHECK(numbers(sum(apply_op("test.fenced", {sin(x)})), {{x, Tensor(float32, {16})}}) ==
+        Numbers{16});
 }
 #endif
