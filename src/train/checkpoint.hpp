@@ -28,6 +28,8 @@ struct FitState {
   double loss_sum = 0;
   double latest_loss = 0;
   std::int64_t epochs_without_improvement = 0;
+  /// Whether it has returned for good. Those checkpoints that it writes itself never say so.
+  bool has_ended = false;
   std::optional<BestEpoch> best;
   /// Empty unless they are kept.
   NamedTensors best_values;

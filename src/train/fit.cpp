@@ -179,6 +179,7 @@ class FitLoop {
     }
     training_.resumption.reset();
     state_.settings = settings;
+    state_.has_ended = false;
     const FitLength length = length_of(options_, reader_.batching(), state_);
     progress_.total_steps = length.steps;
     progress_.total_epochs = length.epochs;
@@ -274,6 +275,7 @@ class FitLoop {
   // A last epoch that was cut short may be the best, but the state must not say so: a longer run
   // that resumes from here has to be the one that never stopped.
   void finish() {
+    state_.has_ended = true;
     progress_.ending =
         state_.step == progress_.total_steps ? FitEnding::finished : FitEnding::no_improvement;
     if (state_.batch > 0 && validator_ && beats_best()) {

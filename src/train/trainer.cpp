@@ -56,7 +56,7 @@ Metadata Trainer::load_checkpoint(const std::filesystem::path& path,
   const Checkpoint checkpoint = read_checkpoint(path, training_->processes());
   io::with_path(path, [&] { training_->require_fitting(checkpoint, options.allow_changes); });
   training_->restore(checkpoint);
-  training_->resumption = options;
+  training_->resumption = checkpoint.fit.has_ended ? std::nullopt : std::optional(options);
   return checkpoint.notes;
 } catch (...) {
   rethrow_to_user();

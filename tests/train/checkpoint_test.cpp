@@ -128,6 +128,32 @@ TEST_CASE_METHOD(Resumable, "fit continues the call whose checkpoint has been lo
   CHECK(stored_values(other) == stored_values(model));
 }
 
+TEST_CASE_METHOD(Resumable, "after a checkpoint from between two calls, fit is a new call") {
+  const Graph first = make_model(), second = make_model();
+  Trainer unbroken(first, Loss::cross_entropy()), resumed(second, Loss::cross_entropy());
+  unbroken.fit(data, {.batch_size = 6, .epochs = 2});
+  unbroken.save_checkpoint(*this / "between.safetensors");
+  resumed.load_checkpoint(*this / "between.safetensors");
+  for (Trainer* trainer : {&unbroken, &resumed}) trainer->fit(data, {.batch_size = 9});
+  CHECK(resumed.steps() == 8);
+  CHECK(stored_values(second) == stored_values(first));
+}
+
+TEST_CASE_METHOD(Resumable, "Adam's four steps have the bits of two, a save, a load and two more") {
+  const NamedTensors examples = random_examples(6);
+  const auto two_steps = [&](Trainer& trainer) {
+    for (int i = 0; i < 2; ++i) trainer.step({examples.at("x"), examples.at("target")});
+  };
+  const Graph first = make_model(), second = make_model();
+  Trainer unbroken(first, Loss::cross_entropy()), resumed(second, Loss::cross_entropy());
+  two_steps(unbroken);
+  unbroken.save_checkpoint(*this / "two.safetensors");
+  resumed.load_checkpoint(*this / "two.safetensors");
+  two_steps(unbroken);
+  two_steps(resumed);
+  CHECK(stored_values(second) == stored_values(first));
+}
+
 TEST_CASE_METHOD(Resumable, "a model with bodies is recognised in its checkpoint") {
   make_model = [] {
     Graph graph = noisy_classifier();

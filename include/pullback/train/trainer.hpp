@@ -115,8 +115,9 @@ class Trainer {
   /// reads the file too, if its name ends in .safetensors. Only rank 0 writes. Throws if a step has
   /// made the model's values NaN or infinite.
   void save_checkpoint(const std::filesystem::path& path, const Metadata& notes = {}) const;
-  /// Takes up a checkpoint and returns its notes. The next `fit` continues the call that it is
-  /// from. Throws, with the difference, unless it is of this model and these settings.
+  /// Takes up a checkpoint and returns its notes. If `fit` wrote it, or had been stopped when it
+  /// was saved, the next `fit` continues that call. Throws, with the difference, unless it is of
+  /// this model and these settings.
   Metadata load_checkpoint(const std::filesystem::path& path, const ResumeOptions& options = {});
 
  private:
