@@ -78,9 +78,9 @@ Bindings DimArguments::bind(const std::vector<Var>& inputs) const {
       throw WrongCall("--dim: expected NAME=SIZE, such as batch=64, not \"{}\".", assignment);
     }
     if (std::ranges::find(symbols, name) == symbols.end()) {
-      throw WrongCall("--dim: the model's inputs have no extent \"{}\". {}.", name,
-                      symbols.empty() ? "Their shapes are fixed"
-                                      : fmt::format("They have {}", fmt::join(symbols, ", ")));
+      fail("--dim: the model's inputs have no extent \"{}\". {}.", name,
+           symbols.empty() ? "Their shapes are fixed"
+                           : fmt::format("They have {}", fmt::join(symbols, ", ")));
     }
     if (!dims.emplace(name, *size).second) throw WrongCall("--dim: \"{}\" is given twice.", name);
   }

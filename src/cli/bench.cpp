@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/feeds.hpp"
+#include "cli/outputs.hpp"
 #include "cli/profile.hpp"
 #include "cli/training_arguments.hpp"
 
@@ -70,6 +71,8 @@ struct BenchCommand {
   }
 
   void execute() const {
+    require_apart(trace, model.path, "the model");
+    require_apart(trace, inputs.files);
     const Graph graph = model.load();
     Profile profile;
     const std::vector<double> times =

@@ -2,6 +2,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/outputs.hpp"
 #include "pullback/io.hpp"
 #include "pullback/transform.hpp"
 
@@ -27,7 +28,10 @@ struct ConvertCommand {
   }
 
   void execute() const {
-    check_model_path(output);
+    check_model_output(output);
+    if (!weights.empty()) {
+      require_apart(std::filesystem::path(output).parent_path() / weights, model.path, "the model");
+    }
     Graph graph = model.load();
     if (optimize) {
       model.outputs(graph);

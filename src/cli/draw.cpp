@@ -1,11 +1,11 @@
 // pullback draw: a picture of a model.
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/graphviz.hpp"
+#include "cli/outputs.hpp"
 #include "cli/terminal.hpp"
 #include "pullback/io.hpp"
 
@@ -32,15 +32,11 @@ struct DrawCommand {
   }
 
   void execute() {
-    const std::string extension = std::filesystem::path(output).extension().string();
-    const bool is_rendered = extension == ".svg" || extension == ".png" || extension == ".pdf";
-    if (!is_rendered && extension != ".dot" && extension != ".gv") {
-      throw WrongCall("--output: {} must end in .dot, .gv, .svg, .png or .pdf.", output);
-    }
+    const std::string extension = extension_of(output, {".dot", ".gv", ".svg", ".png", ".pdf"});
     const Graph graph = model.load();
     options.dims = dims.bind(graph.inputs());
     const std::string dot = about(model.path, [&] { return to_dot(graph, options); });
-    if (!is_rendered) return save_bytes(dot, output);
+    if (extension == ".dot" || extension == ".gv") return save_bytes(dot, output);
 
     // Each box and each arrow is a line.
     constexpr std::ptrdiff_t most_laid_out_quickly = 3000;

@@ -4,6 +4,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/outputs.hpp"
 #include "pullback/io.hpp"
 #include "pullback/pullback.hpp"
 
@@ -30,7 +31,7 @@ struct GradCommand {
   }
 
   void execute() const {
-    check_model_path(output);
+    check_model_output(output);
     Graph graph = model.load();
     const Var y = model.variable(graph, of);
     std::vector<Var> xs;

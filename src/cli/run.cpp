@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
 #include "cli/feeds.hpp"
+#include "cli/outputs.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback::cli {
@@ -26,10 +27,10 @@ struct RunCommand {
   }
 
   void execute() const {
-    const std::filesystem::path extension = std::filesystem::path(output).extension();
-    if (!output.empty() && extension != ".safetensors" && extension != ".npy") {
-      throw WrongCall("--output: {} must end in .safetensors or .npy.", output);
-    }
+    const std::string extension =
+        output.empty() ? "" : extension_of(output, {".safetensors", ".npy"});
+    require_apart(output, model.path, "the model");
+    require_apart(output, inputs.files);
     const Graph graph = model.load();
     const std::vector<Var>& outputs = model.outputs(graph);
     if (extension == ".npy" && outputs.size() > 1) {

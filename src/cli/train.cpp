@@ -8,6 +8,7 @@
 #include "cli/errors.hpp"
 #include "cli/interruption.hpp"
 #include "cli/optimizer_arguments.hpp"
+#include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "cli/training_arguments.hpp"
@@ -152,7 +153,7 @@ struct TrainCommand {
   // Returns whether the run came to its end. Of several processes, the first does all the writing.
   bool train(TrainerOptions settings) const {
     const bool is_first = !settings.processes || settings.processes->rank() == 0;
-    if (is_first) check_model_path(output);
+    if (is_first) check_output();
     const Graph graph = model.load();
     const Columns columns = read_data(data.files, graph);
     Dataset dataset(columns);
@@ -179,6 +180,14 @@ struct TrainCommand {
     }
     print_result(last, options.keep_best);
     return true;
+  }
+
+  void check_output() const {
+    require_apart(output, data.files);
+    require_apart(output, validation_files);
+    if (!checkpoint_directory.empty())
+      require_apart(output, checkpoint_file(checkpoint_directory), "the checkpoint");
+    check_model_output(output);
   }
 
   // The data of --validate. If that is a share, its rows leave `dataset`.

@@ -130,7 +130,7 @@ TEST_CASE_METHOD(Workspace, "convert keeps the model through every spelling") {
   pullback("convert line.json one.safetensors");
   pullback("convert one.safetensors two.json --weights two.safetensors");
   CHECK(to_json(load_model(path("two.json"))) == to_json(load_model(path("line.json"))));
-  CHECK_THAT(failure("convert line.json line.txt"), mentions("line.txt"));
+  CHECK_THAT(failure("convert line.json absent/line.json"), mentions("absent/line.json"));
 }
 
 TEST_CASE_METHOD(Workspace, "convert --optimize folds a batch norm away") {

@@ -19,8 +19,35 @@ TEST_CASE_METHOD(Workspace, "a wrong call ends with status 2 and points to the h
   CHECK_THAT(wrong_call("run line.json -i x.npy"), mentions("NAME=x.npy"));
   CHECK_THAT(wrong_call("run line.json -i x=x.npy -o y.txt"), mentions(".safetensors"));
   CHECK_THAT(wrong_call("summary line.json --dim batch"), mentions("NAME=SIZE"));
-  CHECK_THAT(wrong_call("summary line.json --dim n=3"), mentions("They have batch"));
+  for (const std::string call : {"convert line.json", "grad line.json --of y --wrt x -o",
+                                 "train line.json --data x=x.npy -o"})
+    CHECK_THAT(wrong_call(call + " m.txt"),
+               mentions("m.txt must end in .json, .safetensors or .onnx"));
   CHECK_THAT(wrong_call("bench line.json --loss mse"), mentions("--train"));
+}
+
+TEST_CASE_METHOD(Workspace, "a name that the model lacks is a failure, not a wrong call") {
+  CHECK_THAT(failure("summary line.json --dim n=3"), mentions("They have batch"));
+  CHECK_THAT(failure("gradcheck line.json --wrt z"), mentions("\"z\""));
+}
+
+TEST_CASE_METHOD(Workspace, "no call overwrites what it reads with something else") {
+  pullback("convert line.json m.safetensors");
+  save_tensors({{"x", load_tensor(path("x.npy"))}}, path("d.safetensors"));
+  std::filesystem::create_symlink("m.safetensors", path("link.safetensors"));
+  const std::string train = "train line.json --loss mse --data target=y.npy --data d.safetensors ";
+  for (const auto& [call, what] : std::vector<std::pair<std::string, std::string>>{
+           {"run m.safetensors -i x=x.npy -o ./link.safetensors", "model"},
+           {"run line.json -i x=x.npy -o x.npy", "data"},
+           {"convert m.safetensors m.json --weights m.safetensors", "model"},
+           {"bench line.json --trace line.json", "model"},
+           {train + "-o d.safetensors", "data"},
+           {train + "--checkpoint run -o run/checkpoint.safetensors", "checkpoint"}}) {
+    CHECK_THAT(wrong_call(call), mentions("would overwrite the " + what));
+  }
+  pullback(train + "-o line.json");
+  pullback("run m.safetensors -i x=x.npy -o Y.NPY");
+  CHECK(load_tensor(path("Y.NPY")).shape() == Ints{4, 1});
 }
 
 TEST_CASE_METHOD(Workspace, "a model that cannot be read is a failure that names its file") {
