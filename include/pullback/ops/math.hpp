@@ -121,7 +121,7 @@ struct NanToNumOptions {
 /// x with NaN and the infinities replaced.
 Var nan_to_num(Var x, const NanToNumOptions& options = {});
 
-/// x in another dtype, by the rules of `Tensor::cast`.
+/// x in another dtype, by the rules of `Tensor::cast`. If it has that dtype, this is x itself.
 Var cast(Var x, DType dtype);
 /// The bits of x as another dtype of the same size.
 Var bitcast(Var x, DType dtype);
