@@ -3,8 +3,10 @@
 
 namespace pullback {
 
-Var scatter_along_axis(Var x, Var indices, const Operand& updates, const ScatterOptions& options) {
-  return apply_op("scatter_along_axis", {x, indices, updates}, ops::scatter_attrs(options));
+Var scatter_along_axis(Var x, Var indices, const Operand& updates,
+                       const ScatterAlongAxisOptions& options) {
+  return apply_op("scatter_along_axis", {x, indices, updates},
+                  ops::scatter_attrs({options.axis, options.reduction, options.wrap}));
 }
 
 namespace ops::scatter_along_axis_op {
@@ -12,16 +14,16 @@ namespace {
 
 Samples samples(Sampler& make) {
   Samples all = with_each_reduction(
-      {{make.floats({3, 2}), make.integers({4, 2}, -3, 2), make.floats({4, 2})}});
+      {{make.floats({3, 2}), make.integers({4, 2}, -3, 2), make.floats({4, 2})}, {{"axis", 0}}});
   all.insert(
       all.end(),
       {
           {{make.floats({2, 3}), make.integers({1, 4}, 0, 2), make.floats({})},
-           {{"axis", -1}, {"reduction", "mul"}}},
+           {{"reduction", "mul"}}},
           {{make.bools({3}), Sampler::list({0, 0, 2}), make.bools({3})}, {{"reduction", "add"}}},
-          {{make.floats({2, 3}), make.integers({0, 3}, 0, 1), make.floats({0, 3})}},
+          {{make.floats({2, 3}), make.integers({0, 3}, 0, 1), make.floats({0, 3})}, {{"axis", 0}}},
           {{make.floats({2, 1}), make.integers({2, 3}, 0, 1), make.floats({})},
-           {},
+           {{"axis", 0}},
            "apart from axis 0"},
           {{make.floats({2}), Sampler::list({2}), make.floats({})}, {}, "out of range"},
       });

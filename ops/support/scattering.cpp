@@ -150,8 +150,9 @@ Attrs scatter_attrs(const ScatterOptions& options) {
 
 OpDef scattering(OpDef op, Picking picking) {
   op.inputs = {{"x"}, {"indices", Role::index}, {"updates"}};
-  op.attrs = {
-      {"axis", AttrType::integer, 0}, scatter_reduction_attr(), {"wrap", AttrType::flag, true}};
+  op.attrs = {{"axis", AttrType::integer, picking == Picking::elements ? -1 : 0},
+              scatter_reduction_attr(),
+              {"wrap", AttrType::flag, true}};
   op.traits = {.in_place = 0, .halves = true};
   op.infer = [picking](const Inference& node) { return infer_scatter(node, picking); };
   op.vjp = [picking](const Backward& node) { return scatter_gradients(node, {node, picking}); };

@@ -73,7 +73,7 @@ TEST_CASE("large gathers and scatters are right for any thread count") {
     const std::vector<Tensor> results =
         Interpreter(graph, {.threads = threads})
             .run({x * (1 + count / rows), scatter(x, indices, gather(x, indices, 1), adding),
-                  scatter_along_axis(x, each, take_along_axis(x, each, 1), adding)},
+                  scatter_along_axis(x, each, take_along_axis(x, each, 1), {1, adding.reduction})},
                  {{x, values}});
     CHECK(results[1] == results[0]);
     CHECK(results[2] == results[0]);
@@ -179,6 +179,14 @@ TEST_CASE("the indexing builders pass their options on") {
   CHECK(numbers(nonzero_static(pair, 2, 9)) == Numbers{0, 9});
   CHECK(numbers(compress(x, pair < 1, 1)) == Numbers{3, 9});
   CHECK(numbers(unique(-x, {.axis = 1}).inverse) == Numbers{2, 1, 0});
+}
+
+TEST_CASE("by default, scatter_along_axis writes the places that take_along_axis reads") {
+  Graph graph;
+  const Var x = graph.constant(tensor({2, 2}, {1, 2, 3, 4}));
+  const Var indices = graph.constant(Tensor::from<std::int64_t>({2, 1}, {1, 0}));
+  CHECK(numbers(scatter_along_axis(x, indices, -take_along_axis(x, indices))) ==
+        Numbers{1, -2, -3, 4});
 }
 
 }  // namespace indexing_ops

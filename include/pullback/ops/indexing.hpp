@@ -21,7 +21,7 @@ Var ravel_index(Var indices, const Shape& shape);
 /// with `none` the last one stays. Equal maxima or minima share the gradient evenly.
 enum class ScatterReduction : std::uint8_t { none, add, mul, max, min };
 
-/// Options of `scatter` and `scatter_along_axis`.
+/// Options of `scatter`.
 struct ScatterOptions {
   std::int64_t axis = 0;
   ScatterReduction reduction = ScatterReduction::none;
@@ -31,9 +31,17 @@ struct ScatterOptions {
 
 /// x with `updates` at the places that `gather` reads. They broadcast to the shape of its result.
 Var scatter(Var x, Var indices, const Operand& updates, const ScatterOptions& options = {});
-/// The same for the places that `take_along_axis` reads.
+
+/// Options of `scatter_along_axis`.
+struct ScatterAlongAxisOptions {
+  std::int64_t axis = -1;
+  ScatterReduction reduction = ScatterReduction::none;
+  bool wrap = true;
+};
+
+/// `scatter` for the places that `take_along_axis` reads.
 Var scatter_along_axis(Var x, Var indices, const Operand& updates,
-                       const ScatterOptions& options = {});
+                       const ScatterAlongAxisOptions& options = {});
 
 /// Options of `scatter_nd`.
 struct ScatterNdOptions {

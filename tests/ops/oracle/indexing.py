@@ -35,7 +35,7 @@ c.add(
 )
 
 c.add("scatter", lambda x, i, u: x.index_copy(1, i, u), r(2, 3), [2, 0], r(2, 2), axis=1)
-c.add("scatter_along_axis", lambda x, i, u: x.scatter(0, i, u), r(3, 2), [[2, 0]], r(1, 2))
+c.add("scatter_along_axis", lambda x, i, u: x.scatter(0, i, u), r(3, 2), [[2, 0]], r(1, 2), axis=0)
 c.add("scatter_nd", lambda x, i, u: x.index_put(tuple(i.T), u), r(2, 3), [[1, -1], [0, 1]], r(2))
 c.add(
     "scatter_nd",
