@@ -17,7 +17,7 @@ Var resize(Var x, const ResizeOptions& options) {
                    {"fit", options.fit},
                    {"roi", options.roi},
                    {"extrapolation_value", options.extrapolation_value},
-                   {"axes", options.axes},
+                   {"axes", options.axes.list},
                    {"layout", options.layout}});
 }
 

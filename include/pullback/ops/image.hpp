@@ -6,6 +6,7 @@
 
 #include "pullback/graph.hpp"
 #include "pullback/ops/conv.hpp"
+#include "pullback/ops/reduce.hpp"
 
 namespace [[gnu::visibility("default")]] pullback {
 
@@ -54,7 +55,7 @@ struct ResizeOptions {
   /// The result where `roi` leaves the input.
   double extrapolation_value = 0;
   /// The axes to resize; by default the layout's spatial ones.
-  std::optional<Ints> axes = {};
+  Axes axes = {};
   Layout layout = Layout::NCHW;
 };
 
