@@ -52,7 +52,8 @@ std::string to_string(const Type& type);
 class Var {
  public:
   Var() = default;
-  explicit operator bool() const { return graph_ != nullptr; }
+  /// False for none. There is no conversion to bool, so `if (x > 0)` does not compile.
+  bool exists() const { return graph_ != nullptr; }
   /// Whether both are the same variable. `equal` compares elements.
   bool operator==(const Var&) const = default;
 
@@ -145,6 +146,8 @@ class Operand {
   template <class Number>
     requires std::is_arithmetic_v<Number>
   Operand(Number number) : literal_(Tensor::scalar(number)) {}
+  /// It would let `x * (a == b)` compile, which compares handles.
+  Operand(bool) = delete;
 
  private:
   friend struct detail::Access;

@@ -22,7 +22,7 @@ Results expand(const Node& op) {
   const Var dy = weights.unless_blind(op.input(in::dy));
   const Var g = by_shared_heads(dy, op.input(in::value), {.transpose_b = true});
   Var ds = scaled_scores(op, p * (g - sum(p * g, {.axes = -1, .keepdims = true})));
-  if (const Var visible = op.input(in::visible)) ds = where(visible, ds, 0);
+  if (const Var visible = op.input(in::visible); visible.exists()) ds = where(visible, ds, 0);
   const auto sum_over_queries = [&](Var a, Var b) {
     return matmul(stacked_heads(a, k), stacked_heads(b, k), {.transpose_a = true});
   };

@@ -44,7 +44,7 @@ Masking masking_of(const Node& op, Var q, Var k) {
   Masking masking{.clearing = kernels::Clearing::blind};
   if (op.flag("is_causal")) masking.causal_offset = op.dim("causal_offset");
   const Var given = op.input(mask);
-  if (!given) return masking;
+  if (!given.exists()) return masking;
   require_broadcasts_to(given, "mask", with_extent(q.shape(), q.rank() - 1, k.dim(-2)));
   if (is_integer(given.dtype())) {
     fail(
@@ -53,7 +53,7 @@ Masking masking_of(const Node& op, Var q, Var k) {
         given);
   }
   if (given.dtype() != boolean) masking.bias = cast(given, q.dtype());
-  masking.visible = masking.bias ? not_equal(masking.bias, masking.fill) : given;
+  masking.visible = masking.bias.exists() ? not_equal(masking.bias, masking.fill) : given;
   return masking;
 }
 

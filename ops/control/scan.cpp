@@ -121,7 +121,7 @@ Gradients vjp(const Backward& op) {
   std::vector<std::size_t> carried, emitted;
   for (std::size_t i = 0; i < op.outputs().size(); ++i) {
     if (i < parts.carry.size() && is_floating(op.output(i).dtype())) carried.push_back(i);
-    if (i >= parts.carry.size() && op.grad(i)) emitted.push_back(i);
+    if (i >= parts.carry.size() && op.grad(i).exists()) emitted.push_back(i);
   }
   const std::size_t flowing = carried.size();
   Vars initial = pick(cotangents_of(op), carried);

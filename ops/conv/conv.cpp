@@ -19,7 +19,7 @@ Types infer(const Inference& op) {
   const SpatialShape x = split_spatial(op, 0);
   const SpatialShape w = split_spatial(op, 1);
   const Shape shape = conv_result_shape(op, x, w);
-  if (op.input(2)) require_shape(op.input(2), "bias", {w.batch});
+  if (op.input(2).exists()) require_shape(op.input(2), "bias", {w.batch});
   return {{op.input().dtype(), shape}};
 }
 

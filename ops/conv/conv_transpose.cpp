@@ -44,7 +44,7 @@ Results expand(const Node& op) {
          op.input(0), op.text("layout"), op.input(0).rank(), x.channels, op.input(1));
   }
   const Var y = conv_backward_input_like(op, op.input(0), op.input(1), result_size(op, x, w));
-  if (!op.input(2)) return {y};
+  if (!op.input(2).exists()) return {y};
   require_shape(op.input(2), "bias", {split_spatial(op, y).channels});
   return {y + per_channel(op, op.input(2))};
 }

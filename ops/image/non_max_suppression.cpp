@@ -23,7 +23,7 @@ Results expand(const Node& op) {
   if (op.integer("max_boxes") < 0)
     fail("max_boxes is {}, but must be at least 0.", op.integer("max_boxes"));
   const auto input_or = [&](std::size_t input, const Operand& attr) {
-    return op.input(input) ? op.input(input) : attr;
+    return op.input(input).exists() ? op.input(input) : attr;
   };
   const Var kept =
       apply_op("suppress_boxes",

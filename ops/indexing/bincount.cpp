@@ -13,7 +13,7 @@ namespace {
 
 Results expand(const Node& op) {
   const Var x = op.input();
-  const Var weights = op.input(1) ? op.input(1) : ones_like(x);
+  const Var weights = op.input(1).exists() ? op.input(1) : ones_like(x);
   require_shape(weights, "weights", x.shape());
   // While min_length is the larger, the largest element does not call for a new plan.
   const Dim bins = as_extent(maximum(id_count(x), from_dim(op.graph(), op.dim("min_length"))));

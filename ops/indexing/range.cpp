@@ -33,7 +33,7 @@ void check_scalars(const Node& op) {
     fail("give either the attribute stop, or the inputs start, stop and step.");
   }
   for (const Var bound : op.inputs()) {
-    if (!bound || bound.dtype() != op.input().dtype() || bound.dtype() == boolean ||
+    if (!bound.exists() || bound.dtype() != op.input().dtype() || bound.dtype() == boolean ||
         differ(element_count(bound.shape()), 1)) {
       fail("start, stop and step must be single numbers of one dtype.");
     }

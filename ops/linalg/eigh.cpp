@@ -20,8 +20,8 @@ Types infer(const Inference& op) {
 Gradients vjp(const Backward& op) {
   const Var w = op.output(0);
   const Var v = op.output(1);
-  Var left = op.grad(0) ? v * as_row(op.grad(0)) : zeros_like(v);
-  if (op.grad(1)) {
+  Var left = op.grad(0).exists() ? v * as_row(op.grad(0)) : zeros_like(v);
+  if (op.grad(1).exists()) {
     const Var f = reciprocal_or_zero(as_row(w) - as_column(w));
     left = left + matmul(v, f * transposed_times(v, op.grad(1)));
   }

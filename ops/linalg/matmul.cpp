@@ -46,7 +46,7 @@ Types infer(const Inference& op) {
   }
   std::optional<Shape> shape = broadcast_shapes(a.batch, b.batch);
   if (!shape) fail("the batch axes of {} and {} do not broadcast.", op.input(0), op.input(1));
-  if (op.input(2)) require_shape(op.input(2), "bias", {b.kept});
+  if (op.input(2).exists()) require_shape(op.input(2), "bias", {b.kept});
   if (!a.is_vector) shape->push_back(a.kept);
   if (!b.is_vector) shape->push_back(b.kept);
   return {{op.input().dtype(), *shape}};

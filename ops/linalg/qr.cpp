@@ -29,8 +29,8 @@ Gradients vjp(const Backward& op) {
   const Var a = op.input();
   const Var q = op.output(0);
   const Var r = op.output(1);
-  const Var dq = op.grad(0) ? op.grad(0) : zeros_like(q);
-  const Var dr = op.grad(1) ? op.grad(1) : zeros_like(r);
+  const Var dq = op.grad(0).exists() ? op.grad(0) : zeros_like(q);
+  const Var dr = op.grad(1).exists() ? op.grad(1) : zeros_like(r);
   const Dim k = shorter_side(a);
   if (k == a.dim(-1)) return {square_vjp(q, r, dq, dr)};
   const auto first = [&](Var x) { return narrow(x, -1, 0, k); };

@@ -17,7 +17,7 @@ Types infer(const Inference& op) {
 }
 
 Gradients vjp(const Backward& op) {
-  if (!op.grad(1)) return {};
+  if (!op.grad(1).exists()) return {};
   return {as_matrix(op.grad(1)) * transposed(pullback::inverse(op.input()))};
 }
 

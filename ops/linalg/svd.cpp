@@ -36,10 +36,10 @@ Gradients vjp(const Backward& op) {
   const Var u = op.output(0);
   const Var s = op.output(1);
   const Var vh = op.output(2);
-  Var left = op.grad(1) ? u * as_row(op.grad(1)) : zeros_like(u);
-  if (op.grad(0)) left = left + from_vectors(u, op.grad(0), s);
+  Var left = op.grad(1).exists() ? u * as_row(op.grad(1)) : zeros_like(u);
+  if (op.grad(0).exists()) left = left + from_vectors(u, op.grad(0), s);
   const Var da = matmul(left, vh);
-  if (!op.grad(2)) return {da};
+  if (!op.grad(2).exists()) return {da};
   return {da + times_transposed(u, from_vectors(transposed(vh), transposed(op.grad(2)), s))};
 }
 

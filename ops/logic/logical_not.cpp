@@ -7,7 +7,9 @@ Var logical_not(Var x) { return apply_op("logical_not", {x}); }
 namespace ops::logical_not_op {
 namespace {
 
-Results expand(const Node& op) { return {equal(op.input(), false)}; }
+Results expand(const Node& op) {
+  return {equal(op.input(), op.graph().constant(Tensor::scalar(false)))};
+}
 
 Samples samples(Sampler& make) {
   return {{{make.bools({3, 7})}},

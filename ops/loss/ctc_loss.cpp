@@ -22,8 +22,8 @@ constexpr double impossible = -infinity;
 
 // The lengths at that input, or else `whole` for each sequence.
 Var lengths_or(const Node& op, std::size_t input, const Dim& whole) {
-  return op.input(input) ? op.input(input)
-                         : broadcast_to(from_dim(op.graph(), whole), {op.input(1).dim(0)});
+  return op.input(input).exists() ? op.input(input)
+                                  : broadcast_to(from_dim(op.graph(), whole), {op.input(1).dim(0)});
 }
 
 // At each state, the value of the one `distance` before it.

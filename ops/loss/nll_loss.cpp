@@ -16,7 +16,7 @@ namespace {
 
 Results expand(const Node& op) {
   Var score = score_of_label(op, op.input());
-  if (const Var weights = class_weights(op)) {
+  if (const Var weights = class_weights(op); weights.exists()) {
     score = weigh_logarithm(score_of_label(op, broadcast_to(weights, op.input().shape())), score);
   }
   return {reduce_loss(op, -score, total_label_weight(op))};

@@ -18,7 +18,7 @@ namespace {
 Var weighted(const Node& op, std::size_t input, Var x) {
   const Var weights = op.input(input);
   require_broadcasts_to(weights, op.op().inputs[input].name, op.input().shape());
-  return weights ? x * weights : x;
+  return weights.exists() ? x * weights : x;
 }
 
 Var unreduced(const Node& op, Var logits, Var target) {

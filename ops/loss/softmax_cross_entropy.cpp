@@ -30,7 +30,7 @@ Var class_count(const Node& op) {
 Var weighted_log_probabilities(const Node& op) {
   const Var logarithms = log_softmax(clear_ignored_rows(op, op.input()), op.axis());
   const Var weights = class_weights(op);
-  return weights ? weigh_logarithm(weights, logarithms) : logarithms;
+  return weights.exists() ? weigh_logarithm(weights, logarithms) : logarithms;
 }
 
 Var against_labels(const Node& op, double smoothing) {
@@ -65,8 +65,8 @@ Results expand(const Node& op) {
 
 // The common case, which takes one kernel call in each direction.
 bool is_plain(const Node& op) {
-  return is_integer(op.input(1).dtype()) && !op.input(2) && op.number("label_smoothing") == 0 &&
-         op.axis() == op.input().rank() - 1;
+  return is_integer(op.input(1).dtype()) && !op.input(2).exists() &&
+         op.number("label_smoothing") == 0 && op.axis() == op.input().rank() - 1;
 }
 
 Gradients vjp(const Backward& op) {

@@ -124,7 +124,7 @@ kernels::ConvShape packed_conv_shape(const Node& op) {
   return bound_conv(op, split_spatial(op), unpacked_filters(op));
 }
 
-bool has_addend(const Node& op) { return static_cast<bool>(op.input(addend_input)); }
+bool has_addend(const Node& op) { return op.input(addend_input).exists(); }
 
 Results add_within_product(Var product, Var addend) {
   const Node op = product.producer();

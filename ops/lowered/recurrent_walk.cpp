@@ -64,8 +64,9 @@ Kernel walk_forward_kernel(Binding& op) {
 Kernel walk_backward_kernel(Binding& op) {
   const kernels::WalkShape shape = walk_shape(op);
   const Var d_output = op.input(5);
-  const kernels::Range steps = {op.integer("first_step"),
-                                d_output ? d_output.dim(shape.batch_first ? 1 : 0).value() : 0};
+  const kernels::Range steps = {
+      op.integer("first_step"),
+      d_output.exists() ? d_output.dim(shape.batch_first ? 1 : 0).value() : 0};
   return bind_walk(op, kernels::walk_back_kernel(op.input().dtype(), shape, steps, op.threads()));
 }
 

@@ -70,7 +70,7 @@ Kernel kernel(Binding& op) {
                                                       by_values * layout.value_features)));
   };
   const DType dtype = op.input().dtype();
-  if (!op.input(attention_input::dy)) {
+  if (!op.input(attention_input::dy).exists()) {
     count_products(1, 1);
     return with_scratch(op, kernels::attention_kernel(dtype, std::move(layout), op.threads()));
   }
@@ -113,7 +113,7 @@ struct Call {
     attrs.emplace_back("extents", to_ints({q.dim(-2), v.dim(-2), q.dim(-1), v.dim(-1)}));
     for (std::size_t i = 0; i < op.inputs().size(); ++i) {
       StridedView& view = views.emplace_back();
-      if (const Var x = op.input(i)) {
+      if (const Var x = op.input(i); x.exists()) {
         const bool is_mask = i == attention_input::bias || i == attention_input::visible;
         view = matrices(op, x, is_mask ? scores : x.shape());
         attrs.emplace_back(operand_names[i], encoded(view));

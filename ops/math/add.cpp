@@ -22,7 +22,7 @@ Results simplify(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Node product = op.input(side).producer();
     const Var other = op.input(1 - side);
-    if (product.is("matmul") && !product.input(2) && op.is_only_use(side) &&
+    if (product.is("matmul") && !product.input(2).exists() && op.is_only_use(side) &&
         product.input(1).rank() > 1 && other.shape() == Shape{product.output().dim(-1)}) {
       return reapply(product, {product.input(0), product.input(1), other});
     }

@@ -9,7 +9,9 @@ Var clip(Var x, const Operand& low, const Operand& high) {
 namespace ops::clip_op {
 namespace {
 
-Var raised(const Node& op) { return op.input(1) ? maximum(op.input(), op.input(1)) : op.input(); }
+Var raised(const Node& op) {
+  return op.input(1).exists() ? maximum(op.input(), op.input(1)) : op.input();
+}
 
 // A bound takes the gradient only where it changes the value.
 Gradients vjp(const Backward& op) {
@@ -18,13 +20,13 @@ Gradients vjp(const Backward& op) {
     gradients[bound] = where(is_active, gradients[0], 0);
     gradients[0] = where(is_active, 0, gradients[0]);
   };
-  if (op.input(2)) hand_over(2, raised(op) > op.input(2));
-  if (op.input(1)) hand_over(1, op.input() < op.input(1));
+  if (op.input(2).exists()) hand_over(2, raised(op) > op.input(2));
+  if (op.input(1).exists()) hand_over(1, op.input() < op.input(1));
   return gradients;
 }
 
 Results expand(const Node& op) {
-  return {op.input(2) ? minimum(raised(op), op.input(2)) : raised(op)};
+  return {op.input(2).exists() ? minimum(raised(op), op.input(2)) : raised(op)};
 }
 
 Samples samples(Sampler& make) {

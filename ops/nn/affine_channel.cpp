@@ -53,7 +53,7 @@ Results simplify(const Rewrite& op) {
   const Var scale = op.input(1);
   const Var weights = layer.input(1);
   const Var scaled = weights * along_axis(scale, *axis, weights.rank());
-  const Var bias = layer.input(2) ? scale * layer.input(2) + op.input(2) : op.input(2);
+  const Var bias = layer.input(2).exists() ? scale * layer.input(2) + op.input(2) : op.input(2);
   return reapply(layer, {layer.input(), scaled, bias});
 }
 

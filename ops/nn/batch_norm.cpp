@@ -91,7 +91,8 @@ Results expand(const Node& op) {
 }
 
 Gradients vjp(const Backward& op) {
-  if (!is_training(op) || op.grad(1) || op.grad(2)) return op.differentiate_expansion();
+  if (!is_training(op) || op.grad(1).exists() || op.grad(2).exists())
+    return op.differentiate_expansion();
   const Results batch = batch_moments(op);
   return op.graph().apply("batch_norm_backward",
                           {op.grad(), op.input(x), op.input(scale), batch[0], batch[1]},
@@ -133,7 +134,7 @@ Results in_mode(const Node& op, Mode mode) {
   if (!is_training(op)) {
     // A layer that is applied twice updates its statistics twice.
     const auto latest = [&](Var state) {
-      return graph.update(state) ? graph.update(state) : state;
+      return graph.update(state).exists() ? graph.update(state) : state;
     };
     results =
         graph.apply("batch_norm",

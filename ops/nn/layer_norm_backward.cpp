@@ -14,7 +14,7 @@ Types infer(const Inference& op) {
   non_negative_attr(op, "epsilon");
   require_shape(op.input(x), "x", op.input(dy).shape());
   const Type parameter{op.input().dtype(), normalized_shape(op)};
-  if (op.input(scale)) require_shape(op.input(scale), "scale", parameter.shape);
+  if (op.input(scale).exists()) require_shape(op.input(scale), "scale", parameter.shape);
   return {like(op.input()), parameter, parameter};
 }
 
@@ -25,7 +25,7 @@ Results expand(const Node& op) {
   const Var deviation = centered(op.input(x));
   const Var gain = rsqrt(row_mean(square(deviation)) + op.number("epsilon"));
   const Var z = deviation * gain;
-  const Var g = op.input(scale) ? op.input(dy) * op.input(scale) : op.input(dy);
+  const Var g = op.input(scale).exists() ? op.input(dy) * op.input(scale) : op.input(dy);
   return {gain * (centered(g) - z * row_mean(g * z)),
           sum_to(op.input(dy) * z, normalized_shape(op)),
           sum_to(op.input(dy), normalized_shape(op))};

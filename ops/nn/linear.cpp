@@ -16,7 +16,7 @@ Results expand(const Node& op) {
   if (weight.rank() != 2 || differ(weight.dim(1), x.dim(-1))) {
     fail("weight is {}, but for x {} it must have shape [outputs, {}].", weight, x, x.dim(-1));
   }
-  if (op.input(2)) require_shape(op.input(2), "bias", {weight.dim(0)});
+  if (op.input(2).exists()) require_shape(op.input(2), "bias", {weight.dim(0)});
   return {matmul(x, weight, {.transpose_b = true, .bias = op.input(2)})};
 }
 

@@ -35,7 +35,8 @@ Step reset_product(const Node& op, const Weights& weights) {
 Step reset_state(const Node& op, const Weights& weights) {
   const SplitOptions gates_and_candidate = {.sizes = {2 * weights.size, weights.size}};
   const Vars weight = split(weights.hidden_weight, gates_and_candidate);
-  const Vars bias = weights.hidden_bias ? split(weights.hidden_bias, gates_and_candidate) : Vars(2);
+  const Vars bias =
+      weights.hidden_bias.exists() ? split(weights.hidden_bias, gates_and_candidate) : Vars(2);
   return [=](Var projected, const Vars& state) {
     const Vars x = gate_blocks(projected, 3, weights.size);
     const Vars h = gate_blocks(linear(state[0], weight[0], bias[0]), 2, weights.size);

@@ -21,9 +21,9 @@ using namespace recurrence;
 
 Step make_step(const Node& op, const Weights& weights) {
   const Vars peepholes =
-      weights.peephole ? gate_blocks(weights.peephole, 3, weights.size) : Vars(3);
+      weights.peephole.exists() ? gate_blocks(weights.peephole, 3, weights.size) : Vars(3);
   const auto gate = [=](Var input, Var weight, Var cell) {
-    return activate(op, "gate_activation", weight ? input + weight * cell : input);
+    return activate(op, "gate_activation", weight.exists() ? input + weight * cell : input);
   };
   return [=](Var projected, const Vars& state) -> Vars {
     const Vars z = gate_blocks(
@@ -37,7 +37,8 @@ Step make_step(const Node& op, const Weights& weights) {
 }
 
 std::optional<kernels::CellKind> kernel_kind(const Node& op) {
-  if (!has_usual_activations(op) || op.flag("input_forget") || op.input(peephole)) return {};
+  if (!has_usual_activations(op) || op.flag("input_forget") || op.input(peephole).exists())
+    return {};
   return kernels::CellKind::lstm;
 }
 

@@ -74,9 +74,9 @@ Kernel kernel(Binding& op) {
 
 Results simplify(const Rewrite& op) {
   if (op.inputs().size() == 1) return {op.input()};
-  if (const Var whole = reassembled(op.inputs(), op.axis()))
+  if (const Var whole = reassembled(op.inputs(), op.axis()); whole.exists())
     return {reshape(whole, op.output().shape())};
-  if (const Var whole = as_reshape(op.output())) return {whole};
+  if (const Var whole = as_reshape(op.output()); whole.exists()) return {whole};
   return sink_permute_along_axis(op, op.inputs().size());
 }
 

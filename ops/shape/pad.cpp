@@ -23,7 +23,7 @@ namespace {
 bool is_constant_mode(const Node& op) { return op.choice<PadMode>("mode") == PadMode::constant; }
 
 Types infer(const Inference& op) {
-  if (op.input(2) && differ(element_count(op.input(2).shape()), 1)) {
+  if (op.input(2).exists() && differ(element_count(op.input(2).shape()), 1)) {
     fail("fill must be one element, not {}.", op.input(2));
   }
   Shape shape;
@@ -57,7 +57,7 @@ Gradients vjp(const Backward& op) {
 Results lower(const Node& op) {
   Var x = op.input();
   if (is_constant_mode(op)) {
-    if (!op.input(2)) return {};
+    if (!op.input(2).exists()) return {};
     return {where(interior(op), zero_padded(op, x), reshape(op.input(2), Shape()))};
   }
   // Inner axes go first, while there are fewer rows to gather element by element.
@@ -104,9 +104,9 @@ Kernel kernel(Binding& op) {
 }
 
 Results simplify(const Rewrite& op) {
-  if (op.input(1) || op.input(3)) return inline_settings(op);
+  if (op.input(1).exists() || op.input(3).exists()) return inline_settings(op);
   if (const Var fill = op.input(2);
-      fill && fill.kind() == VarKind::constant && size_of(fill.dtype()) <= 4) {
+      fill.exists() && fill.kind() == VarKind::constant && size_of(fill.dtype()) <= 4) {
     return reapply(op, {op.input()}, {{"value", fill.value().item()}});
   }
   if (std::ranges::all_of(op.dims("pads"), [](const Dim& amount) { return amount == 0; }))

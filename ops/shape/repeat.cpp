@@ -39,7 +39,7 @@ Var repeat_each(Var x, Var repeats, std::int64_t axis) {
 Results expand(const Node& op) {
   const Var x = op.input();
   const std::int64_t axis = op.axis();
-  if (op.input(1) && !op.has("repeats")) return {repeat_each(x, op.input(1), axis)};
+  if (op.input(1).exists() && !op.has("repeats")) return {repeat_each(x, op.input(1), axis)};
   const Dim repeats = setting_extent(op, "repeats");
   const Var once = unsqueeze(x, axis + 1);
   return {reshape(broadcast_to(once, with_extent(once.shape(), axis + 1, repeats)),

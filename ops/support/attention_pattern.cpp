@@ -9,8 +9,8 @@ namespace {
 
 // Empty attention runs as its expansion, which must stay one.
 bool is_matrix_product(const Node& op) {
-  return op.is("matmul") && !op.input(2) && op.input(0).rank() > 1 && op.input(1).rank() > 1 &&
-         !has_empty_operand(op);
+  return op.is("matmul") && !op.input(2).exists() && op.input(0).rank() > 1 &&
+         op.input(1).rank() > 1 && !has_empty_operand(op);
 }
 
 // x without the literal factors that were applied to it, even before it was reshaped or permuted.
@@ -92,13 +92,13 @@ Results recognize_attention(const Rewrite& op) {
       dropping.is("dropout") && dropping.number("rate") == 0)
     weights = dropping.input();
   const Var uncleared = before_clearing(weights);
-  const Node softmax = (uncleared ? uncleared : weights).producer();
+  const Node softmax = (uncleared.exists() ? uncleared : weights).producer();
   if (!softmax.is("softmax") || softmax.axis() != weights.rank() - 1) return {};
   std::optional<Scores> scores = masked_scores(softmax.input());
   if (!scores) return {};
 
   Masking& masking = scores->masking;
-  if (uncleared) masking.clearing = kernels::Clearing::nan;
+  if (uncleared.exists()) masking.clearing = kernels::Clearing::nan;
   if (scores->is_inverted) masking.visible = logical_not(masking.visible);
   const Node product = scores->product;
   const Scaled query = without_factors(product.input(0));

@@ -93,7 +93,8 @@ Shape attended_shape(const Node& op) {
 }
 
 bool has_empty_operand(const Node& op) {
-  return std::ranges::any_of(op.inputs(), [](Var x) { return x && element_count(x.shape()) == 0; });
+  return std::ranges::any_of(op.inputs(),
+                             [](Var x) { return x.exists() && element_count(x.shape()) == 0; });
 }
 
 }  // namespace pullback::ops

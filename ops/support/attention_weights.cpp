@@ -37,16 +37,18 @@ Var by_shared_heads(Var a, Var b, const MatmulOptions& options) {
                                     : with_heads_and_rows(product, heads_of(a), a.dim(-2));
 }
 
-Var AttentionWeights::unless_blind(Var x) const { return sees_any ? where(sees_any, x, 0) : x; }
+Var AttentionWeights::unless_blind(Var x) const {
+  return sees_any.exists() ? where(sees_any, x, 0) : x;
+}
 
 AttentionWeights masked_softmax(Var scores, const Masking& masking) {
   Var seen = masking.visible;
-  if (seen) scores = where(seen, scores, masking.fill);
-  if (masking.bias) scores = scores + masking.bias;
+  if (seen.exists()) scores = where(seen, scores, masking.fill);
+  if (masking.bias.exists()) scores = scores + masking.bias;
   if (masking.causal_offset) {
     const Var earlier = causal_mask(scores, *masking.causal_offset);
     scores = where(earlier, scores, hidden_score);
-    seen = seen ? logical_and(seen, earlier) : earlier;
+    seen = seen.exists() ? logical_and(seen, earlier) : earlier;
   }
   const auto any_key = [](Var x) {
     return x.rank() == 0 ? x : any(x, {.axes = -1, .keepdims = true});
@@ -57,7 +59,7 @@ AttentionWeights masked_softmax(Var scores, const Masking& masking) {
     const Var kept = logical_not(any_key(is_nan(softmax(scores))));
     return {where(kept, softmax_where(kept), 0)};
   }
-  if (masking.clearing == kernels::Clearing::none || !seen) return {softmax(scores)};
+  if (masking.clearing == kernels::Clearing::none || !seen.exists()) return {softmax(scores)};
   const Var sees_any = any_key(seen);
   return {softmax_where(sees_any), sees_any};
 }

@@ -20,7 +20,7 @@ void require_channel_vectors(const Node& op, std::size_t first) {
   const bool channels_first = op.choice<Layout>("layout") == Layout::NCHW;
   for (std::size_t i = first; i < op.inputs().size(); ++i) {
     const Var vector = op.input(i);
-    if (!vector || !differ(vector.shape(), Shape{channels})) continue;
+    if (!vector.exists() || !differ(vector.shape(), Shape{channels})) continue;
     const bool fits_other = vector.shape() == Shape{x.dim(channels_first ? -1 : 1)};
     fail("{} is {}, but {} has {} channels in layout {}. Give it shape [{}]{}.",
          op.op().inputs[i].name, vector, x, channels, op.text("layout"), channels,

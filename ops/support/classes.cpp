@@ -42,7 +42,7 @@ Var score_of_label(const Node& op, Var x) {
 
 Var class_weights(const Node& op) {
   const Var weights = op.input(2);
-  if (!weights) return {};
+  if (!weights.exists()) return {};
   require_shape(weights, "weights", {op.input().dim(op.axis())});
   return along_axis(weights, op.axis(), op.input().rank());
 }
@@ -54,7 +54,7 @@ Var clear_ignored_rows(const Node& op, Var x) {
 
 Var total_label_weight(const Node& op) {
   const DType wide = promote(op.input().dtype(), float32);
-  if (const Var weights = class_weights(op)) {
+  if (const Var weights = class_weights(op); weights.exists()) {
     return sum(cast(score_of_label(op, broadcast_to(weights, op.input().shape())), wide));
   }
   return op.has("ignore_index") ? sum(1 - cast(ignored_rows(op), wide)) : Var();

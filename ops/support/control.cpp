@@ -60,7 +60,7 @@ void require_same_state(const Types& results, std::span<const Var> state) {
 
 Vars or_zeros(Gradients gradients, std::span<const Var> variables) {
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (!gradients[i]) gradients[i] = zeros_like(variables[i]);
+    if (!gradients[i].exists()) gradients[i] = zeros_like(variables[i]);
   }
   return gradients;
 }

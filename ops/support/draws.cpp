@@ -50,7 +50,7 @@ OpDef distribution(OpDef op, void (*check)(const Node&)) {
 
 Var key_of(const Node& op) {
   const Var key = op.input(op.op().inputs.size() - 1);
-  if (key && (key.dtype() != uint64 || differ(key.shape(), Shape{2}))) {
+  if (key.exists() && (key.dtype() != uint64 || differ(key.shape(), Shape{2}))) {
     fail("the random key is {}, but must be uint64[2]: a seed and a step.", key);
   }
   return key;
@@ -66,7 +66,7 @@ Results with_training_flag(const Node& op, Mode mode) {
   if (training == op.flag("training")) return {};
   std::vector<Var> inputs(op.inputs().begin(), op.inputs().end());
   // Reading the graph's key would advance it.
-  if (key_of(op) && key_of(op) == op.graph().find(random_key_name)) inputs.pop_back();
+  if (key_of(op).exists() && key_of(op) == op.graph().find(random_key_name)) inputs.pop_back();
   return reapply(op, inputs, {{"training", training}});
 }
 

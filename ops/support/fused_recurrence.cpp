@@ -77,7 +77,7 @@ class FusedLayer {
     const Vars& dx = parts[data];
     Results results = {relaid(reshape(dx.size() == 1 ? dx[0] : dx[0] + dx[1], x_.shape()))};
     for (std::size_t i = input_weight; i < call_.end; ++i) {
-      if (call_.op.input(i)) results.push_back(call_.joined(parts[i]));
+      if (call_.op.input(i).exists()) results.push_back(call_.joined(parts[i]));
     }
     return results;
   }
@@ -98,14 +98,14 @@ class FusedLayer {
   }
 
   lowered::StepRange output_cotangent(std::int64_t index) const {
-    if (!call_.cotangent(0)) return {};
+    if (!call_.cotangent(0).exists()) return {};
     const auto [steps, first] = without_zero_steps(relaid(call_.cotangent(0)), time_axis());
     return {narrow(steps, 2, index * call_.size, call_.size), first};
   }
 
   // Padding may hold anything, and a NaN there would reach the gradient of the input weight.
   Var unpadded_x() const {
-    if (!call_.lengths) return x_;
+    if (!call_.lengths.exists()) return x_;
     const Var running = unsqueeze(sequence_mask(call_.lengths, x_.dim(time_axis())), -1);
     return where(batch_first_ ? running : swap_time_and_batch(running), x_, 0);
   }

@@ -8,7 +8,7 @@
 namespace pullback::ops {
 namespace {
 
-bool is_half_variable(Var variable) { return variable && is_half(variable.dtype()); }
+bool is_half_variable(Var variable) { return variable.exists() && is_half(variable.dtype()); }
 
 }  // namespace
 

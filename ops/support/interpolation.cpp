@@ -61,8 +61,9 @@ Var interpolate(Var x, Var images, const std::vector<AxisTaps>& axes) {
     const Var inner = unsqueeze(axes[i].index, -2);
     index = merge_last_axes(where(minimum(outer, inner) < 0, -1,
                                   outer * from_dim(x.graph(), x.shape()[i + 1]) + inner));
-    weight = weight ? merge_last_axes(unsqueeze(weight, -1) * unsqueeze(axes[i].weight, -2))
-                    : axes[i].weight;
+    weight = weight.exists()
+                 ? merge_last_axes(unsqueeze(weight, -1) * unsqueeze(axes[i].weight, -2))
+                 : axes[i].weight;
   }
   const Var pixels = flatten(x, -1);
   const Var blended = apply_op("blend_rows", {pixels, index, broadcast_to(weight, index.shape())});

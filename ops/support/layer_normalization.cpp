@@ -18,7 +18,7 @@ Types infer_normalized(const Inference& op) {
 // Whether all rows have the same scale and bias.
 bool is_affine_within_rows(const Node& op) {
   const auto fits = [&](Var given) {
-    return !given || given.rank() <= op.input().rank() - op.axis();
+    return !given.exists() || given.rank() <= op.input().rank() - op.axis();
   };
   return fits(op.input(1)) && fits(op.input(2));
 }
@@ -27,7 +27,7 @@ bool is_affine_within_rows(const Node& op) {
 Var as_whole_row(const Node& op, std::size_t input) {
   const Var given = op.input(input);
   const Shape row = normalized_shape(op);
-  return !given || given.shape() == row ? given : broadcast_to(given, row);
+  return !given.exists() || given.shape() == row ? given : broadcast_to(given, row);
 }
 
 Results with_whole_rows(const Node& op) {
@@ -91,8 +91,8 @@ kernels::RowNormalization row_normalization(const Node& op, bool centered) {
 }
 
 Var scaled_and_shifted(const Node& op, Var y) {
-  if (op.input(1)) y = y * op.input(1);
-  return op.input(2) ? y + op.input(2) : y;
+  if (op.input(1).exists()) y = y * op.input(1);
+  return op.input(2).exists() ? y + op.input(2) : y;
 }
 
 }  // namespace pullback::ops

@@ -15,8 +15,9 @@ Var reduce_loss(const Node& op, Var loss, Var total) {
   if (reduction == LossReduction::sum) return sum(loss);
   // A half type could hold neither the sum nor the count.
   const DType wide = promote(loss.dtype(), float32);
-  const Var divisor = total ? where(equal(total, 0), 1, total)
-                            : from_dim(op.graph(), max(element_count(loss.shape()), 1), wide);
+  const Var divisor = total.exists()
+                          ? where(equal(total, 0), 1, total)
+                          : from_dim(op.graph(), max(element_count(loss.shape()), 1), wide);
   return cast(sum(cast(loss, wide)) / divisor, loss.dtype());
 }
 

@@ -34,9 +34,10 @@ Var normalized_groups(const Node& op, const Dim& groups, const Dim& size) {
   const Var planes = permute(x, inverse(to_layout));
   const Dim length = size * element_count(subshape(planes.shape(), 2, x.rank()));
   const Var y = permute(standardized_rows(op, planes, x.dim(0) * groups, length), to_layout);
-  if (!op.input(1) && !op.input(2)) return y;
+  if (!op.input(1).exists() && !op.input(2).exists()) return y;
   const auto given_or = [&](std::size_t input, double value) {
-    return op.input(input) ? op.input(input) : full(op.graph(), x.dtype(), {planes.dim(1)}, value);
+    return op.input(input).exists() ? op.input(input)
+                                    : full(op.graph(), x.dtype(), {planes.dim(1)}, value);
   };
   return affine_channel(y, given_or(1, 1), given_or(2, 0), {layout});
 }

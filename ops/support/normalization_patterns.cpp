@@ -46,9 +46,9 @@ Var normalized_over(Var deviation, const Ints& axes, double epsilon) {
   if (axes.front() != first)
     std::rotate(perm.begin() + axes[0], perm.begin() + axes[0] + 1, perm.end());
   const Var x = uncentered(deviation, axes);
-  const Var rows = permute(x ? x : deviation, perm);
+  const Var rows = permute(x.exists() ? x : deviation, perm);
   const LayerNormOptions options{first, epsilon};
-  return permute(x ? layer_norm(rows, {}, {}, options) : rms_norm(rows, {}, {}, options),
+  return permute(x.exists() ? layer_norm(rows, {}, {}, options) : rms_norm(rows, {}, {}, options),
                  inverse(perm));
 }
 
@@ -78,7 +78,7 @@ Results recognize_normalization(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Var radicand = radicand_of(op, side);
     const Var deviation = op.input(1 - side);
-    if (!radicand || !radicand.producer().is("add") || !op.is_only_use(side) ||
+    if (!radicand.exists() || !radicand.producer().is("add") || !op.is_only_use(side) ||
         deviation.shape() != op.output().shape())
       continue;
     for (const std::size_t term : {0U, 1U}) {
@@ -89,7 +89,8 @@ Results recognize_normalization(const Rewrite& op) {
       if (!(squares.is("square") || squares.is("mul")) || squares.input() != deviation ||
           squares.inputs().back() != deviation)
         continue;
-      if (const Var y = normalized_over(deviation, reduced_axes(power), *epsilon)) return {y};
+      if (const Var y = normalized_over(deviation, reduced_axes(power), *epsilon); y.exists())
+        return {y};
     }
   }
   return {};

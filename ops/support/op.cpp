@@ -23,12 +23,12 @@ std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
 Shape broadcast_shapes(std::span<const Var> variables) {
   std::optional<Shape> shape = Shape();
   for (const Var variable : variables) {
-    if (shape && variable) shape = broadcast_shapes(*shape, variable.shape());
+    if (shape && variable.exists()) shape = broadcast_shapes(*shape, variable.shape());
   }
   if (shape) return *shape;
   std::vector<std::string> types;
   for (const Var variable : variables) {
-    if (variable) types.push_back(to_string(variable.type()));
+    if (variable.exists()) types.push_back(to_string(variable.type()));
   }
   fail("{} do not broadcast. Counting from the last axis, extents must be equal or 1.",
        list_in_words(types, "and"));
@@ -49,7 +49,7 @@ void require_shape(Var x, std::string_view name, const Shape& shape) {
 }
 
 void require_broadcasts_to(Var x, std::string_view name, const Shape& shape) {
-  if (x && !may_broadcast_to(x.shape(), shape))
+  if (x.exists() && !may_broadcast_to(x.shape(), shape))
     fail("{} is {}, which does not broadcast to {}.", name, x, shape);
 }
 

@@ -36,9 +36,9 @@ std::optional<Ints> first_permutation(const Node& op, std::size_t tensors) {
 Results sink(const Node& op, std::size_t tensors, const Ints& perm, const Attrs& changes) {
   std::vector<Var> inputs(op.inputs().begin(), op.inputs().end());
   for (Var& input : std::span(inputs).first(tensors)) {
-    if (!input) continue;
+    if (!input.exists()) continue;
     input = unpermuted(input, perm);
-    if (!input) return {};
+    if (!input.exists()) return {};
   }
   Results results = reapply(op, inputs, changes);
   for (Var& result : results) {
@@ -62,7 +62,7 @@ Ints to_channels_last(std::int64_t rank) {
 }
 
 std::optional<Ints> permutation_of(Var x) {
-  if (!x || !x.producer().is("permute") || !x.producer().has("perm")) return {};
+  if (!x.exists() || !x.producer().is("permute") || !x.producer().has("perm")) return {};
   return normalize_axes(x.producer().integers("perm"), x);
 }
 

@@ -55,8 +55,9 @@ std::optional<Dim> cut_start(const Piece& piece, const Node& cut) {
 // The same elements in an input of the op that made them.
 std::optional<Piece> earlier(const Piece& piece) {
   const Node maker = piece.whole.producer();
-  if (!maker || !std::ranges::all_of(
-                    maker.inputs(), [](Var input) { return !input || is_concrete(input.shape()); }))
+  if (!maker || !std::ranges::all_of(maker.inputs(), [](Var input) {
+        return !input.exists() || is_concrete(input.shape());
+      }))
     return {};
   if (maker.is("reshape") || maker.is("unsqueeze") || maker.is("squeeze"))
     return before_view(piece, maker);

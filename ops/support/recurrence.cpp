@@ -18,9 +18,10 @@ Types infer(const Node& op, const Cell& cell, Form form) {
   // The hidden weight goes first, since the others are measured by it.
   require_shape(op.input(hidden_weight), "hidden_weight", call.whole_shape(hidden_weight));
   for (std::size_t i = input_weight; i < call.end; ++i) {
-    if (op.input(i)) require_shape(op.input(i), op.op().inputs[i].name, call.whole_shape(i));
+    if (op.input(i).exists())
+      require_shape(op.input(i), op.op().inputs[i].name, call.whole_shape(i));
   }
-  if (call.lengths) require_shape(call.lengths, "lengths", {call.batch});
+  if (call.lengths.exists()) require_shape(call.lengths, "lengths", {call.batch});
 
   const Var x = op.input(data);
   Types types(call.states.size(), {x.dtype(), call.whole_shape(hidden)});
@@ -49,10 +50,10 @@ Var running_steps(Var lengths, const Dim& time, const Dim& batch) {
 ScanResult walk(const Call& call, const Cell& cell, Var x, Var running, std::int64_t index) {
   const Step step = cell.make_step(call.op, call.weights(index));
   Vars sequences = {call.project(x, index)};
-  if (running) sequences.push_back(running);
+  if (running.exists()) sequences.push_back(running);
   const auto advance = [&](const Vars& state, const Vars& slices) {
     Vars next = step(slices[0], state);
-    if (running) {
+    if (running.exists()) {
       for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(slices[1], next[i], state[i]);
     }
     return ScanResult{next, {next[0]}};
@@ -64,8 +65,9 @@ Results expand_layer(const Node& op, const Cell& cell) {
   const Call call(op, cell, Form::layer);
   const auto swap_layout = [&](Var x) { return call.batch_first ? permute(x, {1, 0, 2}) : x; };
   const Var given = swap_layout(op.input(data));
-  const Var running = call.lengths ? running_steps(call.lengths, given.dim(0), call.batch) : Var();
-  const auto without_padding = [&](Var x) { return running ? where(running, x, 0) : x; };
+  const Var running =
+      call.lengths.exists() ? running_steps(call.lengths, given.dim(0), call.batch) : Var();
+  const auto without_padding = [&](Var x) { return running.exists() ? where(running, x, 0) : x; };
   // Padding may hold anything, and a NaN there would reach the gradients of the weights.
   const Var x = without_padding(given);
 
@@ -86,7 +88,7 @@ Results expand_layer(const Node& op, const Cell& cell) {
 std::vector<std::size_t> given_values(const Call& call) {
   std::vector<std::size_t> given;
   for (std::size_t i = 0; i < call.end; ++i) {
-    if (call.op.input(i)) given.push_back(i);
+    if (call.op.input(i).exists()) given.push_back(i);
   }
   return given;
 }
@@ -108,7 +110,7 @@ Types infer_gradients(const Node& op, const Cell& cell) {
   const Call call(op, cell, Form::layer);
   const Types results = infer(op, cell, Form::layer);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (const Var given = call.cotangent(i))
+    if (const Var given = call.cotangent(i); given.exists())
       require_shape(given, op.op().inputs[call.end + 1 + i].name, results[i].shape);
   }
   Types types;
@@ -124,7 +126,7 @@ Results expand_gradients(const Node& op, const Cell& cell, const std::string& la
   Routine routine;
   Vars stand_ins(op.op().inputs.size()), arguments;
   for (std::size_t i = 0; i < op.inputs().size(); ++i) {
-    if (!op.input(i)) continue;
+    if (!op.input(i).exists()) continue;
     arguments.push_back(op.input(i));
     stand_ins[i] = tracer.argument(op.input(i).dtype(), op.input(i).shape());
     routine.arguments.push_back(stand_ins[i]);

@@ -51,7 +51,7 @@ Var Call::part(std::size_t input, std::int64_t index) const {
 
 // It is spelled in the call's own extents, so that a state keeps its type from step to step.
 Var Call::part(Var whole, std::size_t input, std::int64_t index) const {
-  if (!whole) return {};
+  if (!whole.exists()) return {};
   if (directions() == 2) whole = narrow(whole, 0, index, 1);
   return whole.shape() == part_shape(input) ? whole : reshape(whole, part_shape(input));
 }
@@ -70,7 +70,8 @@ Vars Call::initial_state(std::int64_t index) const {
   Vars state;
   for (const Input input : states) {
     const Var given = part(input, index);
-    state.push_back(given ? given : full(op.graph(), op.input().dtype(), {batch, size}, 0));
+    state.push_back(given.exists() ? given
+                                   : full(op.graph(), op.input().dtype(), {batch, size}, 0));
   }
   return state;
 }

@@ -107,7 +107,7 @@ Var keep_dims(const Node& op, Var reduced) {
 Gradients share_among_extremes(const Backward& op) {
   const Var x = op.input();
   // A NaN is the extreme of its group, yet equals nothing.
-  const Var is_extreme = where(equal(x, x), equal(x, keep_dims(op, op.output())), true);
+  const Var is_extreme = equal(x, keep_dims(op, op.output())) | not_equal(x, x);
   const Var count = sum(cast(is_extreme, x.dtype()), {reduced_axes(op), true});
   return {where(is_extreme, keep_dims(op, op.grad()) / count, 0)};
 }

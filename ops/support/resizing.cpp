@@ -17,7 +17,7 @@ namespace {
 // The float counterpart of `setting_dims`.
 std::optional<std::vector<double>> setting_numbers(const Node& op, std::string_view name,
                                                    Var list) {
-  if (!list) return op.numbers(name);
+  if (!list.exists()) return op.numbers(name);
   if (op.has(name)) fail("give {} either as an attribute or as an input, not both.", name);
   if (list.rank() != 1) fail("{} must be a list of numbers, not {}.", name, list);
   if (list.kind() != VarKind::constant) return {};

@@ -18,8 +18,9 @@ Var setting_input(const Node& op, std::string_view name) {
 // None if the attribute is given instead.
 Var required_setting_input(const Node& op, std::string_view name) {
   const Var input = setting_input(op, name);
-  if (bool(input) == op.has(name)) {
-    fail("give {} either as an attribute or as an input{}.", name, input ? ", not both" : "");
+  if (input.exists() == op.has(name)) {
+    fail("give {} either as an attribute or as an input{}.", name,
+         input.exists() ? ", not both" : "");
   }
   return input;
 }
@@ -35,12 +36,12 @@ Shape extents_of(Var list) { return expand(full(list.graph(), boolean, {}, 0), l
 }  // namespace
 
 bool has_setting(const Node& op, std::string_view name) {
-  return op.has(name) || setting_input(op, name);
+  return op.has(name) || setting_input(op, name).exists();
 }
 
 std::optional<Shape> setting_dims(const Node& op, std::string_view name) {
   const Var list = required_setting_input(op, name);
-  if (!list) {
+  if (!list.exists()) {
     const auto* integers = std::get_if<Ints>(&op.attr(name).value());
     return integers != nullptr ? to_shape(*integers) : op.dims(name);
   }
@@ -76,10 +77,10 @@ Shape setting_extents(const Node& op, std::string_view name) {
 
 Dim setting_extent(const Node& op, std::string_view name) {
   const Var input = required_setting_input(op, name);
-  if (input && (!is_integer(input.dtype()) || differ(element_count(input.shape()), 1))) {
+  if (input.exists() && (!is_integer(input.dtype()) || differ(element_count(input.shape()), 1))) {
     fail("{} must be one integer, not {}.", name, input);
   }
-  return input ? as_extent(input, name) : nonnegative_extent(op.dim(name), name);
+  return input.exists() ? as_extent(input, name) : nonnegative_extent(op.dim(name), name);
 }
 
 Dim as_extent(Var count, std::string_view name) {
@@ -98,7 +99,7 @@ Results inline_settings(const Node& op) {
   Attrs changes;
   for (const AttrSpec& attr : op.op().attrs) {
     for (std::size_t i = 0; i < std::min(inputs.size(), op.op().inputs.size()); ++i) {
-      if (!inputs[i] || op.op().inputs[i].name != attr.name) continue;
+      if (!inputs[i].exists() || op.op().inputs[i].name != attr.name) continue;
       const Attr value = attr.type == AttrType::dims ? Attr(setting_dims(op, attr.name))
                                                      : Attr(setting_ints(op, attr.name));
       if (value.is_absent()) continue;

@@ -82,7 +82,7 @@ Results lower_to_channels_last(const Node& op) {
   if (is_channels_last(op)) return {};
   std::vector<Var> inputs(op.inputs().begin(), op.inputs().end());
   for (Var& input : inputs) {
-    if (input && input.rank() > 1) input = as_channels_last(op, input);
+    if (input.exists() && input.rank() > 1) input = as_channels_last(op, input);
   }
   return {from_channels_last(op, reapply(op, inputs, {{"layout", Layout::NHWC}})[0])};
 }

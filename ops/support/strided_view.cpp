@@ -69,7 +69,7 @@ class ViewTracer {
 
  private:
   Traced through(const Node& op) {
-    if (!op || op.inputs().empty() || !op.input() || !can_be_viewed(op.input())) return {};
+    if (!op || op.inputs().empty() || !op.input().exists() || !can_be_viewed(op.input())) return {};
     if (op.is("reshape")) return reshaped_view((*this)(op.input()), output_shape(op));
     if (op.is("broadcast_to")) return broadcast_view_to((*this)(op.input()), output_shape(op));
     if (op.is("slice")) return sliced_view((*this)(op.input()), op);

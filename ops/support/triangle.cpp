@@ -10,11 +10,11 @@ namespace {
 Results keep_triangle(const Node& op, bool upper) {
   const Var x = op.input();
   require_min_rank(x, "x", 2);
-  if (op.input(1)) {
+  if (op.input(1).exists()) {
     require_shape(op.input(1), "offset", {});
     if (op.dim("offset") != 0) fail("give offset either as an attribute or as an input, not both.");
   }
-  const Var edge = op.input(1) ? op.input(1) : from_dim(op.graph(), op.dim("offset"));
+  const Var edge = op.input(1).exists() ? op.input(1) : from_dim(op.graph(), op.dim("offset"));
   const Var offsets = diagonal_offsets(op.graph(), x.dim(-2), x.dim(-1));
   return {where(upper ? offsets < edge : edge < offsets, scalar_like(x, 0), x)};
 }

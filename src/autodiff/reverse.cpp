@@ -53,10 +53,10 @@ class ReverseSweep {
   }
 
   void accumulate(Var variable, Var gradient) {
-    if (!gradient || !is_active(variable)) return;
+    if (!gradient.exists() || !is_active(variable)) return;
     Var& total = cotangents_[variable];
     gradient = fit_gradient(gradient, variable);
-    total = total ? total + gradient : gradient;
+    total = total.exists() ? total + gradient : gradient;
   }
 
   void run() {
@@ -130,7 +130,7 @@ void require_differentiable(const Graph& graph, const std::vector<Var>& variable
 
 // What the caller gave as the direction for `variable`, in exactly that type. None means ones.
 Var direction_for(Var variable, Var given, std::string_view what) {
-  if (!given) return ones_like(variable);
+  if (!given.exists()) return ones_like(variable);
   require_member(variable.graph(), given);
   if (!ops::may_broadcast_to(given.shape(), variable.shape())) {
     fail("the {} for \"{}\" is {}, but must have its shape, {}.", what, variable.name(), given,
@@ -171,7 +171,7 @@ std::vector<Var> derivatives(const std::vector<Var>& sources, const std::vector<
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto origin = as_gradient_of(targets[i]);
     Var& result = results[i];
-    if (!result) result = zeros_like(targets[i]);
+    if (!result.exists()) result = zeros_like(targets[i]);
     // Each derivative is a variable of its own, which the caller may name.
     if (!transaction.is_new(result) || !taken.insert(result).second) result = identity(result);
   }

@@ -37,7 +37,7 @@ struct GradCommand {
     std::vector<Var> xs;
     for (const std::string& name : wrt) {
       const Var x = model.variable(graph, name);
-      if (graph.find(prefix + name)) {
+      if (graph.find(prefix + name).exists()) {
         fail("{}: the name \"{}\" is taken. Choose another --prefix.", model.path, prefix + name);
       }
       if (std::ranges::find(xs, x) == xs.end()) xs.push_back(x);

@@ -22,7 +22,7 @@ std::string origin_of(Var variable) {
   const Node node = variable.producer();
   if (!node) return std::string(to_string(variable.kind()));
   std::vector<std::string> inputs;
-  for (const Var input : node.inputs()) inputs.push_back(input ? input.name() : "none");
+  for (const Var input : node.inputs()) inputs.push_back(input.exists() ? input.name() : "none");
   return fmt::format("{}({})", node.op().name, fmt::join(inputs, ", "));
 }
 

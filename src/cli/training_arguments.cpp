@@ -11,7 +11,7 @@ namespace pullback::cli {
 namespace {
 
 std::string usual_loss(const Graph& graph, const Columns& data) {
-  if (graph.find("loss")) return "loss";
+  if (graph.find("loss").exists()) return "loss";
   if (!graph.outputs().empty() && graph.outputs().front().rank() == 0) {
     return graph.outputs().front().name();
   }
@@ -37,7 +37,7 @@ Loss LossArgument::choose(const ModelArgument& model, const Graph& graph,
   if (name.empty()) note(fmt::format("Taking --loss {}.", chosen));
   for (const Loss& standard :
        {Loss::cross_entropy(), Loss::binary_cross_entropy(), Loss::mse(), Loss::mae()}) {
-    if (chosen == standard.name() && !graph.find(chosen)) return standard;
+    if (chosen == standard.name() && !graph.find(chosen).exists()) return standard;
   }
   return about(
       model.path + ": --loss is cross-entropy, binary-cross-entropy, mse, mae or a variable",
@@ -55,7 +55,7 @@ void DataArguments::declare(CLI::App& app) {
 
 Columns read_data(const std::vector<std::string>& files, const Graph& graph) {
   std::vector<std::string> names = names_of(graph.inputs());
-  if (!graph.find("target")) names.emplace_back("target");
+  if (!graph.find("target").exists()) names.emplace_back("target");
   Columns columns = read_columns(files, names);
   if (columns.empty()) {
     fail("{}: no tensor is named after an input ({}).", fmt::join(files, ", "),

@@ -65,7 +65,7 @@ class Subject {
       std::ranges::copy_if(node.outputs(), std::back_inserter(ys), carries_gradient);
       for (std::size_t i = 0; i < node.inputs().size(); ++i) {
         const Var input = node.input(i);
-        if (!input) continue;
+        if (!input.exists()) continue;
         const bool varies = carries_gradient(input) && input.kind() != VarKind::constant &&
                             input_spec(node.op(), i).role != Role::setting;
         (varies ? xs : held).push_back(input);
@@ -96,7 +96,8 @@ class Subject {
       GraphCopier copier(graph_, problem.graph, {.bindings = dims});
       for (std::size_t i = 0; i < given.size(); ++i) {
         const Var variable = given[i];
-        if (copier[variable] || (i >= xs.size() && variable.kind() == VarKind::constant)) continue;
+        if (copier[variable].exists() || (i >= xs.size() && variable.kind() == VarKind::constant))
+          continue;
         // Inputs keep their symbols, so that the gradient is the one that the user would get.
         const bool symbolic = variable.kind() == VarKind::input && dims.empty();
         const Var input =

@@ -42,7 +42,7 @@ Results Holds::hold_around(const Node& node) const {
   std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     // Shapes follow from the value of a constant.
-    if (inputs[i] && input_spec(node.op(), i).role == Role::setting &&
+    if (inputs[i].exists() && input_spec(node.op(), i).role == Role::setting &&
         inputs[i].kind() != VarKind::constant)
       inputs[i] = hold(inputs[i]);
   }

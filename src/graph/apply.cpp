@@ -13,7 +13,7 @@ namespace pullback {
 namespace {
 
 bool is_present(const Operand& operand) {
-  return Access::variable(operand) || Access::literal(operand);
+  return Access::variable(operand).exists() || Access::literal(operand);
 }
 
 void check_arity(const OpDef& op, const Operands& operands) {
@@ -43,7 +43,7 @@ bool has_fraction(const Tensor& literal) {
 }
 
 DType natural_dtype(const Tensor& literal) {
-  return is_floating(literal.dtype()) ? float32 : literal.dtype() == boolean ? boolean : int64;
+  return is_floating(literal.dtype()) ? float32 : int64;
 }
 
 // Variables decide. A literal only lifts the result to a kind of number that can hold it.
@@ -51,7 +51,7 @@ DType common_dtype(const OpDef& op, const Operands& operands) {
   std::optional<DType> common;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Var variable = Access::variable(operands[i]);
-    if (!variable || input_spec(op, i).role != Role::value) continue;
+    if (!variable.exists() || input_spec(op, i).role != Role::value) continue;
     common = promote(common.value_or(boolean), variable.dtype());
   }
   const bool has_number = common.value_or(boolean) != boolean;
@@ -100,7 +100,7 @@ std::vector<Var> promote_operands(Graph& graph, const OpDef& op, const Operands&
     if (const std::optional<Tensor>& literal = Access::literal(operands[i])) {
       const DType dtype = required_dtype(input_spec(op, i), natural_dtype(*literal), common);
       input = graph.constant(literal_as(*literal, dtype));
-    } else if (input) {
+    } else if (input.exists()) {
       require_member(graph, input);
       const DType dtype = required_dtype(input_spec(op, i), input.dtype(), common);
       if (input_spec(op, i).role == Role::index) input = as_index(input);
@@ -108,7 +108,7 @@ std::vector<Var> promote_operands(Graph& graph, const OpDef& op, const Operands&
     }
     inputs.push_back(input);
   }
-  while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+  while (!inputs.empty() && !inputs.back().exists()) inputs.pop_back();
   return inputs;
 }
 
@@ -145,7 +145,7 @@ std::vector<Var> Graph::apply(std::string_view op, const Operands& inputs, const
 
 Var apply_op(std::string_view op, const Operands& inputs, const Attrs& attrs) {
   for (const Operand& operand : inputs) {
-    if (const Var variable = Access::variable(operand)) {
+    if (const Var variable = Access::variable(operand); variable.exists()) {
       return variable.graph().apply(op, inputs, attrs).front();
     }
   }

@@ -18,7 +18,7 @@ bool same_bits(double a, double b) {
 // The same variables and nodes in the same order, whatever their names.
 bool same_structure(const Graph& first, const Graph& second) {
   const auto same_place = [](Var a, Var b) {
-    return bool(a) == bool(b) && Access::id(a) == Access::id(b);
+    return a.exists() == b.exists() && Access::id(a) == Access::id(b);
   };
   const auto same_variable = [](const detail::VarData& a, const detail::VarData& b) {
     return a.kind == b.kind && a.node == b.node && a.type.dtype == b.type.dtype &&

@@ -32,7 +32,7 @@ std::unordered_set<Var> constant_settings(GraphData& graph, const Transaction& t
     if (node.outputs.empty() || !trace.is_new(node.outputs[0])) break;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Var input = node.inputs[i];
-      if (input && input.kind() == VarKind::constant &&
+      if (input.exists() && input.kind() == VarKind::constant &&
           input_spec(*node.op, i).role == Role::setting)
         settings.insert(input);
     }
@@ -73,7 +73,7 @@ Var Tracer::argument(DType dtype, const Shape& shape) { return add_argument(grap
 
 bool Tracer::reads(std::span<const Var> results, Var variable) const {
   const auto is_outer = [&](Var each) { return !transaction_->is_new(each); };
-  return variable && live_variables(graph_, results, is_outer)[Access::id(variable)];
+  return variable.exists() && live_variables(graph_, results, is_outer)[Access::id(variable)];
 }
 
 Closure Tracer::close(const std::vector<Routine>& routines) {
@@ -122,7 +122,8 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
   std::vector<std::string> captured_names;
   for (const Var capture : captures) captured_names.push_back(capture.name());
   for (const detail::VarData& variable : declared) {
-    if (variable.update && variable.name != random_key_name) refuse_update_in_body(variable.name);
+    if (variable.update.exists() && variable.name != random_key_name)
+      refuse_update_in_body(variable.name);
   }
   transaction_.reset();
   plain_.reset();

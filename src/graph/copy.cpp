@@ -20,7 +20,7 @@ GraphCopier::GraphCopier(const Graph& source, Graph& target, CopyOptions options
       options_(std::move(options)),
       copies_(Access::data(source).variables.size()),
       reserved_(target_.is_reserved, [this, outer = target_.is_reserved](const std::string& name) {
-        return (options_.keep_names && source_.find(name)) || (outer && outer(name));
+        return (options_.keep_names && source_.find(name).exists()) || (outer && outer(name));
       }) {}
 
 void GraphCopier::map(Var from, Var to) {
@@ -47,7 +47,7 @@ void GraphCopier::record(Var from, Var to) {
 
 Var GraphCopier::copy_leaf(Var leaf) {
   if (options_.leaf) {
-    if (const Var given = options_.leaf(leaf)) return given;
+    if (const Var given = options_.leaf(leaf); given.exists()) return given;
   }
   const detail::VarData& original = Access::data(leaf);
   detail::VarData copy{.kind = original.kind,
@@ -85,20 +85,20 @@ void GraphCopier::copy_node(const Node& node) {
       original.differentiated && copy && &copy.op() == original.op)
     Access::data(copy).differentiated = true;
   for (std::size_t i = 0; i < original.outputs.size(); ++i) {
-    if (!(*this)[original.outputs[i]]) record(original.outputs[i], results[i]);
+    if (!(*this)[original.outputs[i]].exists()) record(original.outputs[i], results[i]);
   }
 }
 
 std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
   const std::vector<bool> live =
-      live_variables(source_, roots, [&](Var variable) { return bool((*this)[variable]); });
+      live_variables(source_, roots, [&](Var variable) { return (*this)[variable].exists(); });
   // A rewrite may ask for the key before the copy comes to it. Inputs keep their order.
   const Var key = source_.find(random_key_name);
-  if (key && Access::data(key).storage && live[Access::id(key)] && !(*this)[key] &&
-      target_.interceptor)
+  if (key.exists() && Access::data(key).storage && live[Access::id(key)] &&
+      !(*this)[key].exists() && target_.interceptor)
     record(key, copy_leaf(key));
   for (std::size_t id = 0; id < copies_.size(); ++id) {
-    if (!live[id] || copies_[id]) continue;
+    if (!live[id] || copies_[id].exists()) continue;
     const Var variable = Access::variable(Access::data(source_), id);
     if (const Node node = variable.producer()) {
       copy_node(node);
@@ -113,7 +113,7 @@ std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
 
 std::vector<Var> GraphCopier::copy_with_updates(std::span<const Var> roots) {
   std::vector<Var> all(roots.begin(), roots.end());
-  const auto is_given = [&](Var variable) { return bool((*this)[variable]); };
+  const auto is_given = [&](Var variable) { return (*this)[variable].exists(); };
   for (const Var state : updated_state(source_, roots, is_given))
     all.push_back(source_.update(state));
   std::vector<Var> counterparts = copy(all);
@@ -122,7 +122,7 @@ std::vector<Var> GraphCopier::copy_with_updates(std::span<const Var> roots) {
     const Var next = (*this)[Access::data(each).update];
     const Var state = (*this)[each];
     // An update that changes nothing must not displace one that a rewrite has declared.
-    if (next && state && next != state && state.kind() == each.kind())
+    if (next.exists() && state.exists() && next != state && state.kind() == each.kind())
       Access::data(state).update = next;
   }
   counterparts.resize(roots.size());
@@ -140,7 +140,7 @@ void GraphCopier::copy_model(std::span<const Var> also) {
       // A rewrite has merged the output with another variable, and outputs keep their names.
       const Override plain(target_.interceptor, nullptr);
       copy = target_.self.find(output.name());
-      if (!copy) copy = apply_op("identity", {(*this)[output]}).named(output.name());
+      if (!copy.exists()) copy = apply_op("identity", {(*this)[output]}).named(output.name());
     }
     target_.outputs.push_back(copy);
   }

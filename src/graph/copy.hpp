@@ -41,7 +41,7 @@ class GraphCopier {
   void copy_model(std::span<const Var> also);
 
   /// The counterpart of a variable; none for none, or if it has not been copied.
-  Var operator[](Var from) const { return from ? copies_[Access::id(from)] : Var(); }
+  Var operator[](Var from) const { return from.exists() ? copies_[Access::id(from)] : Var(); }
 
  private:
   Var copy_leaf(Var leaf);

@@ -246,7 +246,7 @@ Var Graph::find(std::string_view name) const {
 }
 
 Var Graph::operator[](std::string_view name) const {
-  if (const Var found = find(name)) return found;
+  if (const Var found = find(name); found.exists()) return found;
   std::vector<std::string> known;
   for (const detail::VarData& variable : data_->variables) known.push_back(variable.name);
   fail("there is no variable \"{}\".{}", name, suggest(name, known));
@@ -294,7 +294,7 @@ void Graph::set_update(Var state, Var next) {
     fail("only state has a declared update, but \"{}\" is a {}.", state.name(), state.kind());
   }
   if (data_->open_traces > 0) refuse_update_in_body(state.name());
-  if (next) require_valid_update(state, next);
+  if (next.exists()) require_valid_update(state, next);
   Access::data(state).update = next;
   ++data_->revision;
 }

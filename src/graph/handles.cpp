@@ -23,7 +23,7 @@ GraphData& Access::data(const Graph& graph) {
 }
 
 detail::VarData& Access::data(Var variable) {
-  if (!variable) fail("this Var is empty; it stands for no variable.");
+  if (!variable.exists()) fail("this Var is empty; it stands for no variable.");
   auto& variables = variable.graph_->variables;
   if (variable.id_ >= variables.size() || variables[variable.id_].serial != variable.serial_) {
     fail("this variable is not in its graph. It was made inside a body or a call that failed.");

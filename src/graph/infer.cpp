@@ -115,7 +115,7 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
     return known == graph.symbols.end() || known->second != id;
   });
   const bool from_invariants = std::ranges::all_of(
-      data.inputs, [](Var input) { return !input || Access::data(input).is_invariant(); });
+      data.inputs, [](Var input) { return !input.exists() || Access::data(input).is_invariant(); });
   for (Type& type : types) {
     data.outputs.push_back(add_variable(graph,
                                         {.kind = VarKind::result,

@@ -15,7 +15,7 @@ std::vector<bool> search_live(const Graph& graph, std::span<const Var> roots,
   while (!pending.empty()) {
     const Var variable = pending.back();
     pending.pop_back();
-    if (!variable || live[Access::id(variable)]) continue;
+    if (!variable.exists() || live[Access::id(variable)]) continue;
     live[Access::id(variable)] = true;
     if (is_given && is_given(variable)) continue;
     if (FollowUpdates) pending.push_back(graph.update(variable));
@@ -44,7 +44,7 @@ std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,
   if (state.empty()) return state;
   const std::vector<bool> live = search_live<true>(graph, roots, is_given);
   std::erase_if(state, [&](Var each) {
-    return !live[Access::id(each)] || !graph.update(each) || (is_given && is_given(each));
+    return !live[Access::id(each)] || !graph.update(each).exists() || (is_given && is_given(each));
   });
   return state;
 }
@@ -56,7 +56,7 @@ std::vector<int> count_uses(const Graph& graph, std::span<const Var> roots) {
   for (const detail::NodeData& node : Access::data(graph).nodes) {
     if (node.outputs.empty() || !live[Access::id(node.outputs[0])]) continue;
     for (const Var input : node.inputs) {
-      if (input) ++uses[Access::id(input)];
+      if (input.exists()) ++uses[Access::id(input)];
     }
   }
   return uses;

@@ -9,7 +9,7 @@ namespace {
 std::string joined_names(std::span<const Var> variables) {
   std::string text;
   for (const Var each : variables)
-    text += (text.empty() ? "" : ", ") + (each ? each.name() : "none");
+    text += (text.empty() ? "" : ", ") + (each.exists() ? each.name() : "none");
   return text;
 }
 
@@ -44,7 +44,7 @@ void print_graph(const Graph& graph, const std::string& indent, std::string& tex
     const bool is_literal = variable.kind() == VarKind::constant && variable.value().size() <= 8;
     text += fmt::format("{}{} {}: {}", indent, variable.kind(), variable.name(),
                         is_literal ? to_string(variable.value()) : to_string(variable.type()));
-    if (const Var next = graph.update(variable)) text += " <- " + next.name();
+    if (const Var next = graph.update(variable); next.exists()) text += " <- " + next.name();
     text += '\n';
   }
   if (!graph.outputs().empty()) text += indent + "outputs " + joined_names(graph.outputs()) + "\n";

@@ -17,7 +17,7 @@ bool is_switched_off(const detail::NodeData& node) {
 }  // namespace
 
 Var random_key(Graph& graph) {
-  if (const Var key = graph.find(random_key_name)) return key;
+  if (const Var key = graph.find(random_key_name); key.exists()) return key;
   GraphData& data = Access::data(graph);
   if (data.is_body) {
     fail("a body holds no state, so it has no random key of its own. Pass one in as an input.");

@@ -19,7 +19,7 @@ Transaction::~Transaction() {
   truncate();
   graph_.next_stream = next_stream_;
   // Older variables can refer to newer ones only as outputs and as updates.
-  const auto is_gone = [&](Var variable) { return variable && is_new(variable); };
+  const auto is_gone = [&](Var variable) { return variable.exists() && is_new(variable); };
   std::erase_if(graph_.outputs, is_gone);
   if (graph_.revision == revision_) return;
   for (detail::VarData& variable : graph_.variables) {
@@ -56,7 +56,8 @@ void Transaction::commit_only(std::span<Var> results) {
   std::vector<Var> moved_variables(variables.size());
   std::vector<std::uint32_t> moved_nodes(nodes.size(), detail::no_node);
   const auto renew = [&](Var& variable) {
-    if (variable && is_new(variable)) variable = moved_variables[Access::id(variable) - variables_];
+    if (variable.exists() && is_new(variable))
+      variable = moved_variables[Access::id(variable) - variables_];
   };
   const auto keep_node = [&](std::size_t index) {
     moved_nodes[index] = static_cast<std::uint32_t>(graph_.nodes.size());

@@ -121,7 +121,7 @@ class GraphReader {
   }
 
   Var variable(const std::string& name) const {
-    if (const Var found = graph_.find(name)) return found;
+    if (const Var found = graph_.find(name); found.exists()) return found;
     definition(name);
     const std::string symbol = awaited_symbol(inputs_[inputs_added_]).value();
     fail(
@@ -141,7 +141,7 @@ class GraphReader {
   std::optional<std::string> awaited_symbol(const PendingInput& input) const {
     for (const std::string& symbol : symbols_of(input.type.shape)) {
       const auto node = introducers_.find(symbol);
-      if (node != introducers_.end() && !graph_.find(nodes_[node->second].outputs[0]))
+      if (node != introducers_.end() && !graph_.find(nodes_[node->second].outputs[0]).exists())
         return symbol;
     }
     return {};

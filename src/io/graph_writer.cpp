@@ -24,7 +24,7 @@ std::string list_text(const Range& values, const Write& write) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-std::string name_text(Var variable) { return variable ? quote(variable.name()) : "null"; }
+std::string name_text(Var variable) { return variable.exists() ? quote(variable.name()) : "null"; }
 
 class GraphWriter {
  public:
@@ -69,7 +69,8 @@ class GraphWriter {
         fmt::format(R"({{"name": {}, "dtype": "{}", "shape": {})", name_text(variable),
                     variable.dtype(), list_text(variable.shape(), dim_text));
     if (is_frozen_state(variable)) line += R"(, "frozen": true)";
-    if (const Var next = Access::data(variable).update) line += R"(, "update": )" + name_text(next);
+    if (const Var next = Access::data(variable).update; next.exists())
+      line += R"(, "update": )" + name_text(next);
     if (variable.kind() == VarKind::input) return line + "}";
     if (weights_ == nullptr) return line + R"(, "data": )" + data_text(variable.value()) + "}";
     const std::string key = store(variable);

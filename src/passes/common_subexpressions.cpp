@@ -7,7 +7,9 @@ namespace pullback {
 namespace {
 
 // Every literal and every folded node makes a constant of its own, so constants compare by value.
-bool is_constant_operand(Var variable) { return variable && variable.kind() == VarKind::constant; }
+bool is_constant_operand(Var variable) {
+  return variable.exists() && variable.kind() == VarKind::constant;
+}
 
 std::size_t operand_hash(Var variable) {
   if (!is_constant_operand(variable)) return std::hash<Var>()(variable);

@@ -27,7 +27,7 @@ Results constants_from_contents(const Node& node) {
 bool is_worth_folding(const Node& node) {
   std::int64_t budget = 1024;
   for (const Var input : node.inputs()) {
-    if (!input) continue;
+    if (!input.exists()) continue;
     if (input.kind() != VarKind::constant) return false;
     budget += input.value().size();
   }
@@ -53,7 +53,7 @@ std::vector<Tensor> evaluate(const Node& node) {
     return results;
   std::vector<const void*> inputs(std::max(node.inputs().size(), node.op().inputs.size()));
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (node.input(i)) inputs[i] = node.input(i).value().data();
+    if (node.input(i).exists()) inputs[i] = node.input(i).value().data();
   }
   // The rest of a program is planned in the middle of a run, which has its threads.
   const ThreadLimit serial(1);

@@ -52,7 +52,7 @@ Graph replace_uses(const Graph& graph, Var from, Var to) try {
   copier.copy(rest);
   // The update of `from` stays its own; it does not pass to `to`.
   for (const Var each : graph.variables()) {
-    if (const Var copy = each == from ? kept : copier[each])
+    if (const Var copy = each == from ? kept : copier[each]; copy.exists())
       Access::data(copy).update = copier[Access::data(each).update];
   }
   result.set_outputs(copier.copy(graph.outputs()));

@@ -20,7 +20,7 @@ kernels::DenseOperand dense_operand(Var variable) {
 bool is_determined(const Node& node) {
   for (std::size_t i = 0; i < node.inputs().size(); ++i) {
     const Var input = node.input(i);
-    if (!input) continue;
+    if (!input.exists()) continue;
     if (!is_concrete(input.shape())) return false;
     if (input_spec(node.op(), i).role == Role::setting && input.kind() != VarKind::constant)
       return false;

@@ -14,7 +14,7 @@ Graph in_mode(const Graph& graph, Mode mode) try {
 
   // Drops the nodes that were replaced, whose results have no name of the original.
   std::vector<Var> named = switched.variables();
-  std::erase_if(named, [&](Var variable) { return !graph.find(variable.name()); });
+  std::erase_if(named, [&](Var variable) { return !graph.find(variable.name()).exists(); });
   Graph result = empty_like(graph);
   GraphCopier(switched, result, {.share_storage = true}).copy_model(named);
   return result;

@@ -9,8 +9,12 @@ namespace pullback {
 // Only a copy of the node sees the parameters as constants. Any other rule would take them for
 // literals, and drop a factor that happens to be 1.
 Results fold_parameters(const Rewrite& node) {
-  const auto is_parameter = [](Var each) { return each && each.kind() == VarKind::parameter; };
-  const auto is_constant = [](Var each) { return !each || each.kind() == VarKind::constant; };
+  const auto is_parameter = [](Var each) {
+    return each.exists() && each.kind() == VarKind::parameter;
+  };
+  const auto is_constant = [](Var each) {
+    return !each.exists() || each.kind() == VarKind::constant;
+  };
   const auto is_stored = [&](Var each) { return is_parameter(each) || is_constant(each); };
   if (std::ranges::none_of(node.inputs(), is_parameter) ||
       !std::ranges::all_of(node.inputs(), is_stored))

@@ -34,20 +34,20 @@ class UseCounts {
     // A node that gives way to its own input no longer reads it.
     if (const Node node = from.producer(); node && from == node.output()) {
       for (const Var input : node.inputs())
-        uses -= input && copies_[Access::id(input)] == to ? 1 : 0;
+        uses -= input.exists() && copies_[Access::id(input)] == to ? 1 : 0;
     }
     of(to) = uses;
     // Each reader's rule may reach past the node, so its inputs are as shared as its result.
     if (const Node node = to.producer()) {
       for (const Var input : node.inputs()) {
-        if (input) of(input) = std::max(of(input), uses);
+        if (input.exists()) of(input) = std::max(of(input), uses);
       }
     }
   }
 
   std::vector<bool> only_uses(const Node& node) {
     std::vector<bool> only;
-    for (const Var input : node.inputs()) only.push_back(!input || of(input) <= 1);
+    for (const Var input : node.inputs()) only.push_back(!input.exists() || of(input) <= 1);
     return only;
   }
 

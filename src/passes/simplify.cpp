@@ -18,13 +18,13 @@ Graph without_dead_code(const Graph& graph) {
 Graph simplify_with_parameters_folded(const Graph& graph) {
   Graph frozen = graph.clone();
   for (const Var state : frozen.variables(VarKind::state)) {
-    if (!frozen.update(state)) frozen.freeze(state);
+    if (!frozen.update(state).exists()) frozen.freeze(state);
   }
   std::vector<Rule> rules = simplifying_rules();
   rules.insert(rules.begin(), fold_parameters);
   Graph folded = rewrite(frozen, rules);
   for (const Var state : graph.variables(VarKind::state)) {
-    if (const Var kept = folded.find(state.name())) folded.unfreeze(kept);
+    if (const Var kept = folded.find(state.name()); kept.exists()) folded.unfreeze(kept);
   }
   return folded;
 }

@@ -63,8 +63,8 @@ class Recipes {
       recipe.text += fmt::format("{}:{}", text.size(), text);
     }
     for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-      recipe.text += node.input(i) ? "," + to_string(node.input(i).type()) : ",";
-      if (node.input(i) && !recipe.append(of(operation.inputs[i]))) return;
+      recipe.text += node.input(i).exists() ? "," + to_string(node.input(i).type()) : ",";
+      if (node.input(i).exists() && !recipe.append(of(operation.inputs[i]))) return;
     }
     for (std::size_t i = 0; i < operation.outputs.size(); ++i) {
       (results_[operation.outputs[i]] = recipe).text += fmt::format("){}{}", i, node.output(i));

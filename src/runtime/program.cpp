@@ -62,7 +62,7 @@ void Program::find_frontier() {
     late.insert(node.outputs().begin(), node.outputs().end());
     for (std::size_t i = 0; i < node.inputs().size(); ++i) {
       const Var input = node.input(i);
-      if (!input || is_late(input) || input.kind() == VarKind::constant) continue;
+      if (!input.exists() || is_late(input) || input.kind() == VarKind::constant) continue;
       (input_spec(node.op(), i).role == Role::setting ? settings : values).push_back(input);
     }
   }

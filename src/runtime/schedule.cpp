@@ -56,7 +56,7 @@ class Scheduler {
   }
 
   std::size_t buffer(Var variable) {
-    if (!variable) return Schedule::none;
+    if (!variable.exists()) return Schedule::none;
     const std::size_t known = buffer_of_[Access::id(variable)];
     return known != Schedule::none ? known : add_buffer(variable, Place::constant);
   }

@@ -33,7 +33,7 @@ Objective Evaluator::make_objective() const {
   Var predicted = prediction_.predicted;
   // ROC curves compare rows, which logits do not allow. In float32, sure rows would all be ties.
   if (has_accuracy() && options_.details) predicted = softmax(cast(predicted, float64));
-  if (has_accuracy() || (predicted && options_.details)) {
+  if (has_accuracy() || (predicted.exists() && options_.details)) {
     outputs.insert(outputs.end(), {predicted, prediction_.wanted});
   }
   return {inputs, outputs, {}, {.threads = options_.threads}};

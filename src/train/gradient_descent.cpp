@@ -24,7 +24,7 @@ GradientDescent::GradientDescent(const Minimization& problem, const TrainerOptio
 // The outputs of a plan that takes a batch. A run that throws stores nothing.
 std::vector<Var> GradientDescent::with_guards(Var second) const {
   std::vector<Var> outputs = {check_finite(problem_.loss), second};
-  if (norm_) outputs.push_back(check_finite(norm_));
+  if (norm_.exists()) outputs.push_back(check_finite(norm_));
   return outputs;
 }
 
@@ -35,7 +35,8 @@ std::span<const Tensor> GradientDescent::run_guarded(Objective& objective,
     return objective.run(plan, batch);
   } catch (const Error&) {
     report_non_finite("the loss", problem_.loss, problem_.inputs, batch, running_.threads);
-    if (norm_) report_non_finite("the gradient", norm_, problem_.inputs, batch, running_.threads);
+    if (norm_.exists())
+      report_non_finite("the gradient", norm_, problem_.inputs, batch, running_.threads);
     throw;
   }
 }

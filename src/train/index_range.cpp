@@ -51,7 +51,7 @@ std::vector<IndexRange> index_ranges(Var loss) {
     if (!live[Access::id(node.output())] || !(is_label || node.is("embedding"))) continue;
     const Var input = input_behind(node.input(1));
     const Dim& count = node.input().dim(is_label ? node.axis() : 0);
-    if (!input || !count.is_constant()) continue;
+    if (!input.exists() || !count.is_constant()) continue;
     ranges.push_back({input, is_label, count.value()});
     if (is_label && node.has("ignore_index")) ranges.back().ignored = node.integer("ignore_index");
   }

@@ -19,7 +19,7 @@ Var prediction_of(const Graph& model) {
 // A model that computes a loss of its own may have this input already.
 Var target_input(Graph& model, DType dtype, const Shape& shape) {
   const Var own = model.find("target");
-  return own && own.kind() == VarKind::input ? own : model.input("target", dtype, shape);
+  return own.exists() && own.kind() == VarKind::input ? own : model.input("target", dtype, shape);
 }
 
 Loss against_target(const char* name, const char* op) {

@@ -45,13 +45,13 @@ class Postmortem {
     if (of(result_).is_finite()) return;
     std::string text = fmt::format("{} is {}. ", what, of(result_).has_nan() ? "NaN" : "infinite");
     Var origin = result_;
-    while (const Var input = carrier_of_nan(origin)) origin = input;
-    if (of(origin).has_nan() && carrier_of_infinity(origin)) {
+    for (Var input = origin; input.exists(); input = carrier_of_nan(origin)) origin = input;
+    if (of(origin).has_nan() && carrier_of_infinity(origin).exists()) {
       text += fmt::format("{} made that of an infinity, which", name_of(origin.producer()));
     } else {
       text += "It";
     }
-    while (const Var input = carrier_of_infinity(origin)) origin = input;
+    for (Var input = origin; input.exists(); input = carrier_of_infinity(origin)) origin = input;
     conclude(text, origin);
   }
 

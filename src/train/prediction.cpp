@@ -59,7 +59,8 @@ Var batch_weight(Var loss, const std::vector<Var>& inputs) {
   const Node node = loss.producer();
   if (node && takes_classes(node) && is_integer(node.input(1).dtype()) &&
       node.choice<LossReduction>("reduction") == LossReduction::mean) {
-    if (const Var total = ops::total_label_weight(node)) return cast(total, float64);
+    if (const Var total = ops::total_label_weight(node); total.exists())
+      return cast(total, float64);
   }
   const bool has_rows = !inputs.empty() && inputs.front().rank() > 0;
   return from_dim(loss.graph(), has_rows ? inputs.front().dim(0) : Dim(1), float64);

@@ -97,7 +97,7 @@ Training::Training(const Graph& original, Loss model_loss, TrainerOptions traine
   stepper = is_full_batch() ? lbfgs_stepper(problem, options)
                             : std::make_unique<GradientDescent>(problem, options);
   own_state = changing_variables(graph);
-  std::erase_if(own_state, [&](Var each) { return bool(model.find(each.name())); });
+  std::erase_if(own_state, [&](Var each) { return model.find(each.name()).exists(); });
   if (processes()) {
     require_alike(to_string(model), "model");
     require_alike(fmt::to_string(settings), "settings");

@@ -18,7 +18,7 @@ Var squared_norm(const std::vector<Var>& gradients) {
   Var total;
   for (const Var gradient : gradients) {
     const Var part = cast(sum(square(gradient)), float64);
-    total = total ? total + part : part;
+    total = total.exists() ? total + part : part;
   }
   return total;
 }
@@ -94,7 +94,7 @@ Var UpdateBuilder::next_value(Var stored, Var gradient, std::vector<Update>& upd
 Var UpdateBuilder::advance(const std::string& name, DType dtype, const Ints& shape, double first,
                            const Descent::Next& next, std::vector<Update>& updates) {
   Var& state = state_[name];
-  if (!state) state = problem_.loss.graph().state(name, Tensor::full(dtype, shape, first));
+  if (!state.exists()) state = problem_.loss.graph().state(name, Tensor::full(dtype, shape, first));
   const auto known = std::ranges::find(updates, state, &Update::target);
   if (known != updates.end()) return known->next;
   updates.push_back({state, next(state)});

@@ -18,7 +18,7 @@ TEST_CASE("names nest in scopes, are unique and can be looked up") {
   CHECK(graph["block/dense/bias"].kind() == VarKind::parameter);
   CHECK(graph["block/dense/act"].shape() == Shape{"batch", 4});
   CHECK(graph["block/dense/act"].producer().is("relu"));
-  CHECK_FALSE(graph.find("act"));
+  CHECK_FALSE(graph.find("act").exists());
   CHECK_THROWS_WITH(graph["block/dense/bais"], mentions("Did you mean \"block/dense/bias\"?"));
   CHECK_THROWS_WITH(graph.input("x", int32, {}), mentions("taken by the input float32[batch, 4]"));
 }
@@ -120,6 +120,6 @@ TEST_CASE("a generated name is found, taken and freed like any other") {
   CHECK(graph["neg_2"] == second);
   CHECK_THROWS_WITH(x.named("neg_2"), mentions("is taken"));
   second.named("other");
-  CHECK(!graph.find("neg_2"));
+  CHECK(!graph.find("neg_2").exists());
   CHECK(graph[x.named("neg_2").name()] == x);
 }

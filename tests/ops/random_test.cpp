@@ -74,7 +74,7 @@ TEST_CASE("draws have the same bits on any number of threads") {
                                     dropout(normal, {.training = true, .key = key})};
   CHECK(Interpreter(graph, {.threads = 1}).run(outputs) ==
         Interpreter(graph, {.threads = 3}).run(outputs));
-  CHECK_FALSE(graph.find("random/key"));
+  CHECK_FALSE(graph.find("random/key").exists());
 }
 
 TEST_CASE("each run draws anew, and the seed decides what") {
@@ -167,7 +167,7 @@ TEST_CASE("dropout draws in training mode alone") {
   (in_attention ? scaled_dot_product_attention(x, single, single, {.dropout = 0.5}) : dropout(x))
       .named("y");
   CHECK(numbers(graph["y"]) == Numbers(40, 1));
-  CHECK_FALSE(graph.find("random/key"));
+  CHECK_FALSE(graph.find("random/key").exists());
 
   const Graph training = for_training(graph);
   CHECK(numbers(training["y"]) != numbers(training["y"]));
@@ -184,7 +184,7 @@ TEST_CASE("a dropout in a loop that was built without a key gets one in training
     return ScanResult{{dropout(carry[0])}, {}};
   };
   graph.set_outputs(scan({graph.input("x", float32, {2})}, {}, step, {.length = 2}).carry);
-  CHECK_FALSE(graph.find("random/key"));
+  CHECK_FALSE(graph.find("random/key").exists());
   CHECK(step_of(for_training(graph)) == 0);
 }
 

@@ -27,7 +27,7 @@ TEST_CASE("the uses of a variable are replaced, even by something computed from 
   CHECK(output_for(replace_uses(graph, features, relu(features)), {-3, 3}) == Numbers{1, 7});
   CHECK(output_for(replace_uses(graph, graph["y"], -graph["y"]), {3}) == Numbers{-7});
   const Graph rewired = replace_uses(graph, graph["x"], graph.input("bytes", float32, {2}));
-  CHECK_FALSE(rewired.find("x"));
+  CHECK_FALSE(rewired.find("x").exists());
   CHECK(rewired["y"].shape() == Shape{2});
   CHECK(output_for(graph, {-3}) == Numbers{-5});
   CHECK_THROWS_WITH(replace_uses(graph, features, cast(features, int32)),

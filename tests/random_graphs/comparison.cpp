@@ -19,7 +19,7 @@ void add_gradients(Graph& graph, const Vars& leaves, DType dtype) {
         graph.input(fmt::format("cotangent{}", cotangents.size()), dtype, y.shape()));
   for (const Var leaf : leaves) {
     const Var x = graph.find(leaf.name());
-    xs.push_back(x ? x : full(graph, dtype, leaf.shape(), 1));
+    xs.push_back(x.exists() ? x : full(graph, dtype, leaf.shape(), 1));
   }
   for (const Var gradient : vjp(outputs, xs, cotangents)) outputs.push_back(gradient);
   graph.set_outputs(outputs);

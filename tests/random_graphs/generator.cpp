@@ -40,7 +40,7 @@ class Generator {
     for (std::int64_t count = is_large() ? between(0, 3) : between(2, 14); count > 0; --count) {
       const Var x = chance(4) ? any_value() : values_.back();
       const Var y = (this->*steps[between(0, std::ssize(steps) - 1)])(x);
-      if (y && y != x && y.rank() <= 5 && size(element_count(y.shape())) <= most_elements)
+      if (y.exists() && y != x && y.rank() <= 5 && size(element_count(y.shape())) <= most_elements)
         values_.push_back(y);
     }
     Vars outputs = {values_.back()};
@@ -318,7 +318,7 @@ class Generator {
       return scaled_dot_product_attention(x, key, value,
                                           {.mask = mask, .is_causal = chance(3), .scale = 0.4});
     const Var scores = matmul(x, swap_axes(key, -1, -2)) * 0.4;
-    return matmul(softmax(mask ? scores + mask : scores, -1), value);
+    return matmul(softmax(mask.exists() ? scores + mask : scores, -1), value);
   }
 
   Var recurrent(Var x) {

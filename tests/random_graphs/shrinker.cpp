@@ -10,7 +10,7 @@ std::optional<RandomGraph> part_of(const RandomGraph& sample, const Vars& output
   try {
     Vars inputs = sample.graph.inputs();
     NamedTensors feeds = sample.feeds;
-    if (cut) {
+    if (cut.exists()) {
       const Graph copy = sample.graph.clone();
       feeds[cut.name()] =
           Interpreter(copy, {.optimize = false}).run(copy[cut.name()], feeds_for(copy, feeds));

@@ -41,6 +41,6 @@ struct Catch::StringMaker<pullback::Dim> {
 template <>
 struct Catch::StringMaker<pullback::Var> {
   static std::string convert(const pullback::Var& variable) {
-    return variable ? variable.name() : "none";
+    return variable.exists() ? variable.name() : "none";
   }
 };

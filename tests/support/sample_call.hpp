@@ -9,7 +9,7 @@ namespace pullback::testing {
 
 enum class Inputs { fed, constant, symbolic };
 
-inline bool is_real(Var variable) { return variable && is_floating(variable.dtype()); }
+inline bool is_real(Var variable) { return variable.exists() && is_floating(variable.dtype()); }
 
 /// The sample with its floating-point values rounded to `precision` and stored as `dtype`.
 Sample converted(Sample sample, DType precision, DType dtype);

@@ -40,13 +40,17 @@ Var is_close(const Operand& a, const Operand& b, const IsCloseOptions& options =
 /// `a` where the condition holds, else `b`. The other operand has no effect, even if it is NaN.
 Var where(Var condition, const Operand& a, const Operand& b);
 
-/// These take bool alone. `!x` and `a && b` test the handles, not the elements.
+/// These take bool alone.
 Var logical_and(const Operand& a, const Operand& b);
 Var logical_or(const Operand& a, const Operand& b);
 Var logical_xor(const Operand& a, const Operand& b);
 Var logical_not(Var x);
+/// The same as operators. Both operands are always computed.
+inline Var operator&&(Var a, Var b) { return logical_and(a, b); }
+inline Var operator||(Var a, Var b) { return logical_or(a, b); }
+inline Var operator!(Var x) { return logical_not(x); }
 
-/// These take integers or bool, so their operators combine masks: `(x > 0) & ~is_inf(x)`.
+/// These take integers or bool.
 Var bitwise_and(const Operand& a, const Operand& b);
 Var bitwise_or(const Operand& a, const Operand& b);
 Var bitwise_xor(const Operand& a, const Operand& b);

@@ -22,6 +22,11 @@ inline Var operator-(const Operand& a, const Operand& b) { return sub(a, b); }
 inline Var operator*(const Operand& a, const Operand& b) { return mul(a, b); }
 inline Var operator/(const Operand& a, const Operand& b) { return div(a, b); }
 inline Var operator-(Var x) { return neg(x); }
+/// These make the handle stand for the result. The variable that it stood for stays as it is.
+inline Var& operator+=(Var& a, const Operand& b) { return a = add(a, b); }
+inline Var& operator-=(Var& a, const Operand& b) { return a = sub(a, b); }
+inline Var& operator*=(Var& a, const Operand& b) { return a = mul(a, b); }
+inline Var& operator/=(Var& a, const Operand& b) { return a = div(a, b); }
 
 /// The quotient rounded down, and its remainder, which has the sign of b. For integers, b = 0 gives
 /// 0.

@@ -55,7 +55,8 @@ std::string rounded_count(std::int64_t count) {
 }  // namespace
 
 bool is_stored(Var variable) {
-  return variable && variable.kind() != VarKind::input && variable.kind() != VarKind::result;
+  return variable.exists() && variable.kind() != VarKind::input &&
+         variable.kind() != VarKind::result;
 }
 
 Line stored_line(Var variable, const Path& scope, std::string_view role) {
@@ -108,7 +109,7 @@ std::vector<Line> contents_lines(std::span<const Node> nodes) {
     ops.push_back(node.op().name);
     if (is_gradient_node(node)) continue;
     for (const Var input : node.inputs()) {
-      if (input && input.kind() == VarKind::parameter && parameters.insert(input).second)
+      if (input.exists() && input.kind() == VarKind::parameter && parameters.insert(input).second)
         elements += input.value().size();
     }
   }

@@ -39,7 +39,7 @@ class Draughtsman {
         read_(outputs_) {
     for (const Node& node : nodes_) read_.insert(node.inputs().begin(), node.inputs().end());
     for (const Var state : graph.variables(VarKind::state)) {
-      if (const Var next = graph.update(state)) updated_.emplace(next, state);
+      if (const Var next = graph.update(state); next.exists()) updated_.emplace(next, state);
     }
   }
 
@@ -49,7 +49,7 @@ class Draughtsman {
     draw_contents(nodes_, 0, place);
     for (const Node& node : nodes_) {
       for (const Var input : node.inputs()) {
-        if (input && !is_stored(input))
+        if (input.exists() && !is_stored(input))
           connect(input, boxes_.at(node.output()), derivative_order(node));
       }
     }
@@ -86,7 +86,7 @@ class Draughtsman {
               {{Line::Kind::title, owner_ ? fmt::format("argument {}", i) : inputs[i].name()}}};
       if (owner_ && inputs.size() <= owner_.inputs().size()) {
         const Var outer = owner_.inputs().last(inputs.size())[i];
-        if (outer && !has_generated_name(outer))
+        if (outer.exists() && !has_generated_name(outer))
           box.lines.push_back({Line::Kind::detail, "from " + outer.name()});
       }
       if (!read_.contains(inputs[i]))

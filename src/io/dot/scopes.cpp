@@ -59,14 +59,15 @@ class Placement {
     ScopedName& name = names_[index_of(node)] = split_name(node.output().name(), '/');
     if (has_generated_name(node.output())) name.leaf.clear();
     for (const Var input : node.inputs()) {
-      if (!input || input.kind() != VarKind::parameter || !read_.insert(input).second) continue;
+      if (!input.exists() || input.kind() != VarKind::parameter || !read_.insert(input).second)
+        continue;
       if (name.scope.empty()) name.scope = split_stored_name(input.name()).scope;
     }
   }
 
   void place_gradient(const Node& node) {
     const Var variable = differentiated_variable(node);
-    if (!variable || !variable.producer()) return;
+    if (!variable.exists() || !variable.producer()) return;
     const auto& [scope, leaf] = names_[index_of(variable.producer())];
     ScopedName name = {scope, leaf.empty() ? "" : "for " + leaf};
     if (!scope.empty() && derivative_order(node) > derivative_order(variable.producer())) {
@@ -86,8 +87,8 @@ class Placement {
     for (const Node& node : nodes_) {
       const std::size_t i = index_of(node);
       for (const Var input : node.inputs()) {
-        const Node source = input ? input.producer() : Node();
-        if (source ? is_fed[index_of(source)] : input && input.kind() == VarKind::input)
+        const Node source = input.exists() ? input.producer() : Node();
+        if (source ? is_fed[index_of(source)] : input.exists() && input.kind() == VarKind::input)
           is_fed[i] = true;
         if (source) before[i] = std::max(before[i], before[index_of(source)]);
       }
@@ -103,7 +104,7 @@ class Placement {
         names_[i].scope = common_scope(names_[*before[i]].scope, names_[*after[i]].scope);
       }
       for (const Var input : node.inputs()) {
-        if (!input || !input.producer()) continue;
+        if (!input.exists() || !input.producer()) continue;
         const std::size_t source = index_of(input.producer());
         reader[source] = i;
         if (!after[source] || (after[i] && after[i] < after[source])) after[source] = after[i];

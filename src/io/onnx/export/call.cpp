@@ -27,7 +27,7 @@ Results Operators::add(Graph& graph, Operator definition, std::vector<Var> input
     }
     return types;
   };
-  while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+  while (!inputs.empty() && !inputs.back().exists()) inputs.pop_back();
   GraphData& data = Access::data(graph);
   const Override final(data.interceptor, nullptr);
   // Translation goes on after an error, so no half of a node may stay.
@@ -53,7 +53,7 @@ const Operator* Operators::of(const Node& node) {
 
 std::optional<DType> Call::value_dtype() const {
   for (std::size_t i = 0; i < inputs().size(); ++i) {
-    if (input(i) && input_spec(op(), i).role == Role::value) return input(i).dtype();
+    if (input(i).exists() && input_spec(op(), i).role == Role::value) return input(i).dtype();
   }
   return {};
 }
@@ -95,7 +95,8 @@ Results Call::in_wider_dtype() const {
   if (wider == dtype) fail("ONNX has no operator for it in {}", dtype);
   std::vector<Var> widened(inputs().begin(), inputs().end());
   for (std::size_t i = 0; i < widened.size(); ++i) {
-    if (input(i) && input_spec(op(), i).role == Role::value) widened[i] = cast(input(i), wider);
+    if (input(i).exists() && input_spec(op(), i).role == Role::value)
+      widened[i] = cast(input(i), wider);
   }
   Results results = graph().apply(op().name, widened, attrs(), outputs().size());
   for (std::size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], output(i).dtype());

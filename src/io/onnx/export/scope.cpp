@@ -38,7 +38,7 @@ const std::string& Scope::define(Var variable) {
 }
 
 std::string Scope::operator[](Var variable) {
-  if (!variable) return "";
+  if (!variable.exists()) return "";
   if (const auto known = names_.find(variable); known != names_.end()) return known->second;
   if (const Node node = variable.producer()) {
     if (node.is("from_dims")) return names_[variable] = dims(node.dims("dims"));

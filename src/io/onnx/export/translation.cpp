@@ -90,14 +90,14 @@ class Translator {
 bool is_literal(Var variable, const Graph& source) {
   if (variable.kind() != VarKind::constant) return false;
   const Var original = source.find(variable.name());
-  return !original || original.kind() != VarKind::constant || has_literal_name(original);
+  return !original.exists() || original.kind() != VarKind::constant || has_literal_name(original);
 }
 
 Graph translate(const Graph& graph, Operators& operators) {
   // Frozen weights stay as they are, under their names.
   const auto fold_literals = [&](const Rewrite& node) {
     const auto is_weight = [&](Var input) {
-      return input && input.kind() == VarKind::constant && !is_literal(input, graph);
+      return input.exists() && input.kind() == VarKind::constant && !is_literal(input, graph);
     };
     return std::ranges::any_of(node.inputs(), is_weight) ? Results() : fold_constants(node);
   };

@@ -27,7 +27,7 @@ Var Call::optional_input(std::size_t index) {
 
 Var Call::input(std::size_t index) {
   const Var value = optional_input(index);
-  if (!value) fail("its input {} is missing.", index);
+  if (!value.exists()) fail("its input {} is missing.", index);
   return value;
 }
 
@@ -49,7 +49,7 @@ Var Call::setting(std::size_t index) {
 }
 
 Var Call::optional_setting(std::size_t index) {
-  return optional_input(index) ? setting(index) : Var();
+  return optional_input(index).exists() ? setting(index) : Var();
 }
 
 Var Call::state(std::size_t index) {
@@ -65,7 +65,7 @@ Var Call::state(std::size_t index) {
 Var Call::moved_list(std::string_view name, std::size_t index, std::int64_t since) {
   if (opset() >= since) {
     const Var list = optional_input(index);
-    return list && list.rank() == 0 ? reshape(list, {1}) : list;
+    return list.exists() && list.rank() == 0 ? reshape(list, {1}) : list;
   }
   const std::optional<Ints> list = find<Ints>(name);
   return list ? int_list(graph(), *list) : Var();

@@ -133,7 +133,7 @@ void freeze_settings(Graph& graph) {
     if (std::ranges::none_of(node.outputs(), [&](Var output) { return values.contains(output); }))
       continue;
     for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-      if (node.input(i) && input_spec(node.op(), i).role != Role::setting)
+      if (node.input(i).exists() && input_spec(node.op(), i).role != Role::setting)
         values.insert(node.input(i));
     }
   }
@@ -174,7 +174,7 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
   // What the frozen settings decide folds now. The second copy leaves out all that is dead.
   Graph graph = without_dead_nodes(rewrite(import.graph, {fold_imported}));
   for (const auto& [heir, name] : import.heirs) {
-    if (graph.find(heir) && !graph.find(name)) graph[heir].named(name);
+    if (graph.find(heir).exists() && !graph.find(name).exists()) graph[heir].named(name);
   }
   return graph;
 }

@@ -54,7 +54,7 @@ bool has_only_list_settings(const Node& node) {
   for (std::size_t i = 0; i < node.inputs().size(); ++i) {
     const InputSpec& spec = input_spec(node.op(), i);
     const auto attr = std::ranges::find(node.op().attrs, spec.name, &AttrSpec::name);
-    if (!node.input(i) || attr == node.op().attrs.end()) continue;
+    if (!node.input(i).exists() || attr == node.op().attrs.end()) continue;
     if (spec.role != Role::setting ||
         (attr->type != AttrType::dims && attr->type != AttrType::integers))
       return false;
@@ -93,7 +93,8 @@ void require_tensor(const ValueInfo& declared) {
 
 std::string Import::free_name(const std::string& name) const {
   std::string candidate = name;
-  for (int n = 2; graph.find(candidate) || Access::data(graph).is_reserved(candidate); ++n) {
+  for (int n = 2; graph.find(candidate).exists() || Access::data(graph).is_reserved(candidate);
+       ++n) {
     candidate = fmt::format("{}_{}", name, n);
   }
   return candidate;
@@ -166,7 +167,8 @@ Results Scope::add_graph(const GraphProto& graph) {
   for (const ValueInfo& output : graph.outputs) {
     with_context([&] { return fmt::format("output \"{}\"", output.name); },
                  [&] {
-                   if (!outputs.emplace_back((*this)[output.name])) fail("it has no value.");
+                   if (!outputs.emplace_back((*this)[output.name]).exists())
+                     fail("it has no value.");
                    require_declared_dtype(output, outputs.back());
                  });
   }
@@ -217,7 +219,7 @@ void Scope::define_outputs(const NodeProto& node, const Results& results) {
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
-    if (i >= results.size() || !results[i])
+    if (i >= results.size() || !results[i].exists())
       fail("its output {}, \"{}\", is not supported.", i, name);
     define(name, import_.depth == 0 ? with_name(results[i], name) : results[i]);
   }

@@ -73,11 +73,11 @@ Results convert_dropout(Call& call) {
   if (stream) *stream &= 0x7fff'ffff;
   Var ratio = call.opset() < 12 ? graph.constant(Tensor::scalar(call.number("ratio", 0.5)))
                                 : call.optional_setting(1);
-  if (!ratio) ratio = graph.constant(Tensor::scalar(0.5));
+  if (!ratio.exists()) ratio = graph.constant(Tensor::scalar(0.5));
   const Var training = call.optional_input(2);
 
   const std::optional<double> rate = known_number(ratio);
-  const std::optional<double> is_training = training ? known_number(training) : 0;
+  const std::optional<double> is_training = training.exists() ? known_number(training) : 0;
   if (is_training == 0 || (rate && is_training && !call.wants(1))) {
     const Var y =
         rate ? dropout(x, {.rate = *rate, .training = is_training != 0, .stream = stream}) : x;

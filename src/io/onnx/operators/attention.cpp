@@ -37,12 +37,12 @@ Var with_heads(Call& call, std::size_t index, std::string_view attribute) {
   return x;
 }
 
-Var after_cache(Var cache, Var x) { return cache ? concat({cache, x}, 2) : x; }
+Var after_cache(Var cache, Var x) { return cache.exists() ? concat({cache, x}, 2) : x; }
 
 // A mask that is too short hides the keys beyond it. Only in opset 23 may its last axis broadcast.
 Var attention_mask(Call& call, const Dim& keys) {
   Var mask = call.optional_input(3);
-  if (!mask) return mask;
+  if (!mask.exists()) return mask;
   if (is_integer(mask.dtype())) mask = cast(mask, call.input().dtype());
   if (mask.rank() == 0 || mask.dim(-1) == keys) return mask;
   if (call.opset() < 24 && !ops::differ(mask.dim(-1), 1)) return mask;
@@ -51,7 +51,7 @@ Var attention_mask(Call& call, const Dim& keys) {
 }
 
 Var restricted(Var mask, Var visible) {
-  if (!mask) return visible;
+  if (!mask.exists()) return visible;
   return mask.dtype() == boolean ? mask & visible : where(visible, mask, hidden_score);
 }
 
@@ -61,20 +61,20 @@ void mask_positions(Call& call, const Dim& queries, const Dim& keys, AttentionOp
   Graph& graph = call.graph();
   const Var lengths = call.optional_input(6);
   const Var past = call.optional_input(4);
-  if (lengths && past) fail("nonpad_kv_seqlen cannot be combined with past_key.");
-  const Dim cached = past ? past.dim(2) : 0;
+  if (lengths.exists() && past.exists()) fail("nonpad_kv_seqlen cannot be combined with past_key.");
+  const Dim cached = past.exists() ? past.dim(2) : 0;
   const Var key_places = range(graph, keys);
-  const Var ends = lengths ? ops::along_axis(lengths, 0, 4) : Var();
-  const Var offset = ends ? ends - from_dim(graph, queries) : from_dim(graph, cached);
+  const Var ends = lengths.exists() ? ops::along_axis(lengths, 0, 4) : Var();
+  const Var offset = ends.exists() ? ends - from_dim(graph, queries) : from_dim(graph, cached);
   const Var ahead = key_places - (unsqueeze(range(graph, queries), 1) + offset);
 
-  if (ends) options.mask = restricted(options.mask, key_places < ends);
+  if (ends.exists()) options.mask = restricted(options.mask, key_places < ends);
   if (const std::int64_t left = call.integer("left_window_size", -1); left >= 0)
     options.mask = restricted(options.mask, ahead >= -left);
   if (const std::int64_t right = call.integer("right_window_size", -1); right >= 0)
     options.mask = restricted(options.mask, ahead <= right);
   if (!call.flag("is_causal")) return;
-  if (ends || call.wants(3)) {
+  if (ends.exists() || call.wants(3)) {
     options.mask = restricted(options.mask, ahead <= 0);
   } else {
     options.is_causal = true;
@@ -92,7 +92,7 @@ Var attention_scores(Var query, Var key, const AttentionOptions& options, std::i
   if (stage >= 1 && options.softcap) scores = tanh(scores / *options.softcap) * *options.softcap;
   if (stage < 2) return scores;
   const Var mask = options.mask;
-  if (!mask) return stage == 2 ? scores : softmax(scores);
+  if (!mask.exists()) return stage == 2 ? scores : softmax(scores);
   const bool selects = mask.dtype() == boolean;
   scores = selects ? where(mask, scores, hidden_score) : scores + mask;
   if (stage == 2) return scores;
@@ -102,7 +102,7 @@ Var attention_scores(Var query, Var key, const AttentionOptions& options, std::i
 }
 
 Results convert_attention(Call& call) {
-  if (bool(call.optional_input(4)) != bool(call.optional_input(5)))
+  if (call.optional_input(4).exists() != call.optional_input(5).exists())
     fail("past_key and past_value go together. Give both or neither.");
   Var query = with_heads(call, 0, "q_num_heads");
   const Var key = after_cache(call.optional_input(4), with_heads(call, 1, "kv_num_heads"));
@@ -131,7 +131,7 @@ Results convert_rotary_embedding(Call& call) {
   const Var positions = call.optional_input(3);
   const auto per_token = [&](std::size_t index) {
     const Var cache = call.setting(index);
-    const Var angles = positions ? gather(cache, positions) : cache;
+    const Var angles = positions.exists() ? gather(cache, positions) : cache;
     if (angles.rank() != 3 || ops::differ(angles.dim(2), pairs))
       fail("the angles are {}, but must be [batch, length, {}].", angles, pairs);
     return unsqueeze(angles, has_heads ? 1 : 2);
@@ -169,8 +169,9 @@ Results convert_linear_attention(Call& call) {
   const Shape shape = {batch, heads, features, value.dim(3)};
   const DType dtype = sequences[0].dtype();
   const Var past = call.optional_input(3);
-  if (past) ops::require_shape(past, "past_state", shape);
-  const Var start = past ? reshape(cast(past, dtype), shape) : full(call.graph(), dtype, shape, 0);
+  if (past.exists()) ops::require_shape(past, "past_state", shape);
+  const Var start =
+      past.exists() ? reshape(cast(past, dtype), shape) : full(call.graph(), dtype, shape, 0);
   const auto step = [&, decays = decays, corrects = corrects](const Vars& carry, const Vars& now) {
     Var state = decays ? carry[0] * now[3] : carry[0];
     const Var written = corrects ? now.back() * (now[2] - matmul(now[1], state)) : now[2];
@@ -181,7 +182,7 @@ Results convert_linear_attention(Call& call) {
   Var y = reshape(swap_axes(all.outputs[0], 0, 1), {batch, length, query.dim(2) * value.dim(3)});
   const double scale = call.number("scale", 0);
   y = scale != 0 ? y * scale : y * rsqrt(from_dim(call.graph(), features, dtype));
-  return {cast(y, query.dtype()), cast(all.carry[0], (past ? past : query).dtype())};
+  return {cast(y, query.dtype()), cast(all.carry[0], (past.exists() ? past : query).dtype())};
 }
 
 Results convert_causal_conv_with_state(Call& call) {
@@ -189,8 +190,8 @@ Results convert_causal_conv_with_state(Call& call) {
   const Var weights = call.input(1);
   const Dim history = weights.dim(2) - 1;
   const Var past = call.optional_input(3);
-  if (past) ops::require_shape(past, "past_state", {x.dim(0), x.dim(1), history});
-  const Var padded = past ? concat({past, x}, 2) : pad(x, {history, 0}, {.axes = 2});
+  if (past.exists()) ops::require_shape(past, "past_state", {x.dim(0), x.dim(1), history});
+  const Var padded = past.exists() ? concat({past, x}, 2) : pad(x, {history, 0}, {.axes = 2});
   const Var y = depthwise_conv(widened(padded), weights, {.bias = call.optional_input(2)});
   const bool activates =
       call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
@@ -204,7 +205,7 @@ Results convert_tensor_scatter(Call& call) {
   if (axis == 0) fail("axis must not be 0, which is the batch.");
   ops::require_shape(update, "update", ops::with_extent(cache.shape(), axis, update.dim(axis)));
   Var places = ops::along_axis(range(call.graph(), update.dim(axis)), axis, cache.rank());
-  if (const Var starts = call.optional_input(2))
+  if (const Var starts = call.optional_input(2); starts.exists())
     places = places + ops::along_axis(starts, 0, cache.rank());
   if (call.choice<bool>("mode", {{"linear", false}, {"circular", true}}))
     places = mod(places, from_dim(call.graph(), cache.dim(axis)));

@@ -110,21 +110,22 @@ Results convert_loop(Call& call) {
   Graph& graph = call.graph();
   const Var given_limit = call.optional_input(0);
   const Var condition = call.optional_input(1);
-  if (!given_limit && !condition)
+  if (!given_limit.exists() && !condition.exists())
     fail("it has neither a trip count nor a condition, so it would never end.");
-  const Var limit = given_limit ? maximum(as_scalar(given_limit), 0) : Var();
-  const Vars start = {from_dim(graph, 0),
-                      condition ? as_scalar(condition) : graph.constant(Tensor::scalar(true))};
+  const Var limit = given_limit.exists() ? maximum(as_scalar(given_limit), 0) : Var();
+  const Vars start = {from_dim(graph, 0), condition.exists()
+                                              ? as_scalar(condition)
+                                              : graph.constant(Tensor::scalar(true))};
   const Vars state = ops::joined({start, call.inputs(2)});
   const LoopBody body(call, state);
 
-  Var trips = limit ? where(start[1], limit, 0) : Var();
-  if (!limit || (condition && body.may_stop())) {
+  Var trips = limit.exists() ? where(start[1], limit, 0) : Var();
+  if (!limit.exists() || (condition.exists() && body.may_stop())) {
     // Exporters write the largest integer for a loop without a bound.
-    const bool is_bounded =
-        limit && known_number(limit).value_or(0) < std::numeric_limits<std::int32_t>::max();
+    const bool is_bounded = limit.exists() && known_number(limit).value_or(0) <
+                                                  std::numeric_limits<std::int32_t>::max();
     const auto goes_on = [&](const Vars& now) {
-      return limit ? now[1] & (now[0] < limit) : now[1];
+      return limit.exists() ? now[1] & (now[0] < limit) : now[1];
     };
     const Vars last =
         while_loop(state, goes_on, [&](const Vars& now) { return body.step(now).carry; },

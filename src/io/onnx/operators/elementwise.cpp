@@ -58,7 +58,7 @@ Results convert_clip(Call& call) {
     if (call.opset() < 11)
       return call.graph().constant(Tensor::full(x.dtype(), {}, call.number(name, fallback)));
     const Var given = call.optional_setting(index);
-    return given ? as_scalar(given) : given;
+    return given.exists() ? as_scalar(given) : given;
   };
   constexpr double largest = std::numeric_limits<float>::max();
   const Var low = bound(1, "min", -largest);

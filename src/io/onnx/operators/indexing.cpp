@@ -88,7 +88,7 @@ Results convert_trilu(Call& call) {
     return Results{upper ? triu(x, offset) : tril(x, offset)};
   };
   const Var offset = call.optional_input(1);
-  if (!offset) return triangle(Dim(0));
+  if (!offset.exists()) return triangle(Dim(0));
   return offset.type().contents ? triangle(to_extent(offset)) : triangle(as_scalar(offset));
 }
 

@@ -15,7 +15,7 @@ Results convert_gemm(Call& call) {
   MatmulOptions options{call.flag("transA"), call.flag("transB")};
   const auto scaled = [](Var x, double factor) { return factor == 1 ? x : x * factor; };
   const Var c = call.optional_input(2);
-  if (!c || beta == 0) return {cast(scaled(matmul(a, b, options), alpha), a.dtype())};
+  if (!c.exists() || beta == 0) return {cast(scaled(matmul(a, b, options), alpha), a.dtype())};
   if (alpha == 1 && c.shape() == Shape{b.dim(options.transpose_b ? 0 : 1)}) {
     options.bias = scaled(c, beta);
     return {cast(matmul(a, b, options), a.dtype())};

@@ -14,7 +14,7 @@ namespace {
 // Scales or zero points, shaped to broadcast against x: one for all, or a list along an axis. Those
 // of a higher rank have their axes already.
 Var laid_along(Var values, Var x, std::int64_t axis) {
-  if (!values || values.rank() > 1) return values;
+  if (!values.exists() || values.rank() > 1) return values;
   if (element_count(values.shape()) == 1 || x.rank() == 0) return as_scalar(values);
   const Var laid = ops::along_axis(values, normalize_axis(axis, x), x.rank());
   ops::require_broadcasts_to(laid, "a scale or zero point", x.shape());
@@ -28,7 +28,7 @@ Var per_element(Call& call, std::size_t index) {
   const std::int64_t block = call.integer("block_size", 0);
   const std::int64_t given_axis = call.integer("axis", 1);
   if (block < 0) fail("block_size is {}, but must not be negative.", block);
-  if (!values) return values;
+  if (!values.exists()) return values;
   if (block == 0 || element_count(values.shape()) == 1) {
     ops::require_broadcasts_to(values.rank() > 1 ? values : Var(), "a scale", x.shape());
     return laid_along(values, x, x.rank() == 1 ? 0 : given_axis);
@@ -48,11 +48,11 @@ DType dtype_or(Call& call, std::string_view name, DType fallback) {
 // The cast saturates.
 Var quantized(Var steps, Var zero_point, DType dtype) {
   const Var whole = widened(round(steps));
-  return cast(zero_point ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
+  return cast(zero_point.exists() ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
 }
 
 Var centered(Var x, Var zero_point, DType dtype = float64) {
-  return zero_point ? cast(x, dtype) - cast(zero_point, dtype) : cast(x, dtype);
+  return zero_point.exists() ? cast(x, dtype) - cast(zero_point, dtype) : cast(x, dtype);
 }
 
 Results convert_quantize_linear(Call& call) {
@@ -62,8 +62,9 @@ Results convert_quantize_linear(Call& call) {
       dtype_or(call, "precision", is_floating(scale_dtype) ? scale_dtype : float64);
   const Var steps = cast(call.input(), precision) / cast(per_element(call, 1), precision);
   const Var zero_point = per_element(call, 2);
-  return {quantized(steps, zero_point,
-                    dtype_or(call, "output_dtype", zero_point ? zero_point.dtype() : uint8))};
+  return {
+      quantized(steps, zero_point,
+                dtype_or(call, "output_dtype", zero_point.exists() ? zero_point.dtype() : uint8))};
 }
 
 Results convert_dequantize_linear(Call& call) {
@@ -90,8 +91,8 @@ Var centered_matmul(Var a, Var a_zero, Var b, Var b_zero) {
 
 Var centered_conv(Call& call, Var x_zero, Var w, Var w_zero, Var bias = {}) {
   ConvOptions options = conv_options(call, w);
-  if (bias) options.bias = cast(bias, float64);
-  return conv(centered(call.input(), x_zero ? as_scalar(x_zero) : x_zero),
+  if (bias.exists()) options.bias = cast(bias, float64);
+  return conv(centered(call.input(), x_zero.exists() ? as_scalar(x_zero) : x_zero),
               centered(w, laid_along(w_zero, w, 0)), options);
 }
 

@@ -66,7 +66,7 @@ std::vector<CellFunctions> cell_functions(Call& call, const CellFunctions& usual
 
 // Block i of the result's second axis is block order[i] of x's.
 Var reorder_gates(Var x, const Ints& order) {
-  if (!x || order.size() == 1) return x;
+  if (!x.exists() || order.size() == 1) return x;
   const std::vector<Var> gates = split(x, {.parts = std::ssize(order), .axis = 1});
   std::vector<Var> reordered;
   for (const std::int64_t gate : order) reordered.push_back(gates[gate]);
@@ -80,7 +80,7 @@ struct LayerOperands {
   SequenceOptions sequence;
 
   LayerOperands one_direction(std::int64_t index) const {
-    const auto part = [&](Var both) { return both ? narrow(both, 0, index, 1) : both; };
+    const auto part = [&](Var both) { return both.exists() ? narrow(both, 0, index, 1) : both; };
     return {{part(weights.input_weight), part(weights.hidden_weight), part(weights.input_bias),
              part(weights.hidden_bias)},
             part(hidden),
@@ -113,12 +113,12 @@ Results convert_layer(Call& call, const LayerKind& kind) {
   const Dim rows = std::ssize(kind.gates) * size;
   const auto operand = [&](std::size_t index, std::string_view name, const Shape& shape) {
     const Var given = index < 3 ? call.input(index) : call.optional_input(index);
-    if (given) ops::require_shape(given, name, shape);
+    if (given.exists()) ops::require_shape(given, name, shape);
     return given;
   };
   // With layout 1, ONNX's states have the batch first too.
   const auto swap_state = [&](Var state) {
-    return state && sequence.batch_first ? permute(state, {1, 0, 2}) : state;
+    return state.exists() && sequence.batch_first ? permute(state, {1, 0, 2}) : state;
   };
 
   LayerOperands operands{
@@ -126,7 +126,7 @@ Results convert_layer(Call& call, const LayerKind& kind) {
                   reorder_gates(operand(2, "R", {directions, rows, size}), kind.gates)},
       .hidden = swap_state(call.optional_input(5)),
       .sequence = sequence};
-  if (const Var biases = operand(3, "B", {directions, 2 * rows})) {
+  if (const Var biases = operand(3, "B", {directions, 2 * rows}); biases.exists()) {
     operands.weights.input_bias = reorder_gates(narrow(biases, 1, 0, rows), kind.gates);
     operands.weights.hidden_bias = reorder_gates(narrow(biases, 1, rows, rows), kind.gates);
   }

@@ -35,7 +35,7 @@ Results reduction(Call& call) {
   const bool keepdims = call.flag("keepdims", true);
   const bool empty_is_none = call.flag("noop_with_empty_axes");
   const Var axes = call.moved_list("axes", 1, Since);
-  const std::optional<Ints> known = axes ? known_ints(axes) : Ints();
+  const std::optional<Ints> known = axes.exists() ? known_ints(axes) : Ints();
   if (!known) return {cast(reduce_over_variable_axes(Reduce, x, axes, keepdims), x.dtype())};
   return {cast(Reduce(x, {known->empty() && !empty_is_none ? Axes() : Axes(*known), keepdims}),
                x.dtype())};

@@ -24,10 +24,11 @@ Interpolation interpolation_mode(Call& call, Interpolation fallback) {
 
 // Our op would also take one entry for all axes.
 Var resize_by(Var x, Var size, Var scales, Var roi, const Ints& axes, Attrs attrs) {
-  if (bool(size) == bool(scales)) fail("it needs either scales or sizes.");
-  ops::require_shape(size ? size : scales, size ? "sizes" : "scales", {axes.size()});
+  if (size.exists() == scales.exists()) fail("it needs either scales or sizes.");
+  ops::require_shape(size.exists() ? size : scales, size.exists() ? "sizes" : "scales",
+                     {axes.size()});
   attrs.emplace_back("axes", axes);
-  if (size) attrs.emplace_back("size", to_extents(size));
+  if (size.exists()) attrs.emplace_back("size", to_extents(size));
   const Var numbers = x.dtype() == boolean ? cast(x, uint8) : x;
   return cast(apply_op("resize", {numbers, Var(), scales, roi}, attrs), x.dtype());
 }
@@ -37,7 +38,7 @@ Var resize_by(Var x, Var size, Var scales, Var roi, const Ints& axes, Attrs attr
 Results convert_upsample(Call& call) {
   Var x = call.input();
   Var scales = call.opset() < 9 ? Var() : call.setting(1);
-  if (!scales) {
+  if (!scales.exists()) {
     const std::vector<double> given = call.numbers("scales");
     scales = call.graph().constant(Tensor::from<double>({std::ssize(given)}, given));
   }
@@ -62,7 +63,7 @@ Results convert_resize(Call& call) {
   // Opset 11 has an empty list where later ones leave an input out.
   const auto list = [&](std::size_t index) {
     const Var given = call.optional_setting(index);
-    return given && element_count(given.shape()) != 0 ? given : Var();
+    return given.exists() && element_count(given.shape()) != 0 ? given : Var();
   };
   const Interpolation mode = interpolation_mode(call, Interpolation::nearest);
   std::string coordinates = call.text("coordinate_transformation_mode", "half_pixel");
@@ -77,7 +78,7 @@ Results convert_resize(Call& call) {
   Var roi = list(1);
   if (coordinates != "tf_crop_and_resize") {
     roi = {};
-  } else if (!roi) {
+  } else if (!roi.exists()) {
     roi = repeat(int_list(call.graph(), {0, 1}), axes.size(), 0);
   }
   const std::string fit = call.text("keep_aspect_ratio_policy", "stretch");
@@ -89,7 +90,7 @@ Results convert_resize(Call& call) {
                      {"antialias", call.flag("antialias")},
                      {"cubic_coefficient", call.number("cubic_coeff_a", -0.75)},
                      {"exclude_outside", call.flag("exclude_outside")},
-                     {"fit", size ? fit : "stretch"},
+                     {"fit", size.exists() ? fit : "stretch"},
                      {"extrapolation_value", call.number("extrapolation_value", 0)}})};
 }
 
@@ -158,7 +159,7 @@ Var deformed_taps(Call& call, const ConvOptions& window, const Shape& kernel) {
   const Var grouped =
       reshape(x, ops::with_extent(ops::with_extent(x.shape(), 0, images), 1, x.dim(1) / groups));
   Var values = ops::interpolate(move_axes(grouped, 1, -1), range(graph, images), neighbours);
-  if (const Var mask = call.optional_input(4)) {
+  if (const Var mask = call.optional_input(4); mask.exists()) {
     ops::require_shape(mask, "mask", per_example(groups * taps));
     values = values * unsqueeze(reshape(mask, points), -1);
   }

@@ -11,7 +11,7 @@ namespace {
 
 // A position from -count to `last`, counted from the front.
 std::int64_t sequence_position(Var given, std::int64_t count, std::int64_t last) {
-  const std::optional<Ints> known = given ? known_ints(as_scalar(given)) : Ints{last};
+  const std::optional<Ints> known = given.exists() ? known_ints(as_scalar(given)) : Ints{last};
   if (!known) fail("a position that is not known at import is not supported.");
   const std::int64_t position = known->front();
   if (position < -count || position > last)
@@ -52,12 +52,12 @@ Results convert_split_to_sequence(Call& call) {
   const std::int64_t axis = normalize_axis(call.integer("axis", 0), x);
   const bool keepdims = call.flag("keepdims", true);
   const Var sizes = call.optional_input(1);
-  if (sizes && sizes.rank() == 1) return split(x, sizes, axis);
-  const Dim size = sizes ? to_extent(sizes) : 1;
+  if (sizes.exists() && sizes.rank() == 1) return split(x, sizes, axis);
+  const Dim size = sizes.exists() ? to_extent(sizes) : 1;
   const Dim count = (x.dim(axis) + size - 1) / size;
   if (!count.is_constant())
     fail("axis {} of {} has {} parts, but a sequence needs a fixed length.", axis, x, count);
-  if (!sizes && !keepdims) return unstack(x, axis);
+  if (!sizes.exists() && !keepdims) return unstack(x, axis);
   check_nodes(count.value());
   Results items;
   for (std::int64_t i = 0; i < count.value(); ++i)
@@ -81,7 +81,7 @@ Results convert_optional(Call& call) {
 }
 
 Results convert_optional_has_element(Call& call) {
-  return {call.graph().constant(Tensor::scalar(bool(call.optional_input(0))))};
+  return {call.graph().constant(Tensor::scalar(call.optional_input(0).exists()))};
 }
 
 Converter giving_sequence(std::string_view name, Results (*convert)(Call&)) {

@@ -61,7 +61,7 @@ Results convert_reshape(Call& call) {
 
 Results convert_squeeze(Call& call) {
   const Var x = call.input();
-  if (const Var axes = call.moved_list("axes", 1, 13)) return {squeeze(x, axes)};
+  if (const Var axes = call.moved_list("axes", 1, 13); axes.exists()) return {squeeze(x, axes)};
   // ONNX would also drop a symbol that turns out to be 1, but ranks are fixed here.
   return {apply_op("squeeze", {x}, {{"exhaustive", true}})};
 }
@@ -80,7 +80,7 @@ Results convert_split(Call& call) {
   const std::int64_t parts = call.integer("num_outputs", call.output_count());
   const Var sizes = call.moved_list("split", 1, 13);
   const Var x = call.input();
-  if (sizes && sizes.dim(0) != 0) return split(x, sizes, axis);
+  if (sizes.exists() && sizes.dim(0) != 0) return split(x, sizes, axis);
   if (call.opset() < 18 && parts > 0 && ops::differ(x.dim(axis) % parts, 0)) {
     fail("axis {} of {} cannot be split into {} equal parts.", axis, x, parts);
   }
@@ -100,7 +100,7 @@ Results convert_pad(Call& call) {
       "mode", {{"constant", constant}, {"reflect", reflect}, {"edge", edge}, {"wrap", wrap}});
   const double value = call.opset() < 11 ? call.number("value", 0) : 0;
   const Var fill = call.optional_setting(2);
-  const Var used_fill = fill && mode == constant ? as_scalar(fill) : Var();
+  const Var used_fill = fill.exists() && mode == constant ? as_scalar(fill) : Var();
   return {apply_op(
       "pad", {call.input(), call.moved_list("pads", 1, 11), used_fill, call.optional_input(3)},
       {{"mode", mode}, {"value", mode == constant ? value : 0}})};

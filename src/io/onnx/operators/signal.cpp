@@ -18,7 +18,7 @@ struct Signal {
   Var real, imaginary;
 
   Signal map(const std::function<Var(Var)>& apply) const {
-    return {apply(real), imaginary ? apply(imaginary) : Var()};
+    return {apply(real), imaginary.exists() ? apply(imaginary) : Var()};
   }
   Signal transposed() const {
     return map([](Var part) { return swap_axes(part, -1, -2); });
@@ -31,7 +31,7 @@ struct Signal {
 // The product of a and a complex b, for any bilinear product of their parts.
 Signal complex_product(const Signal& a, const Signal& b, Var (*times)(Var, Var)) {
   const Signal product = {times(a.real, b.real), times(a.real, b.imaginary)};
-  if (!a.imaginary) return product;
+  if (!a.imaginary.exists()) return product;
   return {product.real - times(a.imaginary, b.imaginary),
           product.imaginary + times(a.imaginary, b.real)};
 }
@@ -97,7 +97,8 @@ Signal mirrored(const Signal& half, const Dim& n) {
   const Var source = minimum(k, from_dim(k.graph(), n) - k);
   Signal whole =
       with_length(half, n / 2 + 1).map([&](Var part) { return gather(part, source, -1); });
-  if (whole.imaginary) whole.imaginary = where(equal(source, k), whole.imaginary, -whole.imaginary);
+  if (whole.imaginary.exists())
+    whole.imaginary = where(equal(source, k), whole.imaginary, -whole.imaginary);
   return whole;
 }
 
@@ -111,14 +112,16 @@ Results convert_dft(Call& call) {
   const auto transform = [&](Var x, std::int64_t axis) {
     const Signal given = signal_parts(move_axes(x, axis, -2), complex);
     const bool to_real = inverse && onesided;
-    const Dim n = length ? to_extent(length) : to_real ? 2 * (x.dim(axis) - 1) : x.dim(axis);
+    const Dim n = length.exists() ? to_extent(length)
+                  : to_real       ? 2 * (x.dim(axis) - 1)
+                                  : x.dim(axis);
     Signal y = fourier(to_real ? mirrored(given, n) : with_length(given, n), inverse ? 1 : -1);
     if (inverse) y = y.map([&](Var part) { return part / from_dim(graph, n, float64); });
     if (onesided && !inverse) y = y.first(n / 2 + 1);
     return move_axes(to_real ? unsqueeze(y.real, -1) : stack({y.real, y.imaginary}, -1), -2, axis);
   };
   Var axis = call.opset() < 20 ? from_dim(graph, call.integer("axis", 1)) : call.optional_input(2);
-  axis = axis ? as_scalar(axis) : from_dim(graph, -2);
+  axis = axis.exists() ? as_scalar(axis) : from_dim(graph, -2);
   if (const std::optional<Ints> known = known_ints(axis);
       known && normalize_axis(known->at(0), input) == input.rank() - 1) {
     fail("axis must not be the last of {}, which holds the parts of a number.", input);
@@ -136,12 +139,14 @@ Results convert_stft(Call& call) {
   const Dim step = to_extent(call.input(1));
   const Var window = call.optional_setting(2);
   const Var given_length = call.optional_input(3);
-  const Dim n = given_length ? to_extent(given_length) : window ? window.dim(0) : x.dim(1);
+  const Dim n = given_length.exists() ? to_extent(given_length)
+                : window.exists()     ? window.dim(0)
+                                      : x.dim(1);
   const Var starts = range(graph, (x.dim(1) - n) / step + 1) * from_dim(graph, step);
   const Var places = unsqueeze(starts, 1) + range(graph, n);
   const Signal frames = signal_parts(x, is_complex(x)).map([&](Var part) {
     const Var samples = gather(part, places, 1);
-    return window ? samples * reshape(window, {n}) : samples;
+    return window.exists() ? samples * reshape(window, {n}) : samples;
   });
   const Signal y = fourier(frames, -1).first(call.flag("onesided", true) ? n / 2 + 1 : n);
   return {cast(stack({y.real, y.imaginary}, -1), x.dtype())};

@@ -85,7 +85,7 @@ Results convert_conv_transpose(Call& call) {
     return {apply_op("conv_transpose", {x, w, bias}, attrs)};
   }
   const Var y = pad(apply_op("conv_transpose", {x, w}, attrs), appended);
-  return {bias ? y + reshape(bias, ops::with_extent(Shape(axes + 1, 1), 0, -1)) : y};
+  return {bias.exists() ? y + reshape(bias, ops::with_extent(Shape(axes + 1, 1), 0, -1)) : y};
 }
 
 // From row-major positions within an image to column-major ones.
@@ -125,7 +125,7 @@ Results convert_max_unpool(Call& call) {
   for (std::size_t i = 0; i < axes; ++i)
     shape[2 + i] = (shape[2 + i] - 1) * strides[i] + kernel[i] - pads[i] - pads[axes + i];
   const Var given = call.optional_input(2);
-  const std::optional<Shape> wanted = given ? given.type().contents : shape;
+  const std::optional<Shape> wanted = given.exists() ? given.type().contents : shape;
   if (!wanted || ops::differ(*wanted, shape)) {
     fail(
         "an output_shape that may differ from {} is not supported: releases of ONNX disagree on "

@@ -60,7 +60,8 @@ Results export_conv(const Call& op) {
   const Convolution conv(op, x.shape(), w.shape());
   if (!conv.suits_onnx()) {
     const Var y = reshape(matmul(conv.w_matrices(w), conv.x_matrices(x)), op.output().shape());
-    return {bias ? y + reshape(bias, ops::with_extent(Shape(y.rank() - 1, 1), 0, y.dim(1))) : y};
+    return {bias.exists() ? y + reshape(bias, ops::with_extent(Shape(y.rank() - 1, 1), 0, y.dim(1)))
+                          : y};
   }
   Shape pads = pads_of(conv.window);
   if (!is_concrete(pads)) x = pad_images(x, std::exchange(pads, Shape(pads.size())));

@@ -34,9 +34,9 @@ Results export_copysign(const Call& op) {
 }
 
 Results export_clip(const Call& op) {
-  const auto is_scalar = [](Var bound) { return !bound || bound.rank() == 0; };
+  const auto is_scalar = [](Var bound) { return !bound.exists() || bound.rank() == 0; };
   // Clip would put the largest finite number in the place of a bound that is left out.
-  const bool is_closed = op.input(1) && op.input(2);
+  const bool is_closed = op.input(1).exists() && op.input(2).exists();
   return is_closed && is_scalar(op.input(1)) && is_scalar(op.input(2)) ? direct<"Clip">(op)
                                                                        : Results();
 }

@@ -15,11 +15,11 @@ Results export_matmul(const Call& op) {
   const bool transpose_a = op.flag("transpose_a") && a.rank() > 1;
   const bool transpose_b = op.flag("transpose_b") && b.rank() > 1;
   if (a.rank() == 2 && b.rank() == 2 && is_floating(a.dtype()) &&
-      (bias || transpose_a || transpose_b))
+      (bias.exists() || transpose_a || transpose_b))
     return op.emit("Gemm", {a, b, bias}, {{"transA", transpose_a}, {"transB", transpose_b}});
   const Var product = op.emit(
       "MatMul", {transpose_a ? ops::transposed(a) : a, transpose_b ? ops::transposed(b) : b})[0];
-  return {bias ? product + (b.rank() == 1 ? reshape(bias, Shape()) : bias) : product};
+  return {bias.exists() ? product + (b.rank() == 1 ? reshape(bias, Shape()) : bias) : product};
 }
 
 // Without a row of its own, a layer in float16 would be widened before it is expanded.

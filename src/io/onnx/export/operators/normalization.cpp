@@ -14,7 +14,7 @@ std::vector<Var> with_scale_and_bias(const Call& op, const Shape& shape) {
   std::vector<Var> inputs = {op.input()};
   for (const double absent : {1.0, 0.0}) {
     const Var given = op.input(inputs.size());
-    inputs.push_back(given ? given : full(op.graph(), op.input().dtype(), shape, absent));
+    inputs.push_back(given.exists() ? given : full(op.graph(), op.input().dtype(), shape, absent));
   }
   return inputs;
 }

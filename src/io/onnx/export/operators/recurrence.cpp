@@ -46,20 +46,20 @@ Results recurrent_layer(const Call& op, const Layer& layer, Attributes attribute
   const auto reordered = [&](Var weights, const Ints& gates, const Shape& columns = {}) {
     Shape shape = {directions, size * gates.size()};
     shape.insert(shape.end(), columns.begin(), columns.end());
-    if (!weights) return full(op.graph(), x.dtype(), shape, 0);
+    if (!weights.exists()) return full(op.graph(), x.dtype(), shape, 0);
     const Var blocks = reshape(weights, {directions, gates.size(), size * element_count(columns)});
     return reshape(gather(blocks, op.list(gates), 1), shape);
   };
   const Shape state_shape = {directions, x.dim(1), size};
   std::vector<Var> inputs = {x, reordered(op.input(1), layer.gates, {x.dim(2)}),
                              reordered(op.input(2), layer.gates, {size}), Var(),
-                             lengths ? cast(lengths, int32) : Var()};
-  if (op.input(3) || op.input(4))
+                             lengths.exists() ? cast(lengths, int32) : Var()};
+  if (op.input(3).exists() || op.input(4).exists())
     inputs[3] =
         concat({reordered(op.input(3), layer.gates), reordered(op.input(4), layer.gates)}, 1);
   for (std::size_t i = 0; i < states; ++i)
-    inputs.push_back(op.input(5 + i) ? reshape(op.input(5 + i), state_shape) : Var());
-  if (states == 2 && op.input(7)) inputs.push_back(reordered(op.input(7), {0, 2, 1}));
+    inputs.push_back(op.input(5 + i).exists() ? reshape(op.input(5 + i), state_shape) : Var());
+  if (states == 2 && op.input(7).exists()) inputs.push_back(reordered(op.input(7), {0, 2, 1}));
 
   attributes.insert({{"hidden_size", size.value()},
                      {"direction", op.text("direction")},
@@ -71,7 +71,7 @@ Results recurrent_layer(const Call& op, const Layer& layer, Attributes attribute
   results[0] = swap_layout(reshape(steps, {x.dim(0), x.dim(1), directions * size}));
   for (std::size_t i = 1; i <= states; ++i) {
     // A runtime may clear the state of a row without steps, where ours rests.
-    if (const Var start = inputs[4 + i]; start && lengths)
+    if (const Var start = inputs[4 + i]; start.exists() && lengths.exists())
       results[i] = where(unsqueeze(equal(lengths, 0), 1), start, results[i]);
     results[i] = reshape(results[i], op.output(i).shape());
   }

@@ -185,7 +185,7 @@ bool suits_resize(const Call& op) {
 
 // Once its extents are symbols, a size that is computed is like any other.
 Results with_size_as_attribute(const Call& op) {
-  if (!op.input(1)) return {};
+  if (!op.input(1).exists()) return {};
   return ops::reapply(op, {op.input(), Var(), op.input(2), op.input(3)},
                       {{"size", ops::setting_extents(op, "size")}});
 }
@@ -209,7 +209,7 @@ Results export_resize(const Call& op) {
     x = gather(x, indices, each.axis);
     x = copies ? squeeze(x, each.axis + 1) : sum(weighted(x, weights, each.axis), {each.axis + 1});
     const Var is_left = ops::along_axis(all(equal(weights, 0), {1}), each.axis, x.rank());
-    is_outside = is_outside ? is_outside | is_left : is_left;
+    is_outside = is_outside.exists() ? is_outside | is_left : is_left;
   }
   if (ops::has_setting(op, "roi"))
     x = where(is_outside, ops::scalar_like(x, op.number("extrapolation_value")), x);

@@ -122,13 +122,13 @@ Results export_pad(const Call& op) {
   if (pads.type().contents == Shape(2 * x.rank())) return {x};
   const bool is_constant = op.choice<PadMode>("mode") == PadMode::constant;
   // The value is converted to the dtype of x, not to a wider one.
-  if (is_constant && !op.input(2))
+  if (is_constant && !op.input(2).exists())
     return ops::reapply(op, {x, op.input(1), ops::scalar_like(x, op.number("value")), op.input(3)});
   if ((only(x.dtype()) & (floats | wide_integers)) == 0) return op.in_wider_dtype();
   if (is_constant) return op.emit("Pad", {x, pads, reshape(op.input(2), Shape())});
   if (suits_pad(op)) return op.emit("Pad", {x, pads}, {{"mode", op.text("mode")}});
   for (std::int64_t axis = x.rank() - 1; axis >= 0; --axis) {
-    if (const Var places = repeated_places(op, op.input().shape(), axis))
+    if (const Var places = repeated_places(op, op.input().shape(), axis); places.exists())
       x = gather(x, places, axis);
   }
   return {x};
@@ -140,7 +140,7 @@ Results export_pad_backward(const Call& op) {
   if (op.choice<PadMode>("mode") == PadMode::constant) return {pad(dx, -all_pads(op))};
   for (std::int64_t axis = 0; axis < dx.rank(); ++axis) {
     const Var places = repeated_places(op, shape, axis);
-    if (!places) continue;
+    if (!places.exists()) continue;
     const Var zeros =
         full(op.graph(), dx.dtype(), ops::with_extent(dx.shape(), axis, shape[axis]), 0);
     dx = scatter(zeros, places, dx, {axis, ScatterReduction::add});

@@ -12,7 +12,7 @@ Results as_channels_first(const Call& op) {
   const Ints order = ops::to_channels_last(op.input().rank());
   std::vector<Var> inputs(op.inputs().begin(), op.inputs().end());
   for (Var& input : inputs) {
-    if (input && input.rank() > 1) input = permute(input, ops::inverse(order));
+    if (input.exists() && input.rank() > 1) input = permute(input, ops::inverse(order));
   }
   return {permute(ops::reapply(op, inputs, {{"layout", Layout::NCHW}})[0], order)};
 }
