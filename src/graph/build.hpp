@@ -13,7 +13,9 @@ void set_name(Var variable, std::string name);
 
 /// Whether a constant is called as those are that were given no name. Copies and files keep that.
 inline bool has_literal_name(Var constant) {
-  return constant.name().substr(constant.name().rfind('/') + 1).starts_with("constant_");
+  constexpr std::string_view stem = "constant_";
+  const std::string last = constant.name().substr(constant.name().rfind('/') + 1);
+  return last.starts_with(stem) && last.find_first_not_of("0123456789_", stem.size()) == last.npos;
 }
 
 /// Appends a variable. If it has no name, one is made from `stem`.

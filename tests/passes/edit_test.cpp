@@ -21,6 +21,13 @@ Numbers output_for(const Graph& graph, const Numbers& x) {
 
 }  // namespace
 
+TEST_CASE("a constant counts as a literal only if a number ends its name") {
+  Graph graph;
+  const Var mask = graph.constant("constant_mask", Tensor(float32, {2}));
+  graph.set_outputs({mask * 2});
+  CHECK(unfreeze(graph, "*") == std::vector{mask});
+}
+
 TEST_CASE("the uses of a variable are replaced, even by something computed from it") {
   Graph graph = two_layers();
   const Var features = graph["features"];
