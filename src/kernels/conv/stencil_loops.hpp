@@ -31,5 +31,9 @@ struct StencilLoops {
 /// The loops for float or double on the SIMD target in use.
 template <class T>
 StencilLoops<T> stencil_loops();
+template <>
+StencilLoops<float> stencil_loops();
+template <>
+StencilLoops<double> stencil_loops();
 
 }  // namespace pullback::kernels

@@ -120,5 +120,9 @@ struct TileRoutines {
 /// The routines for float or double on the SIMD target in use. Ask when planning.
 template <class T>
 TileRoutines<T> tile_routines();
+template <>
+TileRoutines<float> tile_routines();
+template <>
+TileRoutines<double> tile_routines();
 
 }  // namespace pullback::kernels

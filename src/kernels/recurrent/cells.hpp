@@ -52,5 +52,9 @@ struct CellRoutines {
 /// The routines for float or double on the SIMD target in use. Ask when planning.
 template <class T>
 CellRoutines<T> cell_routines(CellKind cell);
+template <>
+CellRoutines<float> cell_routines(CellKind cell);
+template <>
+CellRoutines<double> cell_routines(CellKind cell);
 
 }  // namespace pullback::kernels
