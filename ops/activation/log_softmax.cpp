@@ -1,4 +1,4 @@
-#include "kernels/reduce.hpp"
+#include "kernels/axis_softmax.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/softmax.hpp"
 #include "pullback/ops/activation.hpp"

@@ -1,5 +1,5 @@
 #include "ops/support/softmax.hpp"
-#include "kernels/reduce.hpp"
+#include "kernels/axis_softmax.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/activation.hpp"
 

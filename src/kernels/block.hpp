@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/axis.hpp"
 #include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
@@ -12,6 +13,12 @@ namespace pullback::kernels {
 struct BlockShape {
   std::int64_t batch, rows, columns, run;
 };
+
+/// Each line along the axis becomes a column.
+inline BlockShape lines_as_columns(AroundAxis shape) {
+  if (shape.inner == 1) return {.batch = 1, .rows = 1, .columns = shape.outer, .run = shape.extent};
+  return {.batch = shape.outer, .rows = shape.extent, .columns = shape.inner, .run = 1};
+}
 
 /// A box inside one batch entry. Its element (r, c, i) lies at offset + r * row_stride +
 /// c * column_stride + i. Vectors lie across the columns if those are adjacent, else along the run.

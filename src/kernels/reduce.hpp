@@ -1,4 +1,4 @@
-// Reductions and normalisations along one axis.
+// Reductions along one axis.
 #pragma once
 
 #include "kernels/axis.hpp"
@@ -12,8 +12,5 @@ enum class Reduction { sum, prod, max, min };
 /// in max and min, bool. Floats are summed wide or pairwise, in an order that the shape decides.
 /// NaN propagates. An empty axis gives the identity: 0, 1, the lowest value or the highest.
 ScratchKernel reduce_kernel(Reduction reduction, DType dtype, AroundAxis shape);
-
-/// Softmax, or its logarithm, along the axis, for float32 and float64. May run in place.
-ScratchKernel softmax_kernel(bool logarithm, DType dtype, AroundAxis shape);
 
 }  // namespace pullback::kernels

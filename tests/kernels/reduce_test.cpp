@@ -1,4 +1,5 @@
 #include "kernels/reduce.hpp"
+#include "kernels/axis_softmax.hpp"
 
 #include <algorithm>
 #include <cmath>
