@@ -62,9 +62,9 @@ namespace {
 struct Parts {
   explicit Parts(const Node& op) {
     const std::span<const Var> inputs = op.inputs();
-    carry = inputs.first(count_attr(op, "carries", inputs.size()));
-    sequences =
-        inputs.subspan(carry.size(), count_attr(op, "sequences", inputs.size() - carry.size()));
+    carry = inputs.first(inputs_counted_by(op, "carries", inputs.size()));
+    sequences = inputs.subspan(carry.size(),
+                               inputs_counted_by(op, "sequences", inputs.size() - carry.size()));
     shared = inputs.subspan(carry.size() + sequences.size());
     if (!op.has("length") && sequences.empty())
       fail("give a length, or a sequence to take it from.");

@@ -39,7 +39,7 @@ Types types_of(std::span<const Var> variables) {
   return types;
 }
 
-std::size_t count_attr(const Node& op, std::string_view name, std::size_t available) {
+std::size_t inputs_counted_by(const Node& op, std::string_view name, std::size_t available) {
   const std::int64_t count = op.integer(name);
   if (count < 0 || static_cast<std::size_t>(count) > available) {
     fail("{} = {}, but {} inputs are left for them.", name, count, available);

@@ -26,7 +26,7 @@ Vars arguments_like(Tracer& tracer, std::span<const Var> variables);
 Types types_of(std::span<const Var> variables);
 
 /// An integer attribute that counts some of the `available` inputs.
-std::size_t count_attr(const Node& op, std::string_view name, std::size_t available);
+std::size_t inputs_counted_by(const Node& op, std::string_view name, std::size_t available);
 
 /// Throws unless the first results of a body have the types of the loop's state.
 void require_same_state(const Types& results, std::span<const Var> state);
