@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pullback VERSION 0.1.0 LANGUAGES CXX
+project(pullback VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "A C++20 autodiff graph engine for the CPU")
 
 # Inside another project, only the library is built.
