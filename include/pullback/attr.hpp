@@ -12,7 +12,8 @@
 #include "pullback/dim.hpp"
 #include "pullback/dtype.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 class Graph;
 
@@ -108,3 +109,4 @@ struct AttrSpec {
 };
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -7,7 +7,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The gradient of sum(y), or of sum(y * seed), with respect to any floating-point variable x. It
 /// has the type of x, and is zero if y does not depend on x.
@@ -37,3 +38,4 @@ Var hessian(Var y, Var x);
 std::vector<Var> hvp(Var y, const std::vector<Var>& xs, const std::vector<Var>& vectors);
 
 }  // namespace pullback
+#pragma GCC visibility pop

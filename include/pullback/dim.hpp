@@ -10,7 +10,8 @@
 #include <string_view>
 #include <vector>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 namespace detail {
 struct [[gnu::visibility("hidden")]] Polynomial;
@@ -97,3 +98,4 @@ std::string to_string(const Dim& dim);
 std::string to_string(const Shape& shape);
 
 }  // namespace pullback
+#pragma GCC visibility pop

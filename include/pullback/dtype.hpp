@@ -6,7 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The type of a tensor's elements.
 enum class DType : std::uint8_t {
@@ -78,3 +79,4 @@ DType parse_dtype(std::string_view name);
 DType promote(DType a, DType b);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -6,7 +6,8 @@
 #include <string>
 #include <string_view>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Every failure. The message says where, what, with which values and, if it can, what would work.
 /// A call that throws leaves its graph and its interpreter as they were.
@@ -35,3 +36,4 @@ class LimitError : public Error {
 std::string printable(std::string_view text);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -6,7 +6,8 @@
 
 #include "pullback/interpreter.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `gradcheck`.
 struct GradcheckOptions {
@@ -57,3 +58,4 @@ GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
 std::string to_string(const GradcheckReport& report);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -15,7 +15,8 @@
 #include "pullback/init.hpp"
 #include "pullback/tensor.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 class Node;
 struct OpDef;
@@ -265,3 +266,4 @@ template <>
 struct std::hash<pullback::Var> {
   std::size_t operator()(const pullback::Var& variable) const noexcept;
 };
+#pragma GCC visibility pop

@@ -7,7 +7,8 @@
 #include "pullback/attr.hpp"
 #include "pullback/tensor.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// A recipe for a tensor, as a graph file spells it. The functions in `init` make them.
 struct Initializer {
@@ -73,3 +74,4 @@ Initializer xavier_uniform(const XavierOptions& options = {});
 
 }  // namespace init
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -11,7 +11,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The value of an input, of exactly its dtype.
 struct Feed {
@@ -134,3 +135,4 @@ class Interpreter {
 Bindings bind_dims(const Feeds& feeds);
 
 }  // namespace pullback
+#pragma GCC visibility pop

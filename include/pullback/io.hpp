@@ -10,7 +10,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `load_model`, `from_json` and `from_onnx`.
 struct LoadOptions {
@@ -88,3 +89,4 @@ void save_tensors(const NamedTensors& tensors, const std::filesystem::path& path
                   const Metadata& metadata = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

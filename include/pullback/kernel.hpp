@@ -8,7 +8,8 @@
 #include <optional>
 #include <utility>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The memory of one kernel call. Every tensor is dense and row-major; an absent optional input is
 /// null. Outputs and scratch hold garbage on entry.
@@ -96,3 +97,4 @@ void parallel_for(std::int64_t count, std::int64_t item_cost, const Body& body) 
 }
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Going past one of these throws a LimitError, before the work or the memory is spent.
 struct Limits {
@@ -28,3 +29,4 @@ void set_limits(const Limits& limits);
 std::int64_t memory_in_use();
 
 }  // namespace pullback
+#pragma GCC visibility pop

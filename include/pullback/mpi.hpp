@@ -5,7 +5,8 @@
 
 #include "pullback/train/process_group.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// All processes of the job. If MPI has not been initialised, this does that, and the group's
 /// destructor finalises it, unless an exception is on its way: the other processes may be waiting
@@ -17,3 +18,4 @@ std::shared_ptr<ProcessGroup> mpi_world();
 std::shared_ptr<ProcessGroup> mpi_group(int communicator);
 
 }  // namespace pullback
+#pragma GCC visibility pop

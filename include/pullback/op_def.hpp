@@ -10,7 +10,8 @@
 #include "pullback/graph.hpp"
 #include "pullback/kernel.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 namespace detail {
 struct [[gnu::visibility("hidden")]] Sample;
@@ -213,3 +214,4 @@ const OpDef& find_op(std::string_view name);
 std::vector<const OpDef*> all_ops();
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -12,7 +12,8 @@
 #include "pullback/dtype.hpp"
 #include "pullback/error.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// A span that keeps its elements alive.
 template <class T>
@@ -150,3 +151,4 @@ class Tensor {
 std::string to_string(const Tensor& tensor);
 
 }  // namespace pullback
+#pragma GCC visibility pop

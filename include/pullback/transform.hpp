@@ -3,7 +3,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `simplify`.
 struct SimplifyOptions {
@@ -46,3 +47,4 @@ std::vector<Var> freeze(Graph& graph, std::string_view pattern);
 std::vector<Var> unfreeze(Graph& graph, std::string_view pattern);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -3,9 +3,11 @@
 
 #include <string_view>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The version of the library that the program runs with: "major.minor.patch".
 std::string_view version();
 
 }  // namespace pullback
+#pragma GCC visibility pop

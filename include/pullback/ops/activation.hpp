@@ -4,7 +4,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// 1 / (1 + exp(-x)).
 Var sigmoid(Var x);
@@ -108,3 +109,4 @@ Var log_softmax(Var x, std::int64_t axis = -1);
 Var hardmax(Var x, std::int64_t axis = -1);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -3,7 +3,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `scaled_dot_product_attention`.
 struct AttentionOptions {
@@ -64,3 +65,4 @@ struct RotaryEmbeddingOptions {
 Var rotary_embedding(Var x, Var cos, Var sin, const RotaryEmbeddingOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

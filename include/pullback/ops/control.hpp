@@ -7,7 +7,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The operands or the results of a body.
 using Vars = std::vector<Var>;
@@ -59,3 +60,4 @@ Vars custom_gradient(
 Var check_finite(Var x);
 
 }  // namespace pullback
+#pragma GCC visibility pop

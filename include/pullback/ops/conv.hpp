@@ -5,7 +5,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// How far windows reach beyond the input.
 enum class Padding : std::uint8_t {
@@ -138,3 +139,4 @@ Var adaptive_max_pool(Var x, const SizeOptions& options);
 Var max_unpool(Var x, Var indices, const SizeOptions& options);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -8,7 +8,8 @@
 #include "pullback/ops/conv.hpp"
 #include "pullback/ops/reduce.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// How a value between pixels is found.
 enum class Interpolation : std::uint8_t {
@@ -191,3 +192,4 @@ Var adjust_hue(Var x, const Operand& delta, const ColorOptions& options = {});
 Var adjust_saturation(Var x, const Operand& factor, const ColorOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -4,7 +4,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The slices of x at `indices`, whose axes take the place of `axis`: NumPy's take.
 Var gather(Var x, Var indices, std::int64_t axis = 0);
@@ -204,3 +205,4 @@ UniqueResult unique(Var x, const UniqueOptions& options = {});
 Var factorize(Var x, bool sorted = true);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -3,7 +3,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `matmul`.
 struct MatmulOptions {
@@ -114,3 +115,4 @@ struct SvdResult {
 SvdResult svd(Var a);
 
 }  // namespace pullback
+#pragma GCC visibility pop

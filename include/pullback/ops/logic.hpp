@@ -4,7 +4,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Comparisons give bool; with a NaN, only `not_equal` holds. `==` on variables compares the
 /// handles, so use `equal` for elements.
@@ -73,3 +74,4 @@ Var rotate_right(const Operand& x, const Operand& count);
 Var popcount(Var x);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -4,7 +4,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// What becomes of the elements of a loss. The mean of no elements is 0.
 enum class LossReduction : std::uint8_t { none, sum, mean };
@@ -143,3 +144,4 @@ struct CtcLossOptions {
 Var ctc_loss(Var logits, Var labels, const CtcLossOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -5,7 +5,8 @@
 #include "pullback/graph.hpp"
 #include "pullback/ops/logic.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// a + b, a - b and a * b.
 Var add(const Operand& a, const Operand& b);
@@ -132,3 +133,4 @@ Var cast(Var x, DType dtype);
 Var bitcast(Var x, DType dtype);
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -3,7 +3,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// max(x, 0). Its derivative at 0 is 0.
 Var relu(Var x);
@@ -130,3 +131,4 @@ struct DropoutOptions {
 Var dropout(Var x, const DropoutOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

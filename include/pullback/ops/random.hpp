@@ -8,7 +8,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `random_uniform`.
 struct RandomUniformOptions {
@@ -71,3 +72,4 @@ struct RandomCategoricalOptions {
 Var random_categorical(Var logits, const RandomCategoricalOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -3,7 +3,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// One axis, a list of them, or by default all. Negative axes count from the end.
 struct Axes {
@@ -137,3 +138,4 @@ Var cumprod(Var x, const CumulativeOptions& options = {});
 Var linear_recurrence(Var a, Var b, const CumulativeOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -8,7 +8,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The rows are in one block of `size` per gate: one block for `rnn`; reset, update and candidate
 /// for `gru`; input, forget, candidate and output for `lstm`.
@@ -132,3 +133,4 @@ LstmResult lstm(Var x, const RnnWeights& weights, const LstmState& state = {},
                 const SequenceOptions& sequence = {}, const LstmOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

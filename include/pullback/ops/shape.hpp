@@ -7,7 +7,8 @@
 #include "pullback/graph.hpp"
 #include "pullback/ops/reduce.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// x under a second name.
 Var identity(Var x);
@@ -173,3 +174,4 @@ Var from_dims(Graph& graph, const Shape& dims);
 Var from_dim(Graph& graph, const Dim& dim, DType dtype = int64);
 
 }  // namespace pullback
+#pragma GCC visibility pop

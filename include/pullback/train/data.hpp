@@ -11,7 +11,8 @@
 
 #include "pullback/tensor.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 class DataSource;
 
@@ -74,3 +75,4 @@ Dataset::Column load_column(std::string name, const std::filesystem::path& path)
 Dataset load_dataset(const std::filesystem::path& path);
 
 }  // namespace pullback
+#pragma GCC visibility pop

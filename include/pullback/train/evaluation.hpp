@@ -9,7 +9,8 @@
 #include "pullback/train/data.hpp"
 #include "pullback/train/loss.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Options of `classification_metrics`.
 struct ClassificationOptions {
@@ -88,3 +89,4 @@ Evaluation evaluate(const Graph& model, const Loss& loss, const Dataset& data,
                     const EvaluateOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

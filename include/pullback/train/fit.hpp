@@ -9,7 +9,8 @@
 #include "pullback/train/data.hpp"
 #include "pullback/train/evaluation.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// The epoch with the best validation figure.
 struct BestEpoch {
@@ -101,3 +102,4 @@ struct FitOptions {
 };
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -6,7 +6,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// A loss is attached to a private copy of the model, which stays as it is.
 class Loss {
@@ -37,3 +38,4 @@ class Loss {
 };
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <memory>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 namespace detail {
 struct [[gnu::visibility("hidden")]] OptimizerRule;
@@ -149,3 +150,4 @@ struct LbfgsOptions {
 Optimizer lbfgs(const LbfgsOptions& options = {});
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -4,7 +4,8 @@
 #include <cstddef>
 #include <span>
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Processes that train one model together. All of them make the same calls in the same order, with
 /// equally many elements, and each call waits for the others.
@@ -24,3 +25,4 @@ class ProcessGroup {
 };
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -7,7 +7,8 @@
 
 #include "pullback/graph.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// A factor of the learning rate, as a function of the number of steps that came before.
 class RateSchedule {
@@ -55,3 +56,4 @@ RateSchedule warm_up(std::int64_t steps, const RateSchedule& then = {});
 
 }  // namespace schedule
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -8,7 +8,8 @@
 
 #include "pullback/train/fit.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 /// Writes a new event file into a directory, which is made if need be. TensorBoard takes the files
 /// of one directory as one run, and drops what earlier ones have from this file's first step on.
@@ -35,3 +36,4 @@ class TensorBoardWriter {
 };
 
 }  // namespace pullback
+#pragma GCC visibility pop

@@ -19,7 +19,8 @@
 #include "pullback/train/process_group.hpp"
 #include "pullback/train/schedule.hpp"
 
-namespace [[gnu::visibility("default")]] pullback {
+#pragma GCC visibility push(default)
+namespace pullback {
 
 namespace detail {
 struct [[gnu::visibility("hidden")]] Training;
@@ -125,3 +126,4 @@ class Trainer {
 };
 
 }  // namespace pullback
+#pragma GCC visibility pop
