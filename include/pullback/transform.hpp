@@ -43,7 +43,7 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
 /// "layer1/*", and returns them. Throws if there are none.
 std::vector<Var> freeze(Graph& graph, std::string_view pattern);
 
-/// Unfreezes the floating-point constants whose names match, other than literals, and returns them.
+/// Unfreezes the frozen variables whose names match, and returns them. Throws if there are none.
 std::vector<Var> unfreeze(Graph& graph, std::string_view pattern);
 
 }  // namespace pullback

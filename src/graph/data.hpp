@@ -37,8 +37,8 @@ struct VarData {
   /// Tells this variable from one that had its id and was rolled back.
   std::uint32_t serial = 0;
   bool name_is_generated = false;
-  /// What `unfreeze` makes of a constant.
-  VarKind thawed = VarKind::parameter;
+  /// What a constant was before it was frozen.
+  VarKind thawed = VarKind::constant;
   /// A state's declared update.
   Var update;
   /// For an input of a planner's graph: the stored value that it reads and the plan leaves alone.

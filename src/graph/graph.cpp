@@ -325,7 +325,7 @@ void Graph::unfreeze(Var variable) {
     fail("cannot unfreeze the {} \"{}\" ({}). Only a floating-point constant can be trained.",
          data.kind, data.name, data.type);
   }
-  data.kind = data.thawed;
+  data.kind = data.thawed == VarKind::state ? VarKind::state : VarKind::parameter;
   data.type.contents.reset();
   ++data_->revision;
 }

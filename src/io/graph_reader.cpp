@@ -183,7 +183,8 @@ class GraphReader {
 
   void add_stored(const Entry& entry, const JsonObject& object) {
     std::vector<std::string_view> keys = {"name", "dtype", "shape", "data", "init", "tensor"};
-    if (entry.section == "state") keys.insert(keys.end(), {"update", "frozen"});
+    if (entry.section == "state") keys.emplace_back("update");
+    if (entry.section != "constants") keys.emplace_back("frozen");
     object.allow(keys);
     const std::string name = define(object.get("name", read_name), entry);
     const Tensor value = stored_value(object, name);

@@ -6,8 +6,8 @@
 #include "graph/build.hpp"
 #include "graph/data.hpp"
 #include "graph/format.hpp"
+#include "graph/frozen.hpp"
 #include "graph/schema.hpp"
-#include "io/frozen_state.hpp"
 #include "io/graph_json.hpp"
 #include "io/json_data.hpp"
 #include "io/safetensors.hpp"
@@ -68,7 +68,7 @@ class GraphWriter {
     std::string line =
         fmt::format(R"({{"name": {}, "dtype": "{}", "shape": {})", name_text(variable),
                     variable.dtype(), list_text(variable.shape(), dim_text));
-    if (is_frozen_state(variable)) line += R"(, "frozen": true)";
+    if (is_frozen(variable)) line += R"(, "frozen": true)";
     if (const Var next = Access::data(variable).update; next.exists())
       line += R"(, "update": )" + name_text(next);
     if (variable.kind() == VarKind::input) return line + "}";
@@ -80,7 +80,7 @@ class GraphWriter {
   Texts variable_lines(VarKind section) const {
     Texts lines;
     for (const Var variable : graph_.variables()) {
-      if (saved_kind(variable) == section) lines.push_back(variable_line(variable));
+      if (kind_when_thawed(variable) == section) lines.push_back(variable_line(variable));
     }
     return lines;
   }

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 
 #include "core/fail.hpp"
-#include "graph/build.hpp"
+#include "graph/frozen.hpp"
 #include "pullback/transform.hpp"
 
 namespace pullback {
@@ -37,11 +37,7 @@ std::vector<Var> freeze(Graph& graph, std::string_view pattern) {
 }
 
 std::vector<Var> unfreeze(Graph& graph, std::string_view pattern) {
-  // Once a graph has been saved and loaded, only its generated name tells a literal apart.
-  const auto is_frozen = [](Var each) {
-    return each.kind() == VarKind::constant && is_floating(each.dtype()) && !has_literal_name(each);
-  };
-  std::vector<Var> found = matching(graph, pattern, is_frozen, "named floating-point constant");
+  std::vector<Var> found = matching(graph, pattern, is_frozen, "frozen variable");
   for (const Var variable : found) graph.unfreeze(variable);
   return found;
 }

@@ -51,6 +51,14 @@ TEST_CASE("a model of version 1 computes what it did, in each spelling") {
   CHECK(graph.update(graph["paused"]).producer().is("mul"));
 }
 
+TEST_CASE("what is frozen in a file of version 1 thaws to what it was") {
+  Graph graph = load_model(v1(GENERATE("frozen.json", "frozen.onnx")));
+  CHECK(unfreeze(graph, "*").size() == 2);
+  CHECK(graph["weight"].kind() == VarKind::parameter);
+  CHECK(graph["level"].kind() == VarKind::state);
+  CHECK(testing::numbers(graph["y"]) == testing::Numbers{2, 3, 5, 7, 0, 1});
+}
+
 TEST_CASE("the initialisers of version 1 draw what they did") {
   check_outputs("initialized/", load_model(v1("initialized.json")));
 }

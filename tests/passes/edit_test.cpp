@@ -21,11 +21,17 @@ Numbers output_for(const Graph& graph, const Numbers& x) {
 
 }  // namespace
 
-TEST_CASE("a constant counts as a literal only if a number ends its name") {
-  Graph graph;
-  const Var mask = graph.constant("constant_mask", Tensor(float32, {2}));
-  graph.set_outputs({mask * 2});
-  CHECK(unfreeze(graph, "*") == std::vector{mask});
+TEST_CASE("unfreezing by pattern undoes freezing and nothing else, also after saving") {
+  Graph graph = two_layers();
+  graph.set_outputs({graph["y"] * graph.constant("constant_mask", tensor({}, {3}))});
+  freeze(graph, "*");
+  for (Graph& copy :
+       std::array{graph.clone(), from_json(to_json(graph)), from_onnx(to_onnx(graph))}) {
+    CHECK(copy.parameters().empty());
+    CHECK(unfreeze(copy, "*") == std::vector{copy["body/w"], copy["head/b"]});
+    CHECK(copy.parameters().size() == 2);
+    CHECK(copy["constant_mask"].kind() == VarKind::constant);
+  }
 }
 
 TEST_CASE("the uses of a variable are replaced, even by something computed from it") {

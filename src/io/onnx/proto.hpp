@@ -59,13 +59,13 @@ struct NamedTensor {
   Tensor value;
   /// What Pullback stores it as, if the file says so in the tensor's metadata.
   std::optional<VarKind> kind = {};
-  /// State that is a constant until it is unfrozen.
+  /// It is a constant until it is unfrozen.
   bool is_frozen = false;
 };
 
-/// The key of that metadata. Its value is the name of a VarKind, or `frozen_state_kind`.
+/// The key of that metadata. Its value is the name of a VarKind, perhaps after `frozen_prefix`.
 inline constexpr std::string_view kind_key = "pullback.kind";
-inline constexpr std::string_view frozen_state_kind = "frozen state";
+inline constexpr std::string_view frozen_prefix = "frozen ";
 
 struct GraphProto {
   std::string name;

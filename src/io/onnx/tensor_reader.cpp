@@ -128,11 +128,12 @@ NamedTensor TensorReader::dense(std::string_view bytes) {
   });
   const auto stated = tensor.metadata.find(kind_key);
   if (stated == tensor.metadata.end()) return named;
+  std::string_view word = stated->second;
+  named.is_frozen = word.starts_with(frozen_prefix);
+  if (named.is_frozen) word.remove_prefix(frozen_prefix.size());
   for (const VarKind kind : {VarKind::parameter, VarKind::constant, VarKind::state}) {
-    if (stated->second == to_string(kind)) named.kind = kind;
+    if (word == to_string(kind)) named.kind = kind;
   }
-  named.is_frozen = stated->second == frozen_state_kind;
-  if (named.is_frozen) named.kind = VarKind::state;
   return named;
 }
 

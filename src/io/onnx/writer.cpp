@@ -93,7 +93,7 @@ void add_tensor(pbf_writer& message, field::Number number, const NamedTensor& st
   data.add(tensor, value);
   if (kind)
     add_entry(tensor, field::tensor::metadata_props, kind_key,
-              is_frozen ? frozen_state_kind : to_string(*kind));
+              fmt::format("{}{}", is_frozen ? frozen_prefix : "", to_string(*kind)));
 }
 
 std::string encode_shape(const std::vector<Dimension>& dimensions) {

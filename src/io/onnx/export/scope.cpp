@@ -4,7 +4,7 @@
 
 #include "graph/build.hpp"
 #include "graph/format.hpp"
-#include "io/frozen_state.hpp"
+#include "graph/frozen.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/translation.hpp"
 #include "io/raw_tensor.hpp"
@@ -50,7 +50,7 @@ std::string Scope::operator[](Var variable) {
       value.byte_size() < least_external_bytes)
     return names_[variable] = constant(value);
   model_.initializers.push_back(
-      {define(variable), value, saved_kind(variable), is_frozen_state(variable)});
+      {define(variable), value, kind_when_thawed(variable), is_frozen(variable)});
   return names_[variable];
 }
 

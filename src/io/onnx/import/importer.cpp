@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "graph/build.hpp"
+#include "graph/frozen.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/initializers.hpp"
@@ -138,7 +139,7 @@ void freeze_settings(Graph& graph) {
     }
   }
   for (const Var parameter : graph.parameters()) {
-    if (!values.contains(parameter)) graph.freeze(parameter);
+    if (!values.contains(parameter)) make_constant(parameter);
   }
 }
 
@@ -168,13 +169,16 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
     add_inputs(proto, scope);
     import.graph.set_outputs(scope.add_graph(proto));
   }
-  for (const std::string& name : literal_names(proto)) import.graph.freeze(import.graph[name]);
+  for (const std::string& name : literal_names(proto)) make_constant(import.graph[name]);
   freeze_settings(import.graph);
 
   // What the frozen settings decide folds now. The second copy leaves out all that is dead.
   Graph graph = without_dead_nodes(rewrite(import.graph, {fold_imported}));
   for (const auto& [heir, name] : import.heirs) {
     if (graph.find(heir).exists() && !graph.find(name).exists()) graph[heir].named(name);
+  }
+  for (const std::string& name : import.frozen) {
+    if (graph.find(name).exists()) graph.freeze(graph[name]);
   }
   return graph;
 }

@@ -160,7 +160,7 @@ Results Scope::add_graph(const GraphProto& graph) {
     define(name, kind == VarKind::parameter ? import_.graph.parameter(own, value)
                  : kind == VarKind::state   ? import_.graph.state(own, value)
                                             : import_.graph.constant(own, value));
-    if (is_frozen) import_.graph.freeze(import_.graph[own]);
+    if (is_frozen) import_.frozen.push_back(own);
   }
   add_nodes(graph.nodes);
   Results outputs;

@@ -32,6 +32,8 @@ struct Import {
   std::unordered_map<std::string, const FunctionProto*> functions;
   /// Copies of stored variables, each with the name that it takes if its original is dropped.
   std::vector<std::pair<std::string, std::string>> heirs;
+  /// They are frozen last, so that nothing is folded over them.
+  std::vector<std::string> frozen;
   int depth = 0;
 
   /// `name`, with a number after it if it is taken or still to come.
