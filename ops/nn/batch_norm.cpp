@@ -1,5 +1,5 @@
 #include "core/dispatch.hpp"
-#include "graph/data.hpp"
+#include "graph/frozen.hpp"
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/halves.hpp"
@@ -117,8 +117,9 @@ Results in_mode(const Node& op, Mode mode) {
   Graph& graph = op.graph();
   const Var mean = stored(op, running_mean);
   const Var variance = stored(op, running_variance);
-  if (mean.kind() != VarKind::state || variance.kind() != VarKind::state) return {};
-  if (mode == Mode::inference) {
+  if (kind_when_thawed(mean) != VarKind::state || kind_when_thawed(variance) != VarKind::state)
+    return {};
+  if (mode == Mode::inference || is_frozen(mean) || is_frozen(variance)) {
     if (!is_training(op)) return {};
     return {apply_op("batch_norm", op.inputs(), op.attrs()), op.input(running_mean),
             op.input(running_variance)};

@@ -101,6 +101,11 @@ TEST_CASE("a batch norm with state follows the mode, and both modes share their 
   CHECK(run_in(for_inference(training)) == run_in(n.graph));
   CHECK(n.mean.value().item() == 6);
 
+  Graph frozen = training.clone();
+  frozen.freeze(frozen[n.mean.name()]);
+  CHECK(run_in(for_training(frozen)) == run_in(n.graph));
+  CHECK(run_in(for_inference(frozen)) == run_in(n.graph));
+
   grad(y, n.x);
   CHECK_THROWS_WITH(for_training(n.graph), mentions("its gradient has been taken already"));
   n.graph.freeze(n.mean);
