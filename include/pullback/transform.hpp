@@ -29,14 +29,16 @@ Graph for_inference(const Graph& graph);
 Graph with_float_dtype(const Graph& graph, DType dtype);
 
 /// A copy in which whatever read `from` reads `to`, as do the outputs. The shapes after it are
-/// inferred again. `to` may be computed from `from`; if not, `from` is left out.
+/// inferred again. `to` may be computed from `from`; if not, `from` is left out. An unnamed `to`
+/// takes over the name of an output.
 Graph replace_uses(const Graph& graph, Var from, Var to);
 
-/// A copy of what lies between any variables, which become its inputs and outputs.
+/// A copy of what lies between any variables, which become its inputs and outputs. An input's
+/// extent whose symbols no feed would tell, such as `b*t`, becomes a symbol of its own.
 Graph subgraph(const Graph& graph, const std::vector<Var>& inputs, const std::vector<Var>& outputs);
 
 /// Copies `source` into `target`, with one argument for each of its inputs, and returns its
-/// outputs. Its names, which must be free, go into the target's current scope.
+/// outputs. Its names go into the target's current scope, where those that you chose must be free.
 std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments);
 
 /// Freezes the parameters and floating-point state whose names match a shell pattern, such as

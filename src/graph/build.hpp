@@ -11,12 +11,9 @@ std::string scoped_name(const GraphData& graph, std::string_view name);
 /// Gives a variable this full name, which must be free.
 void set_name(Var variable, std::string name);
 
-/// Whether a constant is called as those are that were given no name. Copies and files keep that.
-inline bool has_literal_name(Var constant) {
-  constexpr std::string_view stem = "constant_";
-  const std::string last = constant.name().substr(constant.name().rfind('/') + 1);
-  return last.starts_with(stem) && last.find_first_not_of("0123456789_", stem.size()) == last.npos;
-}
+/// Whether a result or a constant is called as those are that were given no name. Copies and files
+/// keep that.
+bool has_default_name(Var variable);
 
 /// Appends a variable. If it has no name, one is made from `stem`.
 Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem = {});

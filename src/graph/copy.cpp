@@ -40,9 +40,11 @@ void GraphCopier::map(Var from, Var to) {
 
 void GraphCopier::record(Var from, Var to) {
   map(from, to);
-  if (options_.keep_names && Access::data(to).name_is_generated) {
-    set_name(to, target_.scope + from.name());
-  }
+  if (!options_.keep_names || !Access::data(to).name_is_generated) return;
+  std::string name = target_.scope + from.name();
+  // Two graphs that are joined have generated the same names.
+  if (target_.self.find(name).exists() && has_default_name(from)) return;
+  set_name(to, std::move(name));
 }
 
 Var GraphCopier::copy_leaf(Var leaf) {

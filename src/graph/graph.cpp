@@ -103,6 +103,14 @@ std::string scoped_name(const GraphData& graph, std::string_view name) {
   return graph.scope + std::string(name);
 }
 
+bool has_default_name(Var variable) {
+  if (variable.kind() != VarKind::result && variable.kind() != VarKind::constant) return false;
+  const std::string stem = (variable.producer() ? variable.producer().op().name : "constant") + "_";
+  const std::string last = variable.name().substr(variable.name().rfind('/') + 1);
+  return last.starts_with(stem) &&
+         last.find_first_not_of("0123456789_", stem.size()) == std::string::npos;
+}
+
 void set_name(Var variable, std::string name) {
   GraphData& graph = Access::data(variable.graph());
   detail::VarData& data = Access::data(variable);

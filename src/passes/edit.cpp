@@ -3,8 +3,11 @@
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/liveness.hpp"
+#include "graph/random.hpp"
 #include "graph/symbols.hpp"
 #include "graph/transaction.hpp"
+#include "pullback/ops/shape.hpp"
 #include "pullback/transform.hpp"
 
 namespace pullback {
@@ -32,6 +35,62 @@ struct MoveStreams {
   }
 };
 
+// Feeds do not tell the symbols of an extent such as `b*t`, so it becomes a symbol of its own.
+class InputExtents {
+ public:
+  InputExtents(const Graph& graph, const std::vector<Var>& inputs) {
+    std::vector<ShapeMatch> matches;
+    for (const Var input : inputs) matches.push_back({input, input.shape()});
+    const Bindings told = match_shapes(matches);
+    const auto is_told = [&](const std::string& symbol) { return told.contains(symbol); };
+    for (const Var input : inputs) {
+      for (const Dim& dim : input.shape()) {
+        if (std::ranges::all_of(dim.symbols(), is_told)) continue;
+        std::string symbol = fmt::format("extent{}", symbols_.size());
+        while (Access::data(graph).symbols.contains(symbol)) symbol += '_';
+        symbols_.try_emplace(to_string(dim), symbol);
+      }
+    }
+  }
+
+  Shape operator()(Shape shape) const {
+    for (Dim& dim : shape) {
+      if (const auto own = symbols_.find(to_string(dim)); own != symbols_.end()) dim = own->second;
+    }
+    return shape;
+  }
+  Attr operator()(const Node& /*node*/, const Attr& attr) const {
+    if (const auto* dim = std::get_if<Dim>(&attr.value())) return (*this)({*dim})[0];
+    const auto* dims = std::get_if<Shape>(&attr.value());
+    return dims != nullptr ? (*this)(*dims) : attr;
+  }
+
+ private:
+  /// By the text of the extent that each stands for.
+  Bindings symbols_;
+};
+
+// The argument in that shape. What symbols leave open is checked when they are bound.
+Var in_shape(Var argument, const Shape& shape, Var input) {
+  const Override origin(Access::data(argument.graph()).origin,
+                        fmt::format("the spliced input \"{}\"", input.name()));
+  for (std::int64_t axis = 0; axis < argument.rank(); ++axis) {
+    if (argument.dim(axis) != shape[axis])
+      argument = split(argument, {.sizes = {shape[axis]}, .axis = axis})[0];
+  }
+  return argument;
+}
+
+// An output's name is the model's interface, so it passes to a replacement that has none.
+void pass_name_on(const std::string& name, Var old, Var replacement) {
+  if (old.exists()) {
+    std::string spare = name;
+    while (old.graph().find(spare).exists()) spare += "_old";
+    set_name(old, spare);
+  }
+  set_name(replacement, name);
+}
+
 }  // namespace
 
 Graph replace_uses(const Graph& graph, Var from, Var to) try {
@@ -56,6 +115,9 @@ Graph replace_uses(const Graph& graph, Var from, Var to) try {
       Access::data(copy).update = copier[Access::data(each).update];
   }
   result.set_outputs(copier.copy(graph.outputs()));
+  const bool is_output = std::ranges::count(graph.outputs(), from) > 0;
+  if (is_output && from.producer() && to.producer() && from != to && has_default_name(to))
+    pass_name_on(from.name(), result.find(from.name()), replacement);
   return result;
 } catch (...) {
   rethrow_to_user();
@@ -69,11 +131,11 @@ Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
       fail("the outputs need \"{}\", which is not among the subgraph's inputs.", leaf.name());
     return Var();
   };
-  GraphCopier copier(graph, result, {.leaf = refuse_input});
-  for (const Var input : inputs) {
-    require_member(graph, input);
-    copier.map(input, result.input(input.name(), input.dtype(), input.shape()));
-  }
+  for (const Var input : inputs) require_member(graph, input);
+  const InputExtents extents(graph, inputs);
+  GraphCopier copier(graph, result, {.leaf = refuse_input, .attr = extents});
+  for (const Var input : inputs)
+    copier.map(input, result.input(input.name(), input.dtype(), extents(input.shape())));
   for (const Var output : outputs) require_member(graph, output);
   result.set_outputs(copier.copy_with_updates(outputs));
   return result;
@@ -94,11 +156,16 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
     matches.push_back({inputs[i], arguments[i].shape()});
   }
   Transaction transaction(target);
-  // Its random ops keep their own key, which a name scope sets apart from the target's. Streams are
-  // moved past the target's, or two copies with one seed would draw alike.
+  // Its random ops draw by the target's key, in streams past the target's.
   const MoveStreams moved{Access::data(target).next_stream};
-  GraphCopier copier(source, target, {.bindings = match_shapes(matches), .attr = moved});
-  for (std::size_t i = 0; i < inputs.size(); ++i) copier.map(inputs[i], arguments[i]);
+  const Bindings bindings = match_shapes(matches);
+  GraphCopier copier(source, target, {.bindings = bindings, .attr = moved});
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    copier.map(inputs[i],
+               in_shape(arguments[i], substitute(inputs[i].shape(), bindings), inputs[i]));
+  for (const Var state : updated_state(source, source.outputs())) {
+    if (state.name() == random_key_name) copier.map(state, random_key(target));
+  }
   std::vector<Var> outputs = copier.copy_with_updates(source.outputs());
   transaction.commit();
   return outputs;

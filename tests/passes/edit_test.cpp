@@ -47,6 +47,55 @@ TEST_CASE("the uses of a variable are replaced, even by something computed from 
                     mentions("cannot take its place"));
 }
 
+TEST_CASE("an output keeps its name when something unnamed replaces it") {
+  Graph graph = two_layers();
+  for (int i = 0; i < 2; ++i) graph = replace_uses(graph, graph["y"], graph["y"] * 10);
+  CHECK(graph.outputs() == std::vector{graph["y"]});
+  CHECK(output_for(graph, {3}) == Numbers{700});
+  const Graph renamed = replace_uses(graph, graph["y"], (-graph["y"]).named("z"));
+  CHECK(renamed.outputs() == std::vector{renamed["z"]});
+}
+
+TEST_CASE("a subgraph runs even if its input's extent does not tell the old symbols") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"b", "t"});
+  const Var flat = reshape(x, {x.dim(0) * x.dim(1)});
+  const Graph rest = subgraph(graph, {flat}, {flat * from_dim(graph, flat.dim(0))});
+  CHECK(output_for(rest, {1, 2, 3}) == Numbers{3, 6, 9});
+  CHECK(subgraph(graph, {x, flat}, {flat}).outputs()[0].shape() == flat.shape());
+  CHECK_THROWS_WITH(subgraph(graph, {flat}, {reshape(flat, x.shape())}),
+                    mentions("no input has the symbol \"b\""));
+}
+
+TEST_CASE("a splice checks, once symbols are bound, that its argument has the input's shape") {
+  Graph source;
+  const Var four = source.input("four", float32, {4});
+  source.set_outputs({sum(four) / from_dim(source, four.dim(0))});
+  Graph graph;
+  graph.set_outputs(splice(graph, source, {graph.input("x", float32, {"n"})}));
+  CHECK(output_for(graph, {1, 2, 3, 6}) == Numbers{3});
+  CHECK_THROWS_WITH(output_for(graph, {1, 1}), mentions("the spliced input \"four\""));
+}
+
+TEST_CASE("names that two graphs have generated do not keep one from being spliced") {
+  Graph source, graph;
+  source.set_outputs({source.input("x", float32, {"n"}) * 3});
+  graph.set_outputs(splice(graph, source, {graph.input("image", float32, {"n"}) * 2}));
+  CHECK(output_for(graph, {1}) == Numbers{6});
+}
+
+TEST_CASE("spliced random ops draw by the target's seed, each in its own stream") {
+  Graph source;
+  source.set_outputs({random_uniform(source, {})});
+  const auto two_draws = [&](std::uint64_t seed) {
+    Graph graph({.seed = seed});
+    return numbers(stack({splice(graph, source, {})[0], splice(graph, source, {})[0]}));
+  };
+  CHECK(two_draws(1) == two_draws(1));
+  CHECK(two_draws(1) != two_draws(2));
+  CHECK(two_draws(1)[0] != two_draws(1)[1]);
+}
+
 TEST_CASE("a subgraph holds what lies between the variables") {
   const Graph graph = two_layers();
   const Graph head = subgraph(graph, {graph["features"]}, {graph["y"]});

@@ -132,7 +132,7 @@ ScopedName split_stored_name(const std::string& name) {
 // Files do not say, so this goes by the usual forms: "mul_17", "Conv_output_0", "getitem_3".
 bool has_generated_name(Var variable) {
   const std::string leaf = split_name(variable.name(), '/').leaf;
-  if (variable.kind() == VarKind::constant && has_literal_name(variable)) return true;
+  if (has_default_name(variable)) return true;
   const std::size_t end = leaf.find_last_not_of(digits) + 1;
   const bool is_numbered = end > 0 && end < leaf.size() && leaf[end - 1] == '_';
   const std::string stem = is_numbered ? leaf.substr(0, end - 1) : leaf;

@@ -90,7 +90,7 @@ class Translator {
 bool is_literal(Var variable, const Graph& source) {
   if (variable.kind() != VarKind::constant) return false;
   const Var original = source.find(variable.name());
-  return !original.exists() || original.kind() != VarKind::constant || has_literal_name(original);
+  return !original.exists() || original.kind() != VarKind::constant || has_default_name(original);
 }
 
 Graph translate(const Graph& graph, Operators& operators) {
