@@ -77,6 +77,15 @@ struct PendingNode {
   Attrs attrs;
 };
 
+// A key that was saved holds the seed of its day, and a step.
+void reseed_key(Graph& graph) {
+  const Var key = graph.find(random_key_name);
+  if (!key.exists() || key.kind() != VarKind::state) return;
+  if (key.dtype() != uint64 || key.shape() != Shape{2}) return;
+  const std::uint64_t step = key.value().values<std::uint64_t>()[1];
+  graph.set_value(key, Tensor::from<std::uint64_t>({2}, {graph.seed(), step}));
+}
+
 class GraphReader {
  public:
   GraphReader(const JsonObject& object, const NamedTensors* weights, std::uint64_t seed, int depth)
@@ -347,7 +356,9 @@ Graph read_graph(const Json& document, const NamedTensors* weights, const LoadOp
   check_graph_size(document, weights);
   const JsonObject object(document);
   const std::uint64_t seed = object.find("seed", read_number<std::uint64_t>).value_or(0);
-  return GraphReader(object, weights, options.seed.value_or(seed), 0).read();
+  Graph graph = GraphReader(object, weights, options.seed.value_or(seed), 0).read();
+  if (options.seed) reseed_key(graph);
+  return graph;
 }
 
 }  // namespace pullback::io

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "io/samples.hpp"
+#include "pullback/interpreter.hpp"
 #include "support/catch.hpp"
 
 using namespace pullback;
@@ -93,6 +94,17 @@ TEST_CASE("a value that would not be kept is refused") {
     CHECK_THROWS_WITH(constant_from(dtype, shape, value),
                       mentions(R"(constants[0] "c": )") && mentions(cause));
   }
+}
+
+TEST_CASE("the caller's seed decides the draws of a graph that was saved with its key") {
+  const auto drawing = [](std::uint64_t seed) {
+    Graph graph({.seed = seed});
+    graph.set_outputs({graph.apply("random_uniform", {}, {{"shape", Ints{3}}})[0]});
+    return graph;
+  };
+  const auto draw = [](const Graph& graph) { return Interpreter(graph).run(graph.outputs()); };
+  CHECK(draw(from_json(to_json(drawing(1)), {.seed = 2})) == draw(drawing(2)));
+  CHECK(draw(from_json(to_json(drawing(1)))) == draw(drawing(1)));
 }
 
 TEST_CASE("initialisers draw as in C++, from the file's seed or the caller's") {
