@@ -25,7 +25,8 @@ Graph for_training(const Graph& graph);
 /// alone. It shares its parameters and state with `graph`.
 Graph for_inference(const Graph& graph);
 
-/// A copy that stores and computes every floating-point variable in `dtype`.
+/// A copy that stores and computes every floating-point variable in `dtype`. Stored values that
+/// are finite stay so.
 Graph with_float_dtype(const Graph& graph, DType dtype);
 
 /// A copy in which whatever read `from` reads `to`, as do the outputs. The shapes after it are

@@ -1,9 +1,28 @@
+#include <algorithm>
+#include <cmath>
+
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
 #include "pullback/transform.hpp"
 
 namespace pullback {
+namespace {
+
+// A mask of -1e9 is made to be multiplied by 0, which -infinity would not survive.
+Tensor saturated(const Tensor& value, DType dtype) {
+  if (promote(value.dtype(), dtype) == dtype) return value.cast(dtype);
+  const double largest = dtype == float16    ? 0x1.ffcp15
+                         : dtype == bfloat16 ? 0x1.fep127
+                                             : 0x1.fffffep127;
+  Tensor wide = value.cast(float64);
+  for (double& number : wide.mutable_values<double>()) {
+    if (std::isfinite(number)) number = std::clamp(number, -largest, largest);
+  }
+  return wide.cast(dtype);
+}
+
+}  // namespace
 
 Graph with_float_dtype(const Graph& graph, DType dtype) try {
   if (!is_floating(dtype)) fail("with_float_dtype needs a floating-point dtype, not {}.", dtype);
@@ -13,7 +32,8 @@ Graph with_float_dtype(const Graph& graph, DType dtype) try {
     detail::VarData copy{
         .kind = leaf.kind(), .type = {dtype, leaf.shape()}, .thawed = Access::data(leaf).thawed};
     if (leaf.kind() != VarKind::input) {
-      copy.storage = std::make_shared<detail::Storage>(detail::Storage{leaf.value().cast(dtype)});
+      copy.storage =
+          std::make_shared<detail::Storage>(detail::Storage{saturated(leaf.value(), dtype)});
     }
     return add_variable(Access::data(result), std::move(copy), "leaf");
   };
