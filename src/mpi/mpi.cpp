@@ -36,9 +36,15 @@ void in_pieces(std::span<T> values, const Send& send) {
   }
 }
 
+// The group of `mpi_world`, whose end may finalise MPI.
+std::weak_ptr<ProcessGroup>& live_world() {
+  static std::weak_ptr<ProcessGroup> world;
+  return world;
+}
+
 class MpiGroup final : public ProcessGroup {
  public:
-  MpiGroup(MPI_Comm original, bool finalizes) : finalizes_(finalizes) {
+  MpiGroup(MPI_Comm original, bool finalizes) : world_(live_world().lock()), finalizes_(finalizes) {
     require_success(MPI_Comm_dup(original, &communicator_));
     require_success(MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_RETURN));
     require_success(MPI_Comm_size(communicator_, &size_));
@@ -73,6 +79,8 @@ class MpiGroup final : public ProcessGroup {
     });
   }
 
+  // Keeps MPI running for as long as this group needs it.
+  std::shared_ptr<ProcessGroup> world_;
   MPI_Comm communicator_ = MPI_COMM_NULL;
   bool finalizes_;
   int size_ = 0, rank_ = 0;
@@ -82,11 +90,14 @@ class MpiGroup final : public ProcessGroup {
 
 std::shared_ptr<ProcessGroup> mpi_world() {
   if (holds(MPI_Finalized)) throw Error("MPI has been finalised, and cannot start again.");
+  if (std::shared_ptr<ProcessGroup> world = live_world().lock()) return world;
   const bool starts = !holds(MPI_Initialized);
   int level = 0;
   // The pool's threads compute, and never call MPI.
   if (starts) require_success(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level));
-  return std::make_shared<MpiGroup>(MPI_COMM_WORLD, starts);
+  std::shared_ptr<ProcessGroup> world = std::make_shared<MpiGroup>(MPI_COMM_WORLD, starts);
+  live_world() = world;
+  return world;
 }
 
 std::shared_ptr<ProcessGroup> mpi_group(int communicator) {
