@@ -4,7 +4,7 @@
 namespace pullback::cli {
 
 /// From now on, the first such signal is only noted. Another, over a second later, ends the
-/// process.
+/// process. A signal that is being ignored stays so.
 void defer_interruptions();
 
 bool is_interrupted();

@@ -17,6 +17,10 @@ struct Cost {
   double calls = 0, seconds = 0, flops = 0, bytes = 0;
 };
 
+bool is_same_call(const KernelCall& a, const KernelCall& b) {
+  return a.op == b.op && a.node == b.node && a.types == b.types;
+}
+
 void print_costs(std::vector<Cost> costs, const std::string& description, double total_seconds) {
   std::ranges::stable_sort(costs, std::greater(), &Cost::seconds);
   std::vector<std::vector<std::string>> rows = {
@@ -40,7 +44,11 @@ KernelObserver Profile::observer() {
     if (!recording_) return;
     const Clock::time_point end = Clock::now();
     const auto [entry, is_new] = positions_.try_emplace(&call, calls_.size());
-    if (is_new) calls_.push_back({call});
+    // Once a plan for data-dependent shapes is evicted, another call may get its calls' addresses.
+    if (is_new || !is_same_call(calls_[entry->second].call, call)) {
+      entry->second = calls_.size();
+      calls_.push_back({call});
+    }
     calls_[entry->second].times.push_back(time);
     if (events_.size() < most_events) events_.push_back({entry->second, end, time});
   };

@@ -22,11 +22,23 @@ class Background {
   explicit Background(std::string line) {
     std::string shell = "sh", option = "-c";
     const std::array<char*, 4> arguments = {shell.data(), option.data(), line.data(), nullptr};
-    REQUIRE(posix_spawnp(&id_, "sh", nullptr, nullptr, arguments.data(), environ) == 0);
+    // The tests may themselves be a background job, which ignores SIGINT.
+    posix_spawnattr_t attributes;
+    sigset_t defaults;
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGINT);
+    sigaddset(&defaults, SIGTERM);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    const int error = posix_spawnp(&id_, "sh", nullptr, &attributes, arguments.data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    REQUIRE(error == 0);
   }
   ~Background() { end_by(SIGTERM); }
 
   bool is_running() { return id_ != 0 && !reap(WNOHANG); }
+  void send(int signal) const { REQUIRE((id_ != 0 && kill(id_, signal) == 0)); }
   /// Returns the status from waitpid. Signal 0 only waits.
   int end_by(int signal) {
     if (id_ != 0 && kill(id_, signal) == 0) reap(0);
@@ -117,6 +129,16 @@ TEST_CASE_METHOD(LongRun, "Ctrl-C and SIGTERM leave a checkpoint, even if none w
     CHECK(read("out.json") == "an earlier model");
     check_resumes_exactly(directory);
   }
+}
+
+TEST_CASE_METHOD(LongRun, "a signal that the run was started to ignore stays ignored") {
+  Background process = start(endless + saving, R"(sh -c 'trap "" INT; exec "$0" "$@"')");
+  wait_until(process, [&] { return saved_step() > 0; });
+  process.send(SIGINT);
+  const std::int64_t step = saved_step();
+  wait_until(process, [&] { return saved_step() > step + 3; });
+  const int status = process.end_by(SIGTERM);
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM));
 }
 
 #ifdef PULLBACK_MPIEXEC
