@@ -122,6 +122,23 @@ TEST_CASE("a dropout and its gradient share one draw") {
   CHECK(std::abs(std::ranges::count(results[0].values<float>(), 0.0F) - 1000) < 120);
 }
 
+TEST_CASE("a dropout that is switched off comes back, and drops the same elements in training") {
+  for (const DType dtype : {float16, float32, float64}) {
+    Graph graph;
+    const Var x = graph.input("x", dtype, {"n", 8, 3});
+    const Var plain = dropout(x, {.rate = 0.75});
+    graph.set_outputs({plain, dropout(x, {.rate = 0.5, .shared_axes = {0, -1}})});
+    const Feeds feeds = {{x, Tensor::full(dtype, {2, 8, 3}, 3)}};
+    const Graph imported =
+        check_export(fmt::format("off-dropout-{}", to_string(dtype)), graph, feeds, 0);
+    const std::vector<Tensor> expected = run_outputs(for_training(graph), feeds);
+    CHECK(run_outputs(for_training(imported), feeds) == expected);
+    CHECK(run_outputs(for_training(from_onnx(to_onnx(imported))), feeds) == expected);
+    graph.set_outputs({plain});
+    CHECK(operators_of(graph) == "Dropout");
+  }
+}
+
 TEST_CASE("random ops keep their distributions") {
   Graph graph;
   const Shape shape = {4000};

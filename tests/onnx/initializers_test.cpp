@@ -50,6 +50,24 @@ TEST_CASE("without an exporter's notes, scalars and masks with generated names a
   CHECK(parameter_names(model.import()) == Names{"gain", "val_2"});
 }
 
+TEST_CASE("a mask is no weight under any name, and a weight that has diverged stays one") {
+  const double inf = std::numeric_limits<double>::infinity();
+  const Onnx branch =
+      Onnx().stored("inner", tensor({2}, {0, -inf})).node("Add", {"x", "inner"}, {"z"}).output("z");
+  Graph graph = sum_of({{"causal", tensor({2}, {0, -inf})},
+                        {"far", tensor({2}, {0, inf})},
+                        {"lowest", tensor({2}, {0, -3.4e38})},
+                        {"diverged", tensor({2}, {std::nan(""), inf})}})
+                    .input("c", {}, boolean)
+                    .node("If", {"c"}, {"w"},
+                          {{"then_branch", branch.body()}, {"else_branch", branch.body()}})
+                    .output("w")
+                    .import();
+  CHECK(parameter_names(graph) == Names{"diverged"});
+  graph.set_value(graph["diverged"], tensor({2}, {1, inf}));
+  CHECK(parameter_names(from_onnx(to_onnx(graph))) == Names{"diverged"});
+}
+
 TEST_CASE("weights that the TorchScript exporter merged for being equal train apart") {
   Onnx model = Onnx()
                    .stored("a.bias", tensor({1}, {1}))

@@ -111,6 +111,35 @@ TEST_CASE("Dropout in training scales what its mask keeps") {
   CHECK(std::abs(std::ranges::count(drawn[1].values<bool>(), true) - 250) < 60);
 }
 
+TEST_CASE("an output that is named but never read does not change what a node becomes") {
+  const Onnx model = Onnx(13)
+                         .input("x", {"n", 1, 2})
+                         .stored("r", tensor({}, {0.75}))
+                         .stored("t", Tensor::scalar(true))
+                         .stored("one", tensor({1}, {1}))
+                         .node("Dropout", {"x", "r", "t"}, {"y", "mask"})
+                         .node("MaxPool", {"x"}, {"p", "places"}, {{"kernel_shape", Ints{2}}})
+                         .node("BatchNormalization", {"x", "one", "one", "one", "one"},
+                               {"b", "mean", "variance", "saved_mean", "saved_variance"})
+                         .output("y")
+                         .output("p")
+                         .output("b");
+  const Graph graph = model.import();
+  CHECK(graph["y"].producer().is("dropout"));
+  CHECK(graph["y"].producer().flag("training"));
+  CHECK(graph["p"].producer().is("max_pool"));
+  CHECK(graph["b"].producer().outputs().size() == 3);
+  CHECK_THROWS_WITH(Onnx(model).output("saved_mean").import(), mentions("is not supported"));
+
+  const onnx::Attribute reader = Onnx().node("Not", {"mask"}, {"z"}).output("z").body();
+  const Graph masked =
+      Onnx(model)
+          .node("If", {"t"}, {"w"}, {{"then_branch", reader}, {"else_branch", reader}})
+          .output("w")
+          .import();
+  CHECK(masked["y"].producer().is("where"));
+}
+
 TEST_CASE("ConvTranspose crops or extends to its output_shape") {
   const Tensor x = tensor({1, 1, 2}, {1, 10}), w = tensor({1, 1, 2}, {1, 2}),
                bias = tensor({1}, {0.5});

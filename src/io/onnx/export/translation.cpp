@@ -49,7 +49,9 @@ class Translator {
     if (const Exporter* row = find_exporter(op.op().name)) {
       const std::optional<DType> dtype = op.value_dtype();
       if (dtype && (row->dtypes & only(*dtype)) == 0) return op.in_wider_dtype();
-      Results results = op.op().traits.random ? draw(op, *row) : row->build(op);
+      // A dropout draws only in its expansion.
+      const bool draws = op.op().traits.random && !op.is("dropout");
+      Results results = draws ? draw(op, *row) : row->build(op);
       if (!results.empty()) return results;
     }
     if (!op.op().expand) fail("ONNX has no operator for it");
@@ -94,12 +96,13 @@ bool is_literal(Var variable, const Graph& source) {
 }
 
 Graph translate(const Graph& graph, Operators& operators) {
-  // Frozen weights stay as they are, under their names.
+  // Frozen weights stay as they are, under their names. A dropout may yet be switched on.
   const auto fold_literals = [&](const Rewrite& node) {
     const auto is_weight = [&](Var input) {
       return input.exists() && input.kind() == VarKind::constant && !is_literal(input, graph);
     };
-    return std::ranges::any_of(node.inputs(), is_weight) ? Results() : fold_constants(node);
+    const bool stays = node.is("dropout") || std::ranges::any_of(node.inputs(), is_weight);
+    return stays ? Results() : fold_constants(node);
   };
   Translator translator(operators);
   return rewrite(graph, {empty_results, fold_literals, std::ref(translator)});

@@ -38,8 +38,12 @@ class Call {
   Var moved_list(std::string_view name, std::size_t index, std::int64_t since);
 
   std::size_t output_count() const { return node_.outputs.size(); }
-  bool wants(std::size_t output) const {
+  bool names(std::size_t output) const {
     return output < output_count() && !node_.outputs[output].empty();
+  }
+  /// Whether anything reads the output. If not, its result may be none, though the node names it.
+  bool wants(std::size_t output) const {
+    return names(output) && scope_.is_read(node_.outputs[output]);
   }
 
   /// An attribute, if it is given. T is one of the types of Attribute.

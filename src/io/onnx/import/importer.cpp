@@ -170,6 +170,7 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
     import.graph.set_outputs(scope.add_graph(proto));
   }
   for (const std::string& name : literal_names(proto)) make_constant(import.graph[name]);
+  freeze_masks(import.graph, proto);
   freeze_settings(import.graph);
 
   // What the frozen settings decide folds now. The second copy leaves out all that is dead.

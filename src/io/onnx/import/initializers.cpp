@@ -1,8 +1,12 @@
 #include "io/onnx/import/initializers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
+
+#include "graph/frozen.hpp"
 
 namespace pullback::onnx {
 namespace {
@@ -29,9 +33,13 @@ bool is_numbered_value(std::string_view name) {
          name.find_first_not_of("0123456789", 4) == std::string_view::npos;
 }
 
+// Beside a NaN, an infinity is the mark of a weight whose training has diverged.
 bool is_mask(const Tensor& value) {
-  const double lowest = value.dtype() == float16 ? -65504 : -1e38;
-  return std::ranges::any_of(value.to_vector<double>(), [&](double x) { return x <= lowest; });
+  const float lowest = value.dtype() == float16 ? -65504.0F : -1e38F;
+  const Tensor single = value.dtype() == float32 ? value : value.cast(float32);
+  const std::span<const float> elements = single.values<float>();
+  return std::ranges::any_of(elements, [&](float x) { return x <= lowest || std::isinf(x); }) &&
+         std::ranges::none_of(elements, [](float x) { return std::isnan(x); });
 }
 
 class Origins {
@@ -64,7 +72,7 @@ class Origins {
     // A name with a dot is derived from a module's, as for the bias of a folded batch norm.
     if (stored.value.size() == 1) return name.find('.') == std::string::npos;
     const auto sources = sources_.find(name);
-    if (!has_signature_ || sources == sources_.end()) return is_mask(stored.value);
+    if (!has_signature_ || sources == sources_.end()) return false;
     bool from_parameter = false;
     for_each_quoted(sources->second, [&](std::string_view /*before*/, std::string_view source) {
       const auto declared = is_parameter_.find(source);
@@ -109,6 +117,16 @@ std::vector<std::string> literal_names(const GraphProto& graph) {
       names.push_back(stored.name);
   }
   return names;
+}
+
+void freeze_masks(Graph& graph, const GraphProto& proto) {
+  std::unordered_set<std::string_view> stated;
+  for (const NamedTensor& stored : proto.initializers) {
+    if (stored.kind) stated.insert(stored.name);
+  }
+  for (const Var parameter : graph.parameters()) {
+    if (!stated.contains(parameter.name()) && is_mask(parameter.value())) make_constant(parameter);
+  }
 }
 
 }  // namespace pullback::onnx

@@ -101,6 +101,7 @@ std::string Import::free_name(const std::string& name) const {
 }
 
 Results fold_imported(const Node& node) {
+  if (node.is("dropout")) return {};  // Of a constant too, it may yet be switched on.
   Results folded = fold_constants(Access::rewrite(node, std::vector<bool>(node.inputs().size())));
   return folded.empty() && has_only_list_settings(node) ? ops::inline_settings(node) : folded;
 }
@@ -162,6 +163,7 @@ Results Scope::add_graph(const GraphProto& graph) {
                                             : import_.graph.constant(own, value));
     if (is_frozen) import_.frozen.push_back(own);
   }
+  for (const ValueInfo& output : graph.outputs) read_.insert(output.name);
   add_nodes(graph.nodes);
   Results outputs;
   for (const ValueInfo& output : graph.outputs) {
@@ -209,9 +211,13 @@ Results Scope::add_function(const FunctionProto& function, const NodeProto& call
   for (std::size_t i = 0; i < function.inputs.size(); ++i) {
     inner.define(function.inputs[i], i < call.inputs.size() ? (*this)[call.inputs[i]] : Var());
   }
+  for (std::size_t i = 0; i < std::min(function.outputs.size(), call.outputs.size()); ++i) {
+    if (is_read(call.outputs[i])) inner.read_.insert(function.outputs[i]);
+  }
   inner.add_nodes(function.nodes);
   Results outputs;
-  for (const std::string& name : function.outputs) outputs.push_back(inner[name]);
+  for (const std::string& name : function.outputs)
+    outputs.push_back(inner.is_read(name) ? inner[name] : Var());
   return outputs;
 }
 
@@ -219,9 +225,10 @@ void Scope::define_outputs(const NodeProto& node, const Results& results) {
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
-    if (i >= results.size() || !results[i].exists())
+    if (i >= results.size() || (!results[i].exists() && is_read(name)))
       fail("its output {}, \"{}\", is not supported.", i, name);
-    define(name, import_.depth == 0 ? with_name(results[i], name) : results[i]);
+    const bool takes_name = import_.depth == 0 && results[i].exists();
+    define(name, takes_name ? with_name(results[i], name) : results[i]);
   }
 }
 
@@ -249,6 +256,7 @@ void Scope::add_node(const NodeProto& node) {
 }
 
 void Scope::add_nodes(const std::vector<NodeProto>& nodes) {
+  for (const NodeProto& node : nodes) read_.merge(names_read(node));
   for (const std::size_t index : conversion_order(nodes)) {
     const NodeProto& node = nodes[index];
     with_context([&] { return fmt::format("{} {}", node.op_type, node_label(node)); },

@@ -1,6 +1,7 @@
 // Converting the nodes of one ONNX graph or function body.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "io/onnx/proto.hpp"
@@ -60,6 +61,8 @@ class Scope {
   Var operator[](const std::string& name) const;
   /// The items of the sequence of that name.
   const Results& sequence(const std::string& name) const;
+  /// Whether a value of this scope is read by a node or a subgraph, or as an output.
+  bool is_read(const std::string& name) const { return read_.contains(name); }
   /// A tensor, or the items of a sequence.
   using Value = std::variant<Var, Results>;
   void define(const std::string& name, Value value);
@@ -82,6 +85,7 @@ class Scope {
   /// Within a function: the attributes of its call.
   const Attributes* arguments_ = nullptr;
   std::unordered_map<std::string, Value> values_;
+  std::set<std::string> read_;
 };
 
 }  // namespace pullback::onnx

@@ -26,7 +26,7 @@ Results convert_batch_normalization(Call& call) {
   const BatchNormOptions options{.epsilon = epsilon_of(call),
                                  .momentum = call.number("momentum", 0.9)};
   const bool training =
-      call.opset() < 14 ? call.wants(1) || call.wants(2) : call.flag("training_mode");
+      call.opset() < 14 ? call.names(1) || call.names(2) : call.flag("training_mode");
   const auto like_input = [&](Var result, std::size_t index) {
     const Var given = call.input(index);
     return cast(result.shape() == given.shape() ? result : reshape(result, given.shape()),
@@ -37,7 +37,11 @@ Results convert_batch_normalization(Call& call) {
         like_input(batch_norm(inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], options), 0)};
   const BatchNormResult result =
       batch_norm_training(inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], options);
-  return {like_input(result.y, 0), like_input(result.mean, 3), like_input(result.variance, 4)};
+  Results results = {like_input(result.y, 0), like_input(result.mean, 3),
+                     like_input(result.variance, 4)};
+  // The saved statistics, which exporters name and nothing reads.
+  if (call.opset() < 14) results.resize(5);
+  return results;
 }
 
 Results convert_layer_normalization(Call& call) {
@@ -46,7 +50,7 @@ Results convert_layer_normalization(Call& call) {
   const Var y =
       cast(layer_norm(in_stash_type(call, x), call.input(1), call.optional_input(2), options),
            x.dtype());
-  if (!call.wants(1) && !call.wants(2)) return {y};
+  if (!call.wants(1) && !call.wants(2)) return {y, Var(), Var()};
   Ints axes = all_axes(x.rank());
   axes.erase(axes.begin(), axes.begin() + options.axis);
   const MomentsResult statistics = moments(widened(in_stash_type(call, x)), {axes, true});

@@ -103,7 +103,7 @@ Var column_major_positions(Var positions, const Shape& extents) {
 Results convert_max_pool(Call& call) {
   const Var x = call.input();
   const bool column_major = call.flag("storage_order");
-  if (!call.wants(1)) return {cast(max_pool(x, pool_options(call)), x.dtype())};
+  if (!call.wants(1)) return {cast(max_pool(x, pool_options(call)), x.dtype()), Var()};
   const auto [values, positions] = max_pool_with_indices(x, pool_options(call));
   const Shape extents = spatial_extents(x);
   Shape planes = {x.dim(0), x.dim(1)};

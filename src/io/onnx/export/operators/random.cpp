@@ -54,10 +54,29 @@ Results export_random_categorical(const Call& op) {
   return {argmax(logits - log(-log(unit)), {-1})};
 }
 
+// A dropout that is switched off stays in the model, for whoever trains it next. One that drops is
+// left to its expansion, whose draw its gradient can share. ONNX's ratio is below 1.
+Results export_dropout(const Call& op) {
+  Graph& graph = op.graph();
+  const Var x = op.input();
+  const Tensor rate = Tensor::scalar(op.number("rate")).cast(promote(x.dtype(), float32));
+  if (op.flag("training") || rate.item() == 0 || rate.item() == 1) return {};
+  const auto dropped = [&](Var values) {
+    return op.emit_as(values.type(), "Dropout",
+                      {values, graph.constant(rate), graph.constant(Tensor::scalar(false))},
+                      {{"seed", op.integer("stream")}});
+  };
+  if (op.integers("shared_axes").empty()) return {dropped(x)};
+  Shape shape = x.shape();
+  for (const std::int64_t axis : normalize_axes(op.integers("shared_axes"), x)) shape[axis] = 1;
+  return {x * dropped(full(graph, x.dtype(), shape, 1))};
+}
+
 }  // namespace
 
 Exporters random_exporters() {
   return {
+      {"dropout", export_dropout, floats},
       {"random_categorical", export_random_categorical},
       {"random_exponential", export_random_exponential},
       {"random_normal", export_random_normal},
