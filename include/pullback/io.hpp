@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pullback/graph.hpp"
 
@@ -37,6 +38,10 @@ void save_model(const Graph& graph, const std::filesystem::path& path,
 /// Throws unless `save_model` knows the extension and the directory exists. Call it before long
 /// work.
 void check_model_path(const std::filesystem::path& path);
+
+/// The files that a saved model consists of: `path`, then those that it names for its stored
+/// values, which are not opened.
+std::vector<std::filesystem::path> model_files(const std::filesystem::path& path);
 
 /// The graph that this JSON text describes. It must not name a weights file.
 Graph from_json(std::string_view text, const LoadOptions& options = {});

@@ -71,7 +71,7 @@ struct BenchCommand {
   }
 
   void execute() const {
-    require_apart(trace, model.path, "the model");
+    require_apart_from_model(trace, model.path);
     require_apart(trace, inputs.files);
     const Graph graph = model.load();
     Profile profile;

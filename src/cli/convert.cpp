@@ -2,6 +2,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/inference_mode.hpp"
 #include "cli/outputs.hpp"
 #include "pullback/io.hpp"
 #include "pullback/transform.hpp"
@@ -21,21 +22,20 @@ struct ConvertCommand {
         ->type_name("FILE")
         ->required();
     app.add_flag("--optimize", optimize,
-                 "Simplify for inference, folding batch norms into the weights");
+                 "Switch to inference mode and simplify, folding batch norms into the weights");
     app.add_option("--weights", weights,
                    "Keep the stored values in this file beside a .json or .onnx model")
         ->type_name("FILE");
   }
 
   void execute() const {
-    check_model_output(output);
-    if (!weights.empty()) {
-      require_apart(std::filesystem::path(output).parent_path() / weights, model.path, "the model");
-    }
+    check_model_output(output, model.path, weights);
     Graph graph = model.load();
     if (optimize) {
       model.outputs(graph);
-      graph = about(model.path, [&] { return simplify(graph, {.fold_parameters = true}); });
+      graph = about(model.path, [&] {
+        return simplify(in_inference_mode(graph, false), {.fold_parameters = true});
+      });
     }
     save_model(graph, output, {.weights = weights});
   }

@@ -33,6 +33,7 @@ struct DrawCommand {
 
   void execute() {
     const std::string extension = extension_of(output, {".dot", ".gv", ".svg", ".png", ".pdf"});
+    require_apart_from_model(output, model.path);
     const Graph graph = model.load();
     options.dims = dims.bind(graph.inputs());
     const std::string dot = about(model.path, [&] { return to_dot(graph, options); });

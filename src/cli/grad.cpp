@@ -31,7 +31,7 @@ struct GradCommand {
   }
 
   void execute() const {
-    check_model_output(output);
+    check_model_output(output, model.path);
     Graph graph = model.load();
     const Var y = model.variable(graph, of);
     std::vector<Var> xs;

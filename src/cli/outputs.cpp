@@ -9,37 +9,80 @@
 #include "pullback/io.hpp"
 
 namespace pullback::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string lower_case_extension(const fs::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = std::tolower(c, std::locale::classic());
+  return extension;
+}
+
+bool is_same_file(const fs::path& first, const fs::path& second) {
+  const auto resolved = [](const fs::path& path) {
+    // A path that cannot be resolved comes out empty, and is reported where it is used.
+    std::error_code unreadable;
+    return fs::weakly_canonical(fs::absolute(path, unreadable), unreadable);
+  };
+  return !resolved(first).empty() && resolved(first) == resolved(second);
+}
+
+bool is_there(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable);
+}
+
+bool is_checkpoint(const fs::path& path) {
+  if (lower_case_extension(path) != ".safetensors" || !is_there(path)) return false;
+  Metadata metadata;
+  load_tensors(path, &metadata);
+  return metadata.contains("checkpoint");
+}
+
+}  // namespace
 
 std::string extension_of(const std::string& output, const std::vector<std::string_view>& known) {
-  std::string extension = std::filesystem::path(output).extension().string();
-  for (char& c : extension) c = std::tolower(c, std::locale::classic());
+  std::string extension = lower_case_extension(output);
   if (std::ranges::find(known, extension) != known.end()) return extension;
   throw WrongCall("{} must end in {} or {}.", output,
                   fmt::join(known.begin(), known.end() - 1, ", "), known.back());
 }
 
-void check_model_output(const std::string& output) {
+void check_model_output(const std::string& output, const std::string& source,
+                        const std::string& weights) {
   extension_of(output, {".json", ".safetensors", ".onnx"});
   check_model_path(output);
+  const fs::path beside = weights.empty() ? "" : fs::path(output).parent_path() / weights;
+  if (!is_same_file(output, source)) {
+    require_apart_from_model(output, source);
+    require_apart_from_model(beside, source);
+    return;
+  }
+  for (const fs::path& file : model_files(source)) {
+    if (!is_checkpoint(file)) continue;
+    for (const fs::path& written : {fs::path(output), beside})
+      require_apart(written, file, "the checkpoint, and lose the optimiser's state");
+  }
 }
 
-void require_apart(const std::filesystem::path& output, const std::filesystem::path& file,
-                   std::string_view what) {
-  const auto resolved = [](const std::filesystem::path& path) {
-    // A path that cannot be resolved comes out empty, and is reported where it is used.
-    std::error_code unreadable;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreadable),
-                                             unreadable);
-  };
-  if (resolved(output).empty() || resolved(output) != resolved(file)) return;
-  throw WrongCall("saving {} would overwrite {}. Choose another name.", output.string(), what);
+void require_apart(const fs::path& output, const fs::path& file, std::string_view what) {
+  if (is_same_file(output, file))
+    throw WrongCall("saving {} would overwrite {}. Choose another name.", output.string(), what);
 }
 
-void require_apart(const std::filesystem::path& output, const std::vector<std::string>& arguments) {
+void require_apart(const fs::path& output, const std::vector<std::string>& arguments) {
   for (const std::string& argument : arguments) {
     for (const std::string& file : {argument, argument.substr(argument.find('=') + 1)})
       require_apart(output, file, "the data");
   }
+}
+
+void require_apart_from_model(const fs::path& output, const fs::path& model) {
+  // A new file is none of the model's, and the model is then parsed only once.
+  if (!is_there(output)) return;
+  for (const fs::path& file : model_files(model))
+    require_apart(output, file, file == model ? "the model" : "the weights of " + model.string());
 }
 
 }  // namespace pullback::cli

@@ -11,13 +11,18 @@ namespace pullback::cli {
 /// The extension of `output` in lower case. Unless it is among `known`, the call is wrong.
 std::string extension_of(const std::string& output, const std::vector<std::string_view>& known);
 
-/// Throws unless a model can be saved there.
-void check_model_output(const std::string& output);
+/// Throws unless a model can be saved there, with that file of `weights` if any, at no loss to the
+/// model `source` that the call reads. It may replace `source`, unless that is a checkpoint.
+void check_model_output(const std::string& output, const std::string& source,
+                        const std::string& weights = "");
 
 /// The call is wrong if `output` is `file`, under any name, whether or not that exists yet.
 void require_apart(const std::filesystem::path& output, const std::filesystem::path& file,
                    std::string_view what);
 /// The same for the files of -i or --data.
 void require_apart(const std::filesystem::path& output, const std::vector<std::string>& arguments);
+/// The same for the files that a model consists of.
+void require_apart_from_model(const std::filesystem::path& output,
+                              const std::filesystem::path& model);
 
 }  // namespace pullback::cli

@@ -29,7 +29,7 @@ struct RunCommand {
   void execute() const {
     const std::string extension =
         output.empty() ? "" : extension_of(output, {".safetensors", ".npy"});
-    require_apart(output, model.path, "the model");
+    require_apart_from_model(output, model.path);
     require_apart(output, inputs.files);
     const Graph graph = model.load();
     const std::vector<Var>& outputs = model.outputs(graph);

@@ -6,6 +6,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/inference_mode.hpp"
 #include "cli/interruption.hpp"
 #include "cli/optimizer_arguments.hpp"
 #include "cli/outputs.hpp"
@@ -174,7 +175,7 @@ struct TrainCommand {
       leave_checkpoint(trainer, last);
       return false;
     }
-    save_model(graph, output);
+    save_model(in_inference_mode(graph, true), output);
     if (last.ending == FitEnding::no_improvement) {
       note(fmt::format("Stopped early: the last {} epochs were no better.", options.patience));
     }
@@ -187,7 +188,7 @@ struct TrainCommand {
     require_apart(output, validation_files);
     if (!checkpoint_directory.empty())
       require_apart(output, checkpoint_file(checkpoint_directory), "the checkpoint");
-    check_model_output(output);
+    check_model_output(output, model.path);
   }
 
   // The data of --validate. If that is a share, its rows leave `dataset`.

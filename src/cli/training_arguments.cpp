@@ -19,7 +19,12 @@ std::string usual_loss(const Graph& graph, const Columns& data) {
   if (target == data.end()) {
     throw WrongCall("--loss is required: cross-entropy, mse, or a variable of the model.");
   }
-  return is_floating(target->values.dtype()) ? "mse" : "cross-entropy";
+  if (is_floating(target->values.dtype())) {
+    throw WrongCall(
+        "--loss is required for a floating-point target: mse or mae for a regression, "
+        "cross-entropy or binary-cross-entropy for a classifier.");
+  }
+  return "cross-entropy";
 }
 
 }  // namespace

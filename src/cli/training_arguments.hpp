@@ -18,8 +18,8 @@ struct LossArgument {
   std::string name;
 
   void declare(CLI::App& app);
-  /// Without the option: the variable `loss`, or else a first output that is a scalar, or else the
-  /// standard loss that suits the `target` among the data.
+  /// Without the option: the variable `loss`, or else a first output that is a scalar, or else
+  /// cross-entropy if the `target` among the data is not floating-point.
   Loss choose(const ModelArgument& model, const Graph& graph, const Columns& data = {}) const;
 };
 

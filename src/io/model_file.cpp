@@ -2,6 +2,7 @@
 #include "io/model_file.hpp"
 
 #include <array>
+#include <set>
 
 #include "io/file.hpp"
 #include "io/graph_json.hpp"
@@ -43,6 +44,12 @@ Graph load_json_model(const fs::path& path, const LoadOptions& options) {
   return read_graph(document.root, &weights.tensors, options);
 }
 
+std::set<std::string> json_weights_files(const fs::path& path) {
+  const JsonDocument document = parse_json(read_file(path).bytes);
+  const std::optional<std::string> name = read_preamble(document.root);
+  return name ? std::set{*name} : std::set<std::string>();
+}
+
 void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
   if (options.weights.empty()) {
     AtomicFile model(path);
@@ -80,6 +87,10 @@ Graph load_onnx_model(const fs::path& path, const LoadOptions& options) {
   return onnx::import_model(model, options);
 }
 
+std::set<std::string> onnx_weights_files(const fs::path& path) {
+  return onnx::survey_tensors(read_file(path).bytes);
+}
+
 void save_onnx_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
   const onnx::ModelProto proto = onnx::export_model(graph);
   if (options.weights.empty()) {
@@ -103,12 +114,14 @@ struct Spelling {
   std::string_view extension;
   Graph (*load)(const fs::path&, const LoadOptions&);
   void (*save)(const Graph&, const fs::path&, const SaveOptions&);
+  /// Null if a model is always one file.
+  std::set<std::string> (*weights_files)(const fs::path&);
 };
 
 constexpr std::array spellings = {
-    Spelling{".json", load_json_model, save_json_model},
-    Spelling{".safetensors", load_safetensors_model, save_safetensors_model},
-    Spelling{".onnx", load_onnx_model, save_onnx_model}};
+    Spelling{".json", load_json_model, save_json_model, json_weights_files},
+    Spelling{".safetensors", load_safetensors_model, save_safetensors_model, nullptr},
+    Spelling{".onnx", load_onnx_model, save_onnx_model, onnx_weights_files}};
 
 const Spelling& spelling_of(const fs::path& path) {
   std::vector<std::string> known;
@@ -149,6 +162,16 @@ void check_model_path(const std::filesystem::path& path) {
   io::with_path(path, [&] {
     io::spelling_of(path);
     io::writable_target(path);
+  });
+}
+
+std::vector<std::filesystem::path> model_files(const std::filesystem::path& path) {
+  return io::with_path(path, [&] {
+    std::vector<std::filesystem::path> files = {path};
+    if (const auto named = io::spelling_of(path).weights_files) {
+      for (const std::string& name : named(path)) files.push_back(io::file_beside(path, name));
+    }
+    return files;
   });
 }
 

@@ -50,6 +50,37 @@ TEST_CASE_METHOD(Workspace, "no call overwrites what it reads with something els
   CHECK(load_tensor(path("Y.NPY")).shape() == Ints{4, 1});
 }
 
+TEST_CASE_METHOD(Workspace, "a model's weights file is overwritten only together with the model") {
+  Graph graph = load_model(path("line.json"));
+  graph.set_outputs({graph["y"] * graph.parameter("wide", Tensor(float32, {300}))});
+  for (const std::string model : {"m.json", "m.onnx"}) {
+    save_model(graph, path(model), {.weights = "w.safetensors"});
+    CHECK(model_files(path(model)) == std::vector{path(model), canonical(path("w.safetensors"))});
+    const std::string before = read("w.safetensors");
+    for (const std::string& call :
+         {"run " + model + " -i x=x.npy -o", "grad " + model + " --of y --wrt x -o",
+          "train " + model + " --data x=x.npy --loss y -o", "bench " + model + " --trace",
+          "convert " + model, "convert " + model + " o.json --optimize --weights"}) {
+      CHECK_THAT(wrong_call(call + " w.safetensors"),
+                 mentions("would overwrite the weights of " + model));
+    }
+    CHECK(read("w.safetensors") == before);
+    pullback("convert " + model + " ./" + model + " --optimize --weights w.safetensors");
+    CHECK(load_model(path(model))["wide"].value() == graph["wide"].value());
+  }
+  CHECK(model_files(path("line.json")) == std::vector{path("line.json")});
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "a model is saved over the one that was read, but not over a checkpoint") {
+  pullback("train line.json --data x=x.npy --loss y --checkpoint run -o m.safetensors");
+  pullback("convert m.safetensors m.safetensors");
+  const std::string file = " run/checkpoint.safetensors";
+  for (const std::string& call : {"convert" + file, "grad" + file + " --of y --wrt x -o",
+                                  "train" + file + " --data x=x.npy --loss y -o"})
+    CHECK_THAT(wrong_call(call + file), mentions("would overwrite the checkpoint"));
+}
+
 TEST_CASE_METHOD(Workspace, "a model that cannot be read is a failure that names its file") {
   write("cut.json", read("line.json").substr(0, 100));
   CHECK_THAT(failure("summary cut.json"), mentions("cut.json"));

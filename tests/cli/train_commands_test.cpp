@@ -5,12 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/workspace.hpp"
+#include "train/small_network.hpp"
 
 using namespace pullback;
 
 namespace {
 
-const std::string line_data = " --data x=x.npy --data target=y.npy ";
+const std::string line_data = " --data x=x.npy --data target=y.npy --loss mse ";
 const std::string train_line = "train line.json -o out.json" + line_data;
 
 // An IDX file of random bytes below `limit`.
@@ -26,7 +27,7 @@ std::string idx_bytes(const Ints& shape, double limit) {
 }  // namespace
 
 TEST_CASE_METHOD(Workspace, "train finds the line, and saves the model without the loss") {
-  pullback(train_line + "--loss mse --optimizer sgd --lr 0.2 --momentum 0.8 --steps 200");
+  pullback(train_line + "--optimizer sgd --lr 0.2 --momentum 0.8 --steps 200");
   const Graph trained = load_model(path("out.json"));
   CHECK(trained["w"].value().values<float>()[0] == Approx(2));
   CHECK(trained["w"].value().values<float>()[1] == Approx(-3));
@@ -122,7 +123,7 @@ TEST_CASE_METHOD(Workspace, "piped progress is plain lines, and validation agree
 TEST_CASE_METHOD(Workspace, "progress on a terminal is a bar that is redrawn") {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
   REQUIRE((terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0));
-  pullback(train_line + "--loss mse --batch 1 2>" + ptsname(terminal));
+  pullback(train_line + "--batch 1 2>" + ptsname(terminal));
   std::string screen(4096, '\0');
   const bool has_text = ::read(terminal, screen.data(), screen.size()) > 0;
   close(terminal);
@@ -136,16 +137,21 @@ TEST_CASE_METHOD(Workspace, "a run that cannot work says why, and leaves the old
   save_tensor(Tensor(float32, {3}), path("short.npy"));
   save_tensor(Tensor::full(float32, {4}, NAN), path("nan.npy"));
   const std::string train_x = "train line.json -o out.json --data x=x.npy ";
-  CHECK_THAT(failure(train_x + "--data target=short.npy"),
+  CHECK_THAT(failure(train_x + "--loss mse --data target=short.npy"),
              mentions("short.npy (\"target\") has 3 rows, but x.npy (\"x\") has 4"));
-  CHECK_THAT(failure(train_x + "--data target=nan.npy"),
+  CHECK_THAT(failure(train_x + "--loss mse --data target=nan.npy"),
              mentions("step 1: the loss is NaN") && mentions("of nan.npy"));
   CHECK_THAT(failure(train_x + "--loss mse"), mentions("no data for the input \"target\""));
-  CHECK_THAT(failure(train_line + "--loss hinge"), mentions("mse, mae or a variable"));
+  CHECK_THAT(failure(train_x + "--data target=y.npy --loss hinge"),
+             mentions("mse, mae or a variable"));
   CHECK_THAT(failure(train_line + "--freeze 'conv*'"), mentions("matches no parameter"));
   CHECK_THAT(failure("train line.json -o absent/out.json" + line_data),
              mentions("absent") && !mentions("epoch"));
   CHECK_THAT(wrong_call(train_x), mentions("--loss is required"));
+  for (const std::string& call : {train_x, std::string("eval line.json --data x=x.npy ")}) {
+    CHECK_THAT(wrong_call(call + "--data target=y.npy"),
+               mentions("--loss is required for a floating-point target"));
+  }
   CHECK_THAT(wrong_call(train_line + "--epochs 1 --steps 1"), mentions("--steps"));
   CHECK_THAT(wrong_call(train_line + "--batch 0"), mentions("at least 1"));
   CHECK_THAT(wrong_call(train_line + "--lr=-1"), mentions("learning_rate is -1"));
@@ -219,12 +225,47 @@ TEST_CASE_METHOD(Workspace, "train validates on a share of the last rows, and tr
   const Tensor x = load_tensor(path("x.npy")), y = load_tensor(path("y.npy"));
   save_tensors({{"x", x.rows(0, 3)}, {"target", y.rows(0, 3)}}, path("first.safetensors"));
   save_tensors({{"x", x.rows(3, 4)}, {"target", y.rows(3, 4)}}, path("last.safetensors"));
-  const std::string call =
-      "train line.json --data x=x.npy --data target=y.npy -o a.json --validate ";
-  CHECK(pullback(call + "0.25").out ==
-        pullback("train line.json --data first.safetensors --validate last.safetensors -o b.json")
-            .out);
+  const std::string call = "train line.json" + line_data + "-o a.json --validate ";
+  CHECK(pullback(call + "0.25").out == pullback("train line.json --data first.safetensors "
+                                                "--validate last.safetensors --loss mse -o b.json")
+                                           .out);
   CHECK(read("a.json") == read("b.json"));
   CHECK_THAT(failure(call + "0.01"), mentions("none of the 4 rows to validate on"));
   CHECK_THAT(wrong_call(call + "20"), mentions("between 0 and 1"));
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "train saves for inference in each spelling, and later training is as before") {
+  save_model(for_training(noisy_classifier(8, 0.25)), path("net.json"));
+  save_tensors(random_examples(16), path("rows.safetensors"));
+  const std::string data = " --data rows.safetensors --lr 0.1 -o ";
+  for (const std::string name : {"out.json", "out.safetensors", "out.onnx"}) {
+    INFO(name);
+    pullback("train net.json" + data + name);
+    const Graph saved = load_model(path(name));
+    CHECK(to_json(saved) == to_json(for_inference(saved)));
+    CHECK_THAT(to_json(for_training(saved)),
+               mentions(R"("rate": 0.25)") && mentions(R"("training": true)"));
+    pullback("train " + name + data + "again.json");
+    CHECK(load_model(path("again.json"))["mean"].value() != saved["mean"].value());
+  }
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "convert --optimize leaves training mode, unless gradients were taken") {
+  const Graph graph = noisy_classifier();
+  Graph training = for_training(graph);
+  save_model(training, path("net.json"));
+  const Tensor x = random_examples(5).at("x");
+  pullback("convert net.json fast.json --optimize");
+  CHECK_THAT(read("fast.json"), !mentions("\"batch_norm\""));
+  const Graph fast = load_model(path("fast.json"));
+  CHECK(testing::difference(testing::run(fast.outputs()[0], {{fast["x"], x}}),
+                            testing::run(graph.outputs()[0], {{graph["x"], x}}), 1e-5)
+            .empty());
+
+  training.set_outputs({grad(training.outputs()[0], training["w"])});
+  save_model(training, path("gradient.json"));
+  CHECK_THAT(pullback("convert gradient.json fast.json --optimize").err,
+             mentions("stays in training mode"));
 }

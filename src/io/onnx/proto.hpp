@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -100,6 +101,10 @@ struct ModelProto {
 /// Decodes a model, with copies of its tensors. External data is looked for beside `path`, and is
 /// refused without one. A function's overload becomes part of its name: "name:overload".
 ModelProto read_model(std::string_view bytes, const std::filesystem::path& path = {});
+
+/// Checks the total size of a model's tensors without reading them, and gives the locations of its
+/// external data.
+std::set<std::string> survey_tensors(std::string_view bytes);
 
 /// Smaller initialisers always stay in the model, where shape inference can read them.
 inline constexpr std::size_t least_external_bytes = 1024;

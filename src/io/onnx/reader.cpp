@@ -207,19 +207,29 @@ class ModelReader {
 };
 // NOLINTEND(misc-no-recursion)
 
-}  // namespace
-
-ModelProto read_model(std::string_view bytes, const std::filesystem::path& path) {
+ModelProto decoded_model(std::string_view bytes, TensorReader tensors) {
   try {
-    // Sparse and external tensors can be far larger than the file, so all are measured first.
-    io::SizeTally tensors;
-    ModelReader(TensorReader(tensors)).model(bytes);
-    return ModelReader(TensorReader(path)).model(bytes);
+    return ModelReader(std::move(tensors)).model(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
     fail("this is not an ONNX model, or it is cut short.");
   } catch (const protozero::exception&) {
     fail("this is not an ONNX model, or it is damaged.");
   }
+}
+
+}  // namespace
+
+std::set<std::string> survey_tensors(std::string_view bytes) {
+  io::SizeTally total;
+  std::set<std::string> locations;
+  decoded_model(bytes, TensorReader(total, locations));
+  return locations;
+}
+
+ModelProto read_model(std::string_view bytes, const std::filesystem::path& path) {
+  // Sparse and external tensors can be far larger than the file, so all are measured first.
+  survey_tensors(bytes);
+  return decoded_model(bytes, TensorReader(path));
 }
 
 }  // namespace pullback::onnx

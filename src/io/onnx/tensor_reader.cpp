@@ -116,6 +116,8 @@ Tensor TensorReader::measured(DType dtype, const Ints& shape) {
 
 NamedTensor TensorReader::dense(std::string_view bytes) {
   const TensorFields tensor = read_tensor_fields(Message(bytes));
+  if (locations_ != nullptr && tensor.is_external && tensor.external.contains("location"))
+    locations_->emplace(tensor.external.at("location"));
   NamedTensor named = named_tensor(tensor.name, [&] {
     const io::RawLayout layout{to_dtype(tensor.element_type), tensor.shape};
     if (total_ != nullptr) return measured(layout.dtype, layout.shape);

@@ -1,6 +1,8 @@
 // Tensors in each of ONNX's encodings: raw, typed lists, external and sparse.
 #pragma once
 
+#include <set>
+
 #include "io/file.hpp"
 #include "io/onnx/proto.hpp"
 #include "io/size_tally.hpp"
@@ -11,8 +13,10 @@ class TensorReader {
  public:
   /// `model` is the model's file, or empty if it has none.
   explicit TensorReader(std::filesystem::path model) : model_(std::move(model)) {}
-  /// A reader that only adds up the sizes of the tensors, and gives empty ones.
-  explicit TensorReader(io::SizeTally& total) : total_(&total) {}
+  /// A reader that only adds up the sizes of the tensors and notes their files. It gives empty
+  /// ones.
+  TensorReader(io::SizeTally& total, std::set<std::string>& locations)
+      : total_(&total), locations_(&locations) {}
 
   /// From the bytes of a TensorProto, and of a SparseTensorProto.
   NamedTensor dense(std::string_view bytes);
@@ -26,6 +30,7 @@ class TensorReader {
 
   std::filesystem::path model_;
   io::SizeTally* total_ = nullptr;
+  std::set<std::string>* locations_ = nullptr;
   std::map<std::filesystem::path, io::FileBytes> files_;
 };
 
