@@ -22,7 +22,10 @@ bool solve_extent(const Dim& declared, const Dim& given, Bindings& bindings) {
   const Dim offset = declared.substitute({{unknown[0], 1}});
   const Dim slope = declared.substitute({{unknown[0], 2}}) - offset;
   if (slope == 0 || declared != slope * (symbol - 1) + offset) return false;
-  bindings[unknown[0]] = max((given - at(0)) / (at(1) - at(0)), 0);
+  // With m = 0, n*m says nothing about n.
+  const Dim bound_slope = at(1) - at(0);
+  if (bound_slope == 0) return false;
+  bindings[unknown[0]] = max((given - at(0)) / bound_slope, 0);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <functional>
+#include <string_view>
 
-#include "core/philox.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback {
@@ -15,7 +16,7 @@ std::size_t operand_hash(Var variable) {
   if (!is_constant_operand(variable)) return std::hash<Var>()(variable);
   const Tensor& value = variable.value();
   constexpr std::size_t hashed_bytes = 512;
-  return stream_of(
+  return std::hash<std::string_view>()(
       {static_cast<const char*>(value.data()), std::min(value.byte_size(), hashed_bytes)});
 }
 
@@ -27,7 +28,7 @@ std::size_t node_hash(const Node& node) {
   std::size_t hash = std::hash<const OpDef*>()(&node.op());
   const auto mix = [&](std::size_t part) { hash = hash * 0x9E3779B97F4A7C15U + part; };
   for (const Var input : node.inputs()) mix(operand_hash(input));
-  for (const Attr& attr : Access::data(node).attrs) mix(stream_of(to_string(attr)));
+  for (const Attr& attr : Access::data(node).attrs) mix(std::hash<std::string>()(to_string(attr)));
   return hash;
 }
 

@@ -40,7 +40,7 @@ Plan Interpreter::prepare(const Signature& signature) try {
 }
 
 Tensor Interpreter::run(Var output, const Feeds& feeds) try {
-  return run({output}, feeds).front();
+  return std::move(run({output}, feeds).front());
 } catch (...) {
   rethrow_to_user();
 }
@@ -66,10 +66,12 @@ std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feed
 
   for (const Var input : inputs) require_input(impl_->graph->self, input);
   const Signature signature{inputs, bind_dims(feeds), outputs, updates};
-  Impl::CachedPlan entry{signature, {}, prepare(signature)};
+  // A list of its own, since nothing may fail once the run has stored its updates.
+  std::list<Impl::CachedPlan> added;
+  Impl::CachedPlan& entry = added.emplace_back(Impl::CachedPlan{signature, {}, prepare(signature)});
   for (const Tensor& value : values) entry.shapes.push_back(value.shape());
   std::vector<Tensor> results = entry.plan.run(values);
-  plans.push_front(std::move(entry));
+  plans.splice(plans.begin(), added);
   if (plans.size() > impl_->options.cached_plans) plans.pop_back();
   return results;
 } catch (...) {

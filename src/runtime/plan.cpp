@@ -60,9 +60,10 @@ bool overlap(const Tensor& a, const Tensor& b) {
 }
 
 // A tensor that has been moved from has the shape of a scalar, but no element.
+bool is_moved_from(const Tensor& tensor) { return tensor.rank() == 0 && tensor.size() == 0; }
+
 bool has_type(const Tensor& tensor, const Segment::Output& type) {
-  if (tensor.rank() == 0 && tensor.size() == 0) return false;
-  return tensor.dtype() == type.dtype && tensor.shape() == type.shape;
+  return !is_moved_from(tensor) && tensor.dtype() == type.dtype && tensor.shape() == type.shape;
 }
 
 // Folding these again for each plan would repeat the work and the memory of packing them. Shapes
@@ -83,6 +84,8 @@ void require_input(const Graph& graph, Var variable) {
 }
 
 void require_feed_dtype(Var input, const Tensor& value) {
+  if (is_moved_from(value))
+    fail("the input \"{}\" is fed a tensor that has been moved from.", input.name());
   if (value.dtype() != input.dtype()) {
     fail("the input \"{}\" is {}, but it is fed {}{}. Cast the tensor to {}.", input.name(), input,
          value.dtype(), value.shape(), input.dtype());
@@ -113,9 +116,10 @@ std::vector<Update> Plan::Impl::all_updates() const {
     if (!targets.insert(target).second) fail("\"{}\" is updated twice.", target.name());
     roots.push_back(next);
   }
-  for (const Var state : updated_state(graph->self, roots)) {
-    if (!targets.contains(state)) updates.push_back({state, graph->self.update(state)});
-  }
+  // A declared update that is overridden reads nothing.
+  const auto is_overridden = [&](Var state) { return targets.contains(state); };
+  for (const Var state : updated_state(graph->self, roots, is_overridden))
+    updates.push_back({state, graph->self.update(state)});
   std::erase_if(updates, [](const Update& update) { return update.target == update.next; });
   return updates;
 }
@@ -194,7 +198,7 @@ bool Plan::Impl::is_outdated() const {
   return revision_ != graph->revision || constants_version_ != detail::version_of(named_constants_);
 }
 
-void Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
+std::vector<Tensor> Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
   if (inputs.size() != input_shapes_.size()) {
     fail("the plan takes {} inputs, but {} were given.", input_shapes_.size(), inputs.size());
   }
@@ -206,7 +210,6 @@ void Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
           "it.",
           input_shapes_[i], signature.inputs[i].name(), inputs[i].shape());
     }
-    input_pointers_[i] = inputs[i].data();
   }
   for (std::size_t i = 0; i < stored_.size(); ++i) {
     // A value that may be overwritten first parts from the copies that others hold.
@@ -214,6 +217,19 @@ void Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
     input_pointers_[inputs.size() + i] =
         stored_[i].is_updated ? value.mutable_data() : value.data();
   }
+  // A feed that still lies in such a value is that very tensor, or borrows from it.
+  std::vector<Tensor> copies;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& feed = inputs[i];
+    input_pointers_[i] = feed.data();
+    const auto overwrites_feed = [&](const Stored& stored) {
+      return stored.is_updated && overlap(feed, stored.storage->value);
+    };
+    if (std::ranges::none_of(stored_, overwrites_feed)) continue;
+    copies.push_back(Tensor::borrow(feed.dtype(), feed.shape(), feed.data()).owned());
+    input_pointers_[i] = copies.back().data();
+  }
+  return copies;
 }
 
 void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> inputs,
@@ -266,7 +282,7 @@ void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) 
   }
   const DefaultFloatMode float_mode;
   if (is_outdated()) build();
-  take_inputs(inputs);
+  const std::vector<Tensor> copied_feeds = take_inputs(inputs);
 
   const ThreadLimit limit(options.threads);
   const Program::Ending ending = program->start(input_pointers_.data());

@@ -25,7 +25,8 @@ struct Plan::Impl {
   void build();
   bool is_outdated() const;
   std::vector<Update> all_updates() const;
-  void take_inputs(std::span<const Tensor> inputs);
+  /// Returns the copies that stand in for some of the feeds, which must outlast the run.
+  std::vector<Tensor> take_inputs(std::span<const Tensor> inputs);
   void take_outputs(const Segment& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
   std::uint64_t revision_ = 0;
@@ -44,7 +45,7 @@ struct Plan::Impl {
 /// Throws unless `variable` is an input of the graph.
 void require_input(const Graph& graph, Var variable);
 
-/// Throws unless the value has the input's dtype.
+/// Throws unless the value has the input's dtype, and has not been moved from.
 void require_feed_dtype(Var input, const Tensor& value);
 
 }  // namespace pullback

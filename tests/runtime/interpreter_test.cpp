@@ -160,3 +160,24 @@ TEST_CASE("a result that is moved out of the outputs is not written to again") {
   CHECK(kept == std::vector{tensor({}, {2}), tensor({2}, {-1, -1}), tensor({}, {4}),
                             tensor({2}, {-2, -2})});
 }
+
+TEST_CASE("a tensor that has been moved from cannot be fed") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {});
+  Plan plan = Interpreter(graph).prepare({{x}, {}, {x + 1}});
+  std::vector<Tensor> feeds = {tensor({}, {3})};
+  const Tensor taken = std::move(feeds.front());
+  CHECK_THROWS_WITH(plan.run(feeds), mentions("moved from"));
+  CHECK_THROWS_WITH(run(x + 1, {{x, feeds.front()}}), mentions("moved from"));
+}
+
+TEST_CASE("a product of symbols may be zero, which leaves its other factor open") {
+  Graph graph;
+  const Var a = graph.input("a", float32, {"m"});
+  const Var b = graph.input("b", float32, {"n*m"});
+  const Var c = graph.input("c", float32, {"n+1"});
+  const Tensor empty = tensor({0}, {});
+  CHECK(numbers(sum(a) + sum(b), {{a, empty}, {b, empty}}) == Numbers{0});
+  CHECK(bind_dims({{a, empty}, {b, empty}, {c, tensor({3}, {1, 2, 3})}}).at("n") == 2);
+  CHECK_THROWS_WITH(bind_dims({{a, empty}, {b, tensor({1}, {1})}}), mentions("makes m = 0"));
+}
