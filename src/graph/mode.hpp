@@ -5,8 +5,13 @@
 
 namespace pullback {
 
-/// What the op's rule makes of the node in that mode; nothing if it stays as it is.
-Results form_in_mode(const Node& node, Mode mode);
+/// Whether the graph, or a body in it, has a node that differentiation made.
+bool holds_gradient(const Graph& graph);
+
+/// What the op's rule makes of the node in that mode; nothing if it stays as it is. A node that was
+/// differentiated may only change if no gradient is left beside it, in the graph that it comes
+/// from.
+Results form_in_mode(const Node& node, Mode mode, bool beside_gradient);
 
 /// Builds a copy of the body in that attribute on these arguments, and returns its results.
 using BodyCall = std::function<Results(std::string_view attr, std::span<const Var> arguments)>;

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cstring>
 
+#include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/thread_pool.hpp"
+#include "graph/build.hpp"
 #include "passes/legalize.hpp"
 #include "passes/rewrite.hpp"
 
@@ -39,11 +42,16 @@ bool is_worth_folding(const Node& node) {
   return budget >= 0 && is_determined(node) && std::ranges::none_of(node.op().attrs, is_body);
 }
 
+Tensor viewed_as(const Tensor& value, Var view) {
+  if (value.dtype() == view.dtype()) return value.reshape(to_ints(view.shape()));
+  Tensor result(view.dtype(), to_ints(view.shape()));
+  if (result.byte_size() != value.byte_size()) fail("a view must have the bytes of its input.");
+  if (result.size() > 0) std::memcpy(result.mutable_data(), value.data(), result.byte_size());
+  return result;
+}
+
 std::vector<Tensor> evaluate(const Node& node) {
-  if (node.op().traits.view) {
-    const Tensor& value = node.input().value();
-    return {value.reshape(to_ints(node.output().shape()))};
-  }
+  if (node.op().traits.view) return {viewed_as(node.input().value(), node.output())};
   std::vector<Tensor> results;
   std::vector<void*> outputs;
   for (const Var output : node.outputs()) {
@@ -57,7 +65,10 @@ std::vector<Tensor> evaluate(const Node& node) {
   }
   // The rest of a program is planned in the middle of a run, which has its threads.
   const ThreadLimit serial(1);
-  Binding binding = Access::binding(node, 1, {}, nullptr);
+  const auto no_compiler = [](const Graph& /*body*/) -> CompiledBody {
+    fail("only a plan can compile a body.");
+  };
+  Binding binding = Access::binding(node, 1, {}, no_compiler);
   const Kernel kernel = bind_kernel(binding);
   kernel({inputs.data(), outputs.data(), allocate_aligned(Access::scratch_bytes(binding)).get()});
   return results;
@@ -68,18 +79,20 @@ std::vector<Tensor> evaluate(const Node& node) {
 Results fold_constants(const Rewrite& node) {
   if (Results known = constants_from_contents(node); !known.empty()) return known;
   if (!is_worth_folding(node)) return {};
+  // As a constant, the gradient of a dropout would no longer keep the model's mode from changing.
+  const bool is_model = Access::data(node.graph()).purpose == detail::Purpose::model;
+  if (is_model && node.op().in_mode && is_gradient_node(node)) return {};
   // The parts come through here in turn. Any that are left may be ops that only a plan can hold.
   if (Results parts = legalize(node); !parts.empty()) {
     const bool folded =
         std::ranges::all_of(parts, [](Var part) { return part.kind() == VarKind::constant; });
-    return folded || Access::data(node.graph()).purpose != detail::Purpose::model ? parts
-                                                                                  : Results();
+    return folded || !is_model ? parts : Results();
   }
   std::vector<Tensor> values;
   try {
     values = evaluate(node);
   } catch (const Error&) {
-    return {};  // The node fails when it runs; in a branch, that may be never.
+    return {};  // It needs a plan, or fails when it runs; in a branch, that may be never.
   }
   Results constants;
   for (const Tensor& value : values) constants.push_back(node.graph().constant(value));

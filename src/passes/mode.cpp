@@ -9,7 +9,9 @@ namespace pullback {
 namespace {
 
 Graph in_mode(const Graph& graph, Mode mode) try {
-  const auto own_form = [mode](const Rewrite& node) { return form_in_mode(node, mode); };
+  const auto own_form = [mode, beside_gradient = holds_gradient(graph)](const Rewrite& node) {
+    return form_in_mode(node, mode, beside_gradient);
+  };
   const Graph switched = rewrite(graph, {own_form}, {.share_storage = true}, graph.variables());
 
   // Drops the nodes that were replaced, whose results have no name of the original.

@@ -78,3 +78,67 @@ TEST_CASE("folding parameters does not open a stopped gradient") {
   CHECK(numbers(grad(folded.outputs()[0], folded["w"]), {{folded["x"], tensor({}, {2})}}) ==
         Numbers{6});
 }
+
+TEST_CASE("the mode can change once no gradient is left in the graph") {
+  Graph graph = normalizing(float32);
+  const Var x = graph["x"];
+  const Var y = graph["y"];
+  SECTION("after a failed hvp") {
+    CHECK_THROWS_WITH(hvp(y, {x}, {graph.constant(tensor({3}, {1, 2, 3}))}), mentions("shape"));
+  }
+  SECTION("after a failed body") {
+    CHECK_THROWS_WITH(
+        cond(
+            sum(x) > 0, [&] { return Vars{grad(y, x)}; }, [&] { return Vars{sum(x)}; }),
+        mentions("must agree"));
+  }
+  SECTION("after subgraph") {
+    grad(y, x);
+    graph = subgraph(graph, {x}, {y});
+  }
+  SECTION("after simplify") {
+    grad(y, x);
+    graph = simplify(graph);
+  }
+  check_training_step(for_training(graph));
+}
+
+TEST_CASE("a gradient keeps the mode from changing when it is in a body, or of constants alone") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {4});
+  const Var y = dropout(x);
+  const auto in_branch = [&](const std::function<Var()>& build) {
+    return cond(sum(x) > 0, [&] { return Vars{build()}; }, [&] { return Vars{x}; })[0];
+  };
+  SECTION("of constants") { graph.set_outputs({y, grad(y, x)}); }
+  SECTION("in a body") {
+    graph.set_outputs({y, in_branch([&] { return grad(y * x, x); })});
+  }
+  SECTION("in a body with its dropout") {
+    graph.set_outputs({in_branch([&] { return grad(dropout(x) * x, x); })});
+  }
+  CHECK_THROWS_WITH(for_training(graph), mentions("its gradient has been taken already"));
+  CHECK_THROWS_WITH(for_training(simplify(graph)), mentions("its gradient has been taken already"));
+}
+
+TEST_CASE("state that only an overridden update reads stays as it is") {
+  Graph graph;
+  const Var s = graph.state("s", tensor({}, {1}));
+  const Var t = graph.state("t", tensor({}, {1}));
+  graph.set_update(t, t + 1);
+  graph.set_update(s, s + t);
+  Interpreter(graph).run({s}, {}, {{s, s * 5}});
+  CHECK(s.value().item() == 5);
+  CHECK(t.value().item() == 1);
+}
+
+TEST_CASE("a feed that lies in a stored value is read as it was before the update") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {2});
+  const Var a = graph.state("a", tensor({2}, {1, 2}));
+  Plan plan = Interpreter(graph).prepare({{x}, {}, {x}, {{a, a + 1}}});
+  CHECK(plan.run(std::span(&a.value(), 1))[0] == tensor({2}, {1, 2}));
+  CHECK(plan.run(std::vector{Tensor::borrow(float32, {2}, a.value().data())})[0] ==
+        tensor({2}, {2, 3}));
+  CHECK(a.value() == tensor({2}, {3, 4}));
+}
