@@ -1,5 +1,4 @@
 #include "graph/mode.hpp"
-#include "graph/random.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/loop_state.hpp"
 #include "ops/support/op.hpp"
@@ -19,17 +18,17 @@ ScanResult trace_scan(Graph& graph, const Vars& carry, const Vars& sequences,
     slices.push_back(
         tracer.argument(sequence.dtype(), ops::subshape(sequence.shape(), 1, sequence.rank())));
   }
+  std::optional<ops::TripKeys> keys;
+  if (draws_anew) keys.emplace(graph);
   ScanResult body = step(state, slices);
   if (body.carry.size() != carry.size())
     fail("scan: the step gives a carry of {} variables for one of {}.", body.carry.size(),
          carry.size());
-  const bool keyed =
-      draws_anew &&
-      ops::carry_random_key(tracer, ops::joined({body.carry, body.outputs}), state, body.carry);
+  if (keys) keys->carry(tracer, ops::joined({body.carry, body.outputs}), state, body.carry);
   const Closure closure =
       tracer.close({{ops::joined({state, slices}), ops::joined({body.carry, body.outputs})}});
 
-  const Vars key = keyed ? Vars{random_key(graph)} : Vars();
+  const Vars key = keys ? keys->first() : Vars();
   const Vars all = graph.apply("scan", ops::joined({carry, key, sequences, closure.captures}),
                                {{"body", closure.bodies[0]},
                                 {"carries", state.size()},

@@ -1,7 +1,6 @@
 #include <limits>
 
 #include "graph/mode.hpp"
-#include "graph/random.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/loop_state.hpp"
 #include "ops/support/op.hpp"
@@ -15,15 +14,15 @@ Vars while_loop(const Vars& state, const std::function<Var(const Vars&)>& condit
   Transaction transaction(graph);
   Tracer tracer(graph);
   Vars arguments = ops::arguments_like(tracer, state);
+  ops::TripKeys keys(graph);
   const Vars test = {condition(arguments)};
   Vars next = body(arguments);
   if (next.size() != state.size())
     fail("while_loop: the body gives {} results for a state of {}.", next.size(), state.size());
-  const bool keyed = ops::carry_random_key(tracer, ops::joined({test, next}), arguments, next);
+  keys.carry(tracer, ops::joined({test, next}), arguments, next);
   const Closure closure = tracer.close({{arguments, test}, {arguments, next}});
 
-  const Vars key = keyed ? Vars{random_key(graph)} : Vars();
-  Vars last = graph.apply("while_loop", ops::joined({state, key, closure.captures}),
+  Vars last = graph.apply("while_loop", ops::joined({state, keys.first(), closure.captures}),
                           {{"condition", closure.bodies[0]},
                            {"body", closure.bodies[1]},
                            {"max_iterations", options.max_iterations}});

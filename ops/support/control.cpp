@@ -7,18 +7,19 @@
 
 namespace pullback::ops {
 
-bool carry_random_key(const Tracer& tracer, const Vars& results, Vars& arguments, Vars& next) {
-  if (results.empty()) return false;
-  Graph& graph = results.front().graph();
-  const Var key = graph.find(random_key_name);
-  if (!tracer.reads(results, key)) return false;
+TripKeys::TripKeys(Graph& graph) : graph_(graph), key_(add_trip_key(graph)) {}
+
+void TripKeys::carry(const Tracer& tracer, const Vars& results, Vars& arguments, Vars& next) {
+  is_carried_ = tracer.reads(results, key_);
+  if (!is_carried_) return;
   // Each level of nesting walks the seeds by a stride of its own, so nested loops do not meet.
-  const auto depth = static_cast<std::uint64_t>(Access::data(graph).open_traces);
+  const auto depth = static_cast<std::uint64_t>(Access::data(graph_).open_traces);
   const std::uint64_t stride = philox(0, 0, depth).first | 1;
-  arguments.push_back(key);
-  next.push_back(key + graph.constant(Tensor::from<std::uint64_t>({2}, {stride, 0})));
-  return true;
+  arguments.push_back(key_);
+  next.push_back(key_ + graph_.constant(Tensor::from<std::uint64_t>({2}, {stride, 0})));
 }
+
+Vars TripKeys::first() const { return is_carried_ ? Vars{key_for_new_draws(graph_)} : Vars(); }
 
 Vars joined(std::initializer_list<std::span<const Var>> lists) {
   Vars all;

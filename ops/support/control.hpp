@@ -13,10 +13,23 @@ using ScanStep = std::function<ScanResult(const Vars& carry, const Vars& slices)
 ScanResult replaying_scan(Graph& graph, const Vars& carry, const Vars& sequences,
                           const ScanStep& step, const ScanOptions& options);
 
-/// If the traced `results` draw random numbers, appends the graph's key to a loop's `arguments` and
-/// a different key to `next`, so that each trip draws anew. The loop's state then needs the key
-/// too.
-bool carry_random_key(const Tracer& tracer, const Vars& results, Vars& arguments, Vars& next);
+/// Makes each trip of a loop draw anew. It is made in the loop's trace, before the body is built.
+class TripKeys {
+ public:
+  explicit TripKeys(Graph& graph);
+
+  /// If the traced `results` draw, appends the key to the loop's `arguments`, and that of the
+  /// next trip to `next`.
+  void carry(const Tracer& tracer, const Vars& results, Vars& arguments, Vars& next);
+
+  /// Once the trace is closed: what to append to the loop's first state.
+  Vars first() const;
+
+ private:
+  Graph& graph_;
+  Var key_;
+  bool is_carried_ = false;
+};
 
 Vars joined(std::initializer_list<std::span<const Var>> lists);
 

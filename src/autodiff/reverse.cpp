@@ -6,6 +6,7 @@
 
 #include "autodiff/differentiable.hpp"
 #include "graph/build.hpp"
+#include "graph/expansion.hpp"
 #include "graph/format.hpp"
 #include "graph/transaction.hpp"
 #include "ops/support/halves.hpp"
@@ -191,7 +192,7 @@ Gradients Backward::differentiate(std::span<const Var> ys, std::span<const Var> 
 Gradients Backward::differentiate_expansion() const {
   const auto first_new = static_cast<std::uint32_t>(Access::data(graph()).variables.size());
   // An expansion's counts, epsilons and partial results need not fit in a half.
-  const Results ys = ops::needs_widening(*this) ? ops::widen_halves(*this) : op().expand(*this);
+  const Results ys = ops::needs_widening(*this) ? ops::widen_halves(*this) : expand_node(*this);
   // A variable that is several of the inputs gets its whole gradient at the first.
   std::vector<Var> xs;
   std::vector<std::size_t> positions;

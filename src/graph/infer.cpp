@@ -3,6 +3,7 @@
 
 #include "core/float_mode.hpp"
 #include "graph/build.hpp"
+#include "graph/expansion.hpp"
 #include "graph/format.hpp"
 #include "graph/random.hpp"
 #include "graph/schema.hpp"
@@ -35,7 +36,7 @@ Types infer_by_expansion(GraphData& graph, const Inference& node) {
   {
     const Transaction trial(graph.self);
     const Override plain(graph.interceptor, nullptr);
-    for (const Var result : node.op().expand(node)) types.push_back(result.type());
+    for (const Var result : expand_node(node)) types.push_back(result.type());
   }
   // Symbols that went with the expansion become the node's own.
   const auto is_known = [&](const Dim& dim) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/build.hpp"
+#include "graph/expansion.hpp"
 #include "graph/format.hpp"
 #include "graph/schema.hpp"
 
@@ -13,6 +15,8 @@ bool is_switched_off(const detail::NodeData& node) {
   const auto training = std::ranges::find(schema, "training", &AttrSpec::name);
   return training != schema.end() && node.attrs[training - schema.begin()] == Attr(false);
 }
+
+std::string trip_key_name(int depth) { return fmt::format("{}/trip{}", random_key_name, depth); }
 
 }  // namespace
 
@@ -31,14 +35,36 @@ Var random_key(Graph& graph) {
   return key;
 }
 
+Var add_trip_key(Graph& graph) {
+  GraphData& data = Access::data(graph);
+  const Var key =
+      add_variable(data, {trip_key_name(data.open_traces), VarKind::input, {uint64, Shape{2}}});
+  // Otherwise it would outlast the trace, as an input that the user had declared.
+  Access::data(key).name_is_generated = true;
+  return key;
+}
+
+Var key_for_new_draws(Graph& graph) {
+  for (int depth = Access::data(graph).open_traces; depth > 0; --depth) {
+    if (const Var key = graph.find(trip_key_name(depth)); key.exists()) return key;
+  }
+  return random_key(graph);
+}
+
 void complete_random_node(Graph& graph, detail::NodeData& node) {
   const OpDef& op = *node.op;
   Attr& stream = node.attrs[attr_index(op.attrs, "stream")];
+  const bool draws = !is_switched_off(node);
+  const bool lacks_key = node.inputs.size() < op.inputs.size();
+  if (draws && (lacks_key || stream.is_absent()) && is_expanding(graph)) {
+    fail(
+        "in an expansion it must be given a key and a stream, or runs and gradients would not draw "
+        "as they should. Give the op that expands traits.random, and pass on its key and stream.");
+  }
   if (stream.is_absent()) stream = Access::data(graph).next_stream;
-  if (node.inputs.size() < op.inputs.size()) {
-    if (is_switched_off(node)) return;
+  if (draws && lacks_key) {
     node.inputs.resize(op.inputs.size());
-    node.inputs.back() = random_key(graph);
+    node.inputs.back() = key_for_new_draws(graph);
   }
 }
 

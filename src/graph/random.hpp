@@ -11,6 +11,14 @@ inline constexpr std::string_view random_key_name = "random/key";
 /// each run that reads it advances the step.
 Var random_key(Graph& graph);
 
+/// In the trace of a loop: adds a stand-in for the key of a trip, which new draws get until the
+/// trace ends. A gradient that repeats a draw from outside the loop goes on reading that draw's
+/// key.
+Var add_trip_key(Graph& graph);
+
+/// The key for a new draw: that of the innermost loop that is being traced, or else the graph's.
+Var key_for_new_draws(Graph& graph);
+
 /// Fills in the absent key and stream of a node whose op has the trait `random`.
 void complete_random_node(Graph& graph, detail::NodeData& node);
 

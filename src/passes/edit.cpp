@@ -164,7 +164,7 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
     copier.map(inputs[i],
                in_shape(arguments[i], substitute(inputs[i].shape(), bindings), inputs[i]));
   for (const Var state : updated_state(source, source.outputs())) {
-    if (state.name() == random_key_name) copier.map(state, random_key(target));
+    if (state.name() == random_key_name) copier.map(state, key_for_new_draws(target));
   }
   std::vector<Var> outputs = copier.copy_with_updates(source.outputs());
   transaction.commit();

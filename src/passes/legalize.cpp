@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/build.hpp"
+#include "graph/expansion.hpp"
 #include "graph/symbols.hpp"
 #include "kernels/fusion/broadcast.hpp"
 #include "ops/support/halves.hpp"
@@ -38,7 +39,7 @@ Results legalize(const Node& node) {
   }
   if (op.kernel || op.loop || op.traits.view) return {};
   if (!op.expand) fail("it has no kernel, and was not lowered to ops that have.");
-  return op.expand(node);
+  return expand_node(node);
 }
 
 Kernel bind_kernel(Binding& node) {

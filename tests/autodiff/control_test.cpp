@@ -106,3 +106,80 @@ TEST_CASE("a body that fails leaves no trace, and its variables do not leak") {
   CHECK(to_string(graph) == before);
   CHECK_THROWS_WITH(exp(x) + exp(x) + leaked, mentions("made inside a body"));
 }
+
+namespace {
+
+// What `build` gives on each of three trips of a scan.
+Var on_each_trip(Var x, const std::function<Var()>& build) {
+  const auto step = [&](const Vars& carry, const Vars&) { return ScanResult{carry, {build()}}; };
+  return scan({x}, {}, step, {.length = 3}).outputs[0];
+}
+
+Tensor row_of(const Tensor& rows, std::int64_t index) {
+  return rows.rows(index, index + 1).reshape({rows.shape().begin() + 1, rows.shape().end()});
+}
+
+}  // namespace
+
+TEST_CASE("a gradient in a loop repeats the draws from outside it, while its own are new") {
+  Graph graph;
+  const Var x = graph.constant(Tensor::full(float32, {64}, 1));
+  const auto scale = [&](const Vars& carry, const Vars&) {
+    return ScanResult{{carry[0] * random_uniform(graph, {64})}};
+  };
+  // Both are linear in x, so at x = 1 they are their own gradients.
+  for (const Var y : {dropout(x, {.training = true}), scan({x}, {}, scale, {2}).carry[0]}) {
+    const Var trips =
+        on_each_trip(x, [&] { return stack({grad(y, x), random_uniform(graph, {64})}); });
+    const std::vector<Tensor> results = Interpreter(graph).run({y, trips});
+    for (const int trip : {0, 1, 2}) {
+      CHECK(row_of(row_of(results[1], trip), 0) == results[0]);
+      CHECK(row_of(row_of(results[1], trip), 1) != row_of(row_of(results[1], (trip + 1) % 3), 1));
+    }
+  }
+}
+
+TEST_CASE("a gradient in an inner loop repeats the draws of the outer loop's trip") {
+  Graph graph;
+  const Var x = graph.constant(Tensor::full(float32, {64}, 1));
+  const Tensor trips = run(on_each_trip(x, [&] {
+    const Var y = dropout(x, {.training = true});
+    return stack({y, mean(on_each_trip(x, [&] { return grad(y, x); }), {0})});
+  }));
+  for (const int trip : {0, 1, 2})
+    CHECK(row_of(row_of(trips, trip), 1) == row_of(row_of(trips, trip), 0));
+  CHECK(row_of(trips, 0) != row_of(trips, 1));
+}
+
+TEST_CASE("each trip of a while loop multiplies by the same Hessian of a random loss") {
+  Graph graph;
+  const Var x = graph.constant(Tensor::full(float32, {64}, 1));
+  const Var y = dropout(x, {.training = true});
+  const Var loss = sum(y * y);
+  const Var twice = while_loop(
+      {x}, [](const Vars& v) { return sum(v[0]) >= 0; },
+      [&](const Vars& v) { return hvp(loss, {x}, v); }, {.max_iterations = 2})[0];
+  // The Hessian is diagonal: 8 where y is 2, and 0 where it is dropped.
+  const std::vector<Tensor> results = Interpreter(graph).run({twice, y * 32});
+  CHECK(results[0] == results[1]);
+}
+
+TEST_CASE("a random graph that is spliced into a loop draws anew on each trip") {
+  Graph noise, graph;
+  noise.set_outputs({random_uniform(noise, {4}).named("noise")});
+  const Tensor trips =
+      run(on_each_trip(from_dim(graph, 0), [&] { return splice(graph, noise, {})[0]; }));
+  CHECK(row_of(trips, 0) != row_of(trips, 1));
+}
+
+TEST_CASE("a custom gradient in a loop names the weight that it has no rule for") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {});
+  const Var gain = graph.parameter("gain", tensor({}, {2}));
+  const Var ys = on_each_trip(x, [&] {
+    return custom_gradient(
+        {x}, [&](const Vars& xs) { return Vars{xs[0] * gain}; },
+        [](const Vars&, const Vars&, const Vars& cotangents) { return cotangents; })[0];
+  });
+  CHECK_THROWS_WITH(grad(ys, gain), mentions("\"gain\", whose gradient is wanted"));
+}

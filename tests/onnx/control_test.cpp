@@ -61,6 +61,20 @@ TEST_CASE("a Loop that stops early has a gradient") {
   }
 }
 
+TEST_CASE("a Loop draws anew on each trip") {
+  Onnx body;
+  body.input("i", {}, int64).input("go", {}, boolean).input("v");
+  body.node("RandomUniformLike", {"v"}, {"drawn"}).output("go").output("v").output("drawn");
+  const Graph graph = Onnx()
+                          .stored("m", tensor({}, {2}, int64))
+                          .stored("x", tensor({}, {0}))
+                          .node("Loop", {"m", "", "x"}, {"y", "all"}, {{"body", body.body()}})
+                          .output("all")
+                          .import();
+  const Numbers draws = numbers(graph["all"]);
+  CHECK(draws.at(0) != draws.at(1));
+}
+
 TEST_CASE("Scan follows its axes and directions, and in opset 8 has a batch") {
   const onnx::Attribute body =
       Onnx().input("s").input("x").node("Add", {"s", "x"}, {"t"}).output("t").output("t").body();

@@ -1,6 +1,6 @@
 // Branches and loops. Each function is called once, to build a body; it may use any variable of the
-// graph. The variables that it makes are gone when the op is built, and only the op's results
-// remain.
+// graph. Parameters, state and named constants that it makes stay in the graph; look them up by
+// name. Its other variables are gone when the op is built.
 #pragma once
 
 #include <functional>

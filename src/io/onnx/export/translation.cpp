@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/expansion.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/export/exporter.hpp"
 #include "ops/support/draws.hpp"
@@ -55,7 +56,7 @@ class Translator {
       if (!results.empty()) return results;
     }
     if (!op.op().expand) fail("ONNX has no operator for it");
-    return ops::needs_widening(op) ? ops::widen_halves(op) : op.op().expand(op);
+    return ops::needs_widening(op) ? ops::widen_halves(op) : expand_node(op);
   }
 
   // ONNX draws anew in each node. Ours draw the same from one stream, as a dropout and its gradient

@@ -70,7 +70,8 @@ class LoopBody {
  public:
   LoopBody(Call& call, const Vars& state) : graph_(call.graph()), state_size_(state.size()) {
     Tracer tracer(graph_);
-    const Vars arguments = ops::arguments_like(tracer, state);
+    Vars arguments = ops::arguments_like(tracer, state);
+    const Var key = add_trip_key(graph_);
     Vars given = arguments;
     const std::vector<ValueInfo>& declared = call.subgraph("body").inputs;
     for (std::size_t i = 0; i < std::min<std::size_t>(2, declared.size()); ++i) {
@@ -81,7 +82,8 @@ class LoopBody {
     may_stop_ = results[0] != given[1] && results[0].type().contents != Shape{1};
     results[0] = as_scalar(results[0]);
     results.insert(results.begin(), arguments[0] + 1);
-    is_random_ = tracer.reads(results, graph_.find(random_key_name));
+    is_random_ = tracer.reads(results, key);
+    if (is_random_) arguments.push_back(key);
     closure_ = tracer.close({{arguments, results}});
   }
 
@@ -91,8 +93,9 @@ class LoopBody {
   bool has_outputs() const { return closure_.bodies[0]->outputs().size() > state_size_; }
 
   ScanResult step(const Vars& state) const {
+    const Vars key = is_random_ ? Vars{key_for_new_draws(graph_)} : Vars();
     const Vars results =
-        inline_body(graph_, *closure_.bodies[0], ops::joined({state, closure_.captures}));
+        inline_body(graph_, *closure_.bodies[0], ops::joined({state, key, closure_.captures}));
     return {vars_between(results, 0, state_size_),
             vars_between(results, state_size_, results.size())};
   }
