@@ -59,6 +59,8 @@ void check_model_output(const std::string& output, const std::string& source,
     require_apart_from_model(beside, source);
     return;
   }
+  // ONNX's external data is raw bytes, whatever its name.
+  if (lower_case_extension(source) == ".onnx") return;
   for (const fs::path& file : model_files(source)) {
     if (!is_checkpoint(file)) continue;
     for (const fs::path& written : {fs::path(output), beside})
