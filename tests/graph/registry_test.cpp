@@ -55,13 +55,19 @@ TEST_CASE("an expansion that draws by itself or adds a variable is refused") {
       "traits.random");
   check_refused(
       "test.weighted", [](Var x) { return x * x.graph().parameter("w", tensor({}, {1})); },
-      "adds the parameter \"w\"");
+      "adds the parameter");
   check_refused(
       "test.stateful", [](Var x) { return x * x.graph().state("s", tensor({}, {1})); },
-      "adds the state \"s\"");
+      "adds the state");
   check_refused(
-      "test.fed", [](Var x) { return x * x.graph().input("i", float32, {}); },
-      "adds the input \"i\"");
+      "test.fed", [](Var x) { return x * x.graph().input("i", float32, {}); }, "adds the input");
+
+  // The variable's name has the scope in which it was made.
+  Graph graph;
+  const Var x = graph.input("x", float32, {2});
+  CHECK_THROWS_WITH(apply_op("test.weighted", {x}), mentions("the parameter \"w\""));
+  CHECK_THROWS_WITH(grad(apply_op("test.weighted_inferred", {x}), x),
+                    mentions("the parameter \"backward/w\""));
 }
 
 TEST_CASE("an expansion may draw by its op's key and stream, and hold a dropout that is off") {
