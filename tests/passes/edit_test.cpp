@@ -99,12 +99,13 @@ TEST_CASE("spliced random ops draw by the target's seed, each in its own stream"
 TEST_CASE("a finite mask stays finite in a narrower dtype") {
   Graph graph;
   const double lowest = std::numeric_limits<double>::lowest();
-  graph.constant("mask", Tensor::from<double>({3}, {lowest, -INFINITY, 0.5}));
+  const double infinity = std::numeric_limits<double>::infinity();
+  graph.constant("mask", Tensor::from<double>({3}, {lowest, -infinity, 0.5}));
   for (const auto& [dtype, largest] : {std::pair(float16, 65504.0),
                                        {bfloat16, 3.3895313892515355e38},
                                        {float32, std::numeric_limits<float>::max()}}) {
     const Graph narrow = with_float_dtype(graph, dtype);
-    CHECK(narrow["mask"].value().to_vector<double>() == Numbers{-largest, -INFINITY, 0.5});
+    CHECK(narrow["mask"].value().to_vector<double>() == Numbers{-largest, -infinity, 0.5});
   }
 }
 
