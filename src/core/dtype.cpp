@@ -56,7 +56,7 @@ std::size_t size_of(DType dtype) {
   return dispatch(dtype, []<class T>() { return sizeof(T); });
 }
 
-std::string_view to_string(DType dtype) { return dtype_names[static_cast<std::size_t>(dtype)]; }
+std::string_view to_string(DType dtype) { return enumerator_name(dtype, dtype_names, "DType"); }
 
 DType parse_dtype(std::string_view name) {
   for (std::size_t i = 0; i < dtype_names.size(); ++i) {

@@ -37,6 +37,15 @@ decltype(auto) with_context(const Place& place, const Body& body) {
   }
 }
 
+/// The name at an enumerator's position. A user's cast can make a value that has none.
+template <class Enum>
+std::string_view enumerator_name(Enum value, std::span<const std::string_view> names,
+                                 std::string_view enumeration) {
+  const auto position = static_cast<std::size_t>(value);
+  if (position >= names.size()) fail("{} is no value of {}.", position, enumeration);
+  return names[position];
+}
+
 /// "a", "a or b", "a, b or c"; `conjunction` is the word before the last item.
 std::string list_in_words(std::span<const std::string> items, std::string_view conjunction = "or");
 

@@ -178,8 +178,9 @@ void refuse_update_in_body(const std::string& state) {
 }
 
 std::string_view to_string(VarKind kind) {
-  constexpr std::array names = {"input", "parameter", "constant", "state", "result"};
-  return names[static_cast<std::size_t>(kind)];
+  constexpr std::array<std::string_view, 5> names = {"input", "parameter", "constant", "state",
+                                                     "result"};
+  return enumerator_name(kind, names, "VarKind");
 }
 
 GraphData::GraphData(std::uint64_t random_seed) : seed(random_seed), self(Access::unowned(*this)) {}

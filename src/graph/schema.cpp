@@ -132,7 +132,7 @@ std::string_view describe(AttrType type) {
       "nothing", "true or false", "an integer",         "a number",          "text",
       "a dtype", "an extent",     "a list of integers", "a list of numbers", "a list of extents",
       "a graph"};
-  return words[static_cast<std::size_t>(type)];
+  return enumerator_name(type, words, "AttrType");
 }
 
 AttrSpec layout_attr() { return {"layout", AttrType::text, "NCHW", {"NCHW", "NHWC"}}; }

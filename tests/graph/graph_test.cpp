@@ -65,6 +65,16 @@ TEST_CASE("every dtype can be declared, moved and cast") {
   }
 }
 
+TEST_CASE("a number that is no enumerator is refused") {
+  const DType stray{13};
+  Graph graph;
+  const Var x = graph.input("x", float32, {2});
+  CHECK_THROWS_WITH(Tensor(stray, {2}), mentions("13 is no value of DType"));
+  CHECK_THROWS_WITH(graph.input("y", stray, {"n"}), mentions("13 is no value of DType"));
+  CHECK_THROWS_WITH(cast(x, stray), mentions("13 is no value of DType"));
+  CHECK_THROWS_WITH(to_string(VarKind{5}), mentions("5 is no value of VarKind"));
+}
+
 TEST_CASE("a call that fails leaves the graph as it was") {
   Graph graph;
   const Var a = graph.input("a", int32, {2, 3});
