@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -49,7 +50,7 @@ struct Type {
 /// "float32[batch, 3]".
 std::string to_string(const Type& type);
 
-/// A cheap handle to a variable, valid while its graph lives. `Var()` stands for none.
+/// A cheap handle to a variable. Once its graph is gone, using it throws. `Var()` stands for none.
 class Var {
  public:
   Var() = default;
@@ -137,6 +138,7 @@ class Node {
   std::size_t choice_index(std::string_view name) const;
   detail::GraphData* graph_ = nullptr;
   std::uint32_t id_ = 0;
+  std::uint32_t serial_ = 0;
 };
 
 /// An op's argument: a variable, or a C++ number. A number takes the dtype of the variables that it
@@ -172,9 +174,12 @@ class [[nodiscard]] NameScope {
   NameScope& operator=(const NameScope&) = delete;
 
  private:
-  detail::GraphData* graph_;
+  std::shared_ptr<detail::GraphData> graph_;
   std::size_t outer_length_;
 };
+
+/// Text by name, which a model or a safetensors file carries beside its tensors.
+using Metadata = std::map<std::string, std::string, std::less<>>;
 
 /// Options of a new `Graph`.
 struct GraphOptions {
@@ -197,6 +202,9 @@ class Graph {
   Graph clone() const;
   /// The seed that it was made with.
   std::uint64_t seed() const;
+  /// Text about the model, such as its labels and its licence. Copies and files keep it.
+  const Metadata& metadata() const;
+  void set_metadata(Metadata metadata);
 
   /// A variable that is fed at each run. Its shape may introduce symbols.
   Var input(std::string_view name, DType dtype, Shape shape);
@@ -227,6 +235,9 @@ class Graph {
   std::vector<Var> variables() const;
   std::vector<Var> variables(VarKind kind) const;
   std::vector<Var> inputs() const { return variables(VarKind::input); }
+  /// The stored variables that a run may feed, in place of their values. An ONNX model has one for
+  /// each input with an initialiser.
+  std::vector<Var> optional_inputs() const;
   std::vector<Var> parameters() const { return variables(VarKind::parameter); }
   /// Nodes in an order in which they can run.
   std::vector<Node> nodes() const;

@@ -75,9 +75,6 @@ void save_bytes(std::string_view bytes, const std::filesystem::path& path);
 /// Tensors by name.
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
-/// The text that a safetensors file carries beside its tensors.
-using Metadata = std::map<std::string, std::string, std::less<>>;
-
 /// Reads an npy file, or an IDX file with or without gzip; the contents tell which it is. A large
 /// npy file is mapped into memory, so it must not be changed in place while the tensor lives.
 Tensor load_tensor(const std::filesystem::path& path);

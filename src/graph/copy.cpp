@@ -11,6 +11,7 @@ namespace pullback {
 Graph empty_like(const Graph& graph) {
   Graph empty({.seed = graph.seed()});
   Access::data(empty).is_body = Access::data(graph).is_body;
+  empty.set_metadata(graph.metadata());
   return empty;
 }
 
@@ -41,6 +42,7 @@ void GraphCopier::map(Var from, Var to) {
 void GraphCopier::record(Var from, Var to) {
   map(from, to);
   if (!options_.keep_names || !Access::data(to).name_is_generated) return;
+  Access::data(to).notes = Access::data(from).notes;
   std::string name = target_.scope + from.name();
   // Two graphs that are joined have generated the same names.
   if (target_.self.find(name).exists() && has_default_name(from)) return;

@@ -6,7 +6,7 @@
 
 namespace pullback {
 
-/// An empty graph with the seed of `graph`; a body if that is one.
+/// An empty graph with the seed and the metadata of `graph`; a body if that is one.
 Graph empty_like(const Graph& graph);
 
 struct CopyOptions {

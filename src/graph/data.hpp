@@ -26,6 +26,7 @@ struct Storage {
 enum class Purpose : std::uint8_t { model, plain_plan, optimized_plan };
 
 class DerivedValues;
+struct Notes;
 
 struct VarData {
   std::string name;
@@ -45,6 +46,12 @@ struct VarData {
   std::shared_ptr<const Storage> weight;
   /// For a result: whether all that its node reads is invariant.
   bool from_invariants = false;
+  /// For a float32 result: whether it has that dtype only because nothing asked for another.
+  bool is_weak = false;
+  /// For a constant that stands for a C++ number: the number, before it was rounded.
+  std::optional<double> literal;
+  /// What a model's file says about it, if anything.
+  std::shared_ptr<const Notes> notes;
 
   bool is_invariant() const { return kind == VarKind::constant || weight || from_invariants; }
 };
@@ -89,8 +96,11 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   std::vector<std::string> symbols_in_order;
   std::vector<Var> outputs;
   std::uint64_t seed;
+  Metadata metadata;
   /// Above the streams of all random nodes, those in bodies too.
   std::int64_t next_stream = 0;
+  /// Lower serials belong to the graphs that had this memory before.
+  std::uint32_t first_serial = 0;
   std::uint32_t next_serial = 0;
   /// Counts the edits that invalidate plans. Adding variables is not one.
   std::uint64_t revision = 0;
@@ -113,8 +123,17 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   Graph self;
 };
 
+/// A new graph's data. Its memory outlives it, so that a handle can tell that the graph is gone.
+std::shared_ptr<GraphData> make_graph_data(std::uint64_t seed);
+
+/// Whether a handle with this serial is from a graph that is gone. Reads nothing of the graph.
+bool has_outlived(const GraphData* graph, std::uint32_t serial);
+
 struct Access {
   static GraphData& data(const Graph& graph);
+  static std::shared_ptr<GraphData> shared(const Graph& graph) {
+    return data(graph).shared_from_this();
+  }
   static Graph unowned(GraphData& graph) { return Graph({std::shared_ptr<void>(), &graph}); }
 
   static VarData& data(Var variable);
@@ -129,11 +148,12 @@ struct Access {
     Context node;
     node.graph_ = &graph;
     node.id_ = static_cast<std::uint32_t>(id);
+    node.serial_ = graph.first_serial;
     return node;
   }
   template <class Context>
   static Context as(const Node& base) {
-    return node<Context>(*base.graph_, base.id_);
+    return node<Context>(data(base.graph()), base.id_);
   }
 
   static Var variable(const Operand& operand) { return operand.variable_; }

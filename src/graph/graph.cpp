@@ -9,6 +9,7 @@
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/notes.hpp"
 
 namespace pullback {
 namespace {
@@ -186,13 +187,13 @@ std::string_view to_string(VarKind kind) {
 GraphData::GraphData(std::uint64_t random_seed) : seed(random_seed), self(Access::unowned(*this)) {}
 
 NameScope::NameScope(Graph& graph, std::string_view name)
-    : graph_(&Access::data(graph)), outer_length_(graph_->scope.size()) {
+    : graph_(Access::shared(graph)), outer_length_(graph_->scope.size()) {
   graph_->scope = scoped_name(*graph_, name) + "/";
 }
 
 NameScope::~NameScope() { graph_->scope.resize(outer_length_); }
 
-Graph::Graph(const GraphOptions& options) : data_(std::make_shared<GraphData>(options.seed)) {}
+Graph::Graph(const GraphOptions& options) : data_(detail::make_graph_data(options.seed)) {}
 
 Graph Graph::clone() const try {
   Graph copy = empty_like(*this);
@@ -203,6 +204,10 @@ Graph Graph::clone() const try {
 }
 
 std::uint64_t Graph::seed() const { return Access::data(*this).seed; }
+
+const Metadata& Graph::metadata() const { return Access::data(*this).metadata; }
+
+void Graph::set_metadata(Metadata metadata) { Access::data(*this).metadata = std::move(metadata); }
 
 Var Graph::input(std::string_view name, DType dtype, Shape shape) {
   GraphData& graph = Access::data(*this);
@@ -273,6 +278,12 @@ std::vector<Var> Graph::variables(VarKind kind) const {
   for (std::size_t id = 0; id < graph.variables.size(); ++id) {
     if (graph.variables[id].kind == kind) chosen.push_back(Access::variable(graph, id));
   }
+  return chosen;
+}
+
+std::vector<Var> Graph::optional_inputs() const {
+  std::vector<Var> chosen = variables();
+  std::erase_if(chosen, [](Var variable) { return !notes_of(variable).is_optional_input; });
   return chosen;
 }
 

@@ -15,6 +15,15 @@ const T& typed_attr(const Node& node, std::string_view name) {
   fail("the attribute \"{}\" is {}, which is not the type that was asked for.", name, attr);
 }
 
+void require_living(const GraphData* graph, std::uint32_t serial, std::string_view handle) {
+  if (!detail::has_outlived(graph, serial)) return;
+  fail(
+      "this {} has outlived its graph. Keep the Graph in a variable while you use its handles. "
+      "After "
+      "assigning to a Graph, look them up again by name.",
+      handle);
+}
+
 }  // namespace
 
 GraphData& Access::data(const Graph& graph) {
@@ -24,6 +33,7 @@ GraphData& Access::data(const Graph& graph) {
 
 detail::VarData& Access::data(Var variable) {
   if (!variable.exists()) fail("this Var is empty; it stands for no variable.");
+  require_living(variable.graph_, variable.serial_, "Var");
   auto& variables = variable.graph_->variables;
   if (variable.id_ >= variables.size() || variables[variable.id_].serial != variable.serial_) {
     fail("this variable is not in its graph. It was made inside a body or a call that failed.");
@@ -40,6 +50,7 @@ Var Access::variable(GraphData& graph, std::size_t id) {
 }
 
 detail::NodeData& Access::data(const Node& node) {
+  if (node) require_living(node.graph_, node.serial_, "Node");
   if (!node || node.id_ >= node.graph_->nodes.size()) fail("this Node stands for no node.");
   return node.graph_->nodes[node.id_];
 }

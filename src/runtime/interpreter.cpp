@@ -24,7 +24,7 @@ struct Interpreter::Impl {
 };
 
 Interpreter::Interpreter(const Graph& graph, const InterpreterOptions& options)
-    : impl_(std::make_unique<Impl>(Impl{Access::data(graph).shared_from_this(), options, {}})) {
+    : impl_(std::make_unique<Impl>(Impl{Access::shared(graph), options, {}})) {
   if (options.threads == 0) impl_->options.threads = available_threads();
   reserve_threads(impl_->options.threads);
 }

@@ -10,6 +10,7 @@
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "graph/notes.hpp"
 #include "graph/symbols.hpp"
 
 namespace pullback {
@@ -78,7 +79,7 @@ bool is_read_as_weight(Var constant) {
 
 void require_input(const Graph& graph, Var variable) {
   require_member(graph, variable);
-  if (variable.kind() != VarKind::input) {
+  if (variable.kind() != VarKind::input && !notes_of(variable).is_optional_input) {
     fail("cannot feed the {} \"{}\". Only inputs are fed.", variable.kind(), variable.name());
   }
 }
