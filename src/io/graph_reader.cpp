@@ -11,14 +11,15 @@
 #include "io/graph_entry.hpp"
 #include "io/graph_json.hpp"
 #include "io/json_data.hpp"
+#include "io/json_notes.hpp"
 #include "io/node_order.hpp"
 
 namespace pullback::io {
 namespace {
 
 std::vector<std::string_view> graph_keys(std::vector<std::string_view> keys = {}) {
-  keys.insert(keys.end(),
-              {"seed", "inputs", "parameters", "state", "constants", "nodes", "outputs"});
+  keys.insert(keys.end(), {"seed", "metadata", "inputs", "parameters", "state", "constants",
+                           "nodes", "outputs"});
   return keys;
 }
 
@@ -104,6 +105,7 @@ class GraphReader {
     each("state", &GraphReader::add_update);
     const auto named = [&](const Json& name) { return variable(read_name(name)); };
     graph_.set_outputs(object_.find("outputs", list_of(named)).value_or(std::vector<Var>()));
+    graph_.set_metadata(object_.find("metadata", read_metadata).value_or(Metadata()));
     return std::move(graph_);
   }
 
@@ -141,7 +143,7 @@ class GraphReader {
   }
 
   void read_input(const Entry& entry, const JsonObject& object) {
-    object.allow({"name", "dtype", "shape"});
+    object.allow({"name", "dtype", "shape", "doc", "untrainable"});
     inputs_.push_back({entry,
                        define(object.get("name", read_name), entry),
                        {object.get("dtype", read_dtype), object.get("shape", list_of(read_dim))}});
@@ -161,8 +163,9 @@ class GraphReader {
     for (; inputs_added_ < inputs_.size(); ++inputs_added_) {
       const PendingInput& input = inputs_[inputs_added_];
       if (awaited_symbol(input)) return;
-      input.entry.read(
-          [&](auto&&) { graph_.input(input.name, input.type.dtype, input.type.shape); });
+      input.entry.read([&](const JsonObject& object) {
+        set_notes(graph_.input(input.name, input.type.dtype, input.type.shape), read_notes(object));
+      });
     }
   }
 
@@ -191,7 +194,8 @@ class GraphReader {
   }
 
   void add_stored(const Entry& entry, const JsonObject& object) {
-    std::vector<std::string_view> keys = {"name", "dtype", "shape", "data", "init", "tensor"};
+    std::vector<std::string_view> keys = {"name",   "dtype", "shape",          "data",       "init",
+                                          "tensor", "doc",   "optional_input", "untrainable"};
     if (entry.section == "state") keys.emplace_back("update");
     if (entry.section != "constants") keys.emplace_back("frozen");
     object.allow(keys);
@@ -200,6 +204,7 @@ class GraphReader {
     const Var stored = entry.section == "parameters" ? graph_.parameter(name, value)
                        : entry.section == "state"    ? graph_.state(name, value)
                                                      : graph_.constant(name, value);
+    set_notes(stored, read_notes(object));
     if (object.find("frozen", read_number<bool>).value_or(false)) graph_.freeze(stored);
   }
 
@@ -251,7 +256,8 @@ class GraphReader {
   }
 
   void read_node(const Entry& entry, const JsonObject& object) {
-    object.allow({"op", "inputs", "outputs", "attrs", "symbols", "origin", "differentiated"});
+    object.allow(
+        {"op", "inputs", "outputs", "attrs", "symbols", "origin", "differentiated", "notes"});
     const std::vector<std::string> none;
     PendingNode node{entry,
                      &find_op(object.get("op", read_text)),
@@ -308,6 +314,18 @@ class GraphReader {
     Access::data(results[0].producer()).differentiated = node.differentiated;
   }
 
+  void add_result_notes(const PendingNode& node, const Json& value) {
+    const JsonObject results(value);
+    results.allow({node.outputs.begin(), node.outputs.end()});
+    for (const std::string& name : node.outputs) {
+      const auto notes = results.find(name, [](const Json& members) {
+        JsonObject(members).allow({"doc", "untrainable"});
+        return read_notes(JsonObject(members));
+      });
+      if (notes) set_notes(graph_[name], *notes);
+    }
+  }
+
   void add_nodes() {
     std::vector<std::vector<std::size_t>> needs;
     for (const PendingNode& node : nodes_) {
@@ -315,7 +333,11 @@ class GraphReader {
     }
     const auto label = [&](std::size_t index) { return nodes_[index].entry.label(); };
     for (const std::size_t index : node_order(needs, label)) {
-      nodes_[index].entry.read([&](auto&&) { add_node(nodes_[index]); });
+      nodes_[index].entry.read([&](const JsonObject& object) {
+        add_node(nodes_[index]);
+        if (object.find("notes") != nullptr)
+          object.get("notes", [&](const Json& notes) { add_result_notes(nodes_[index], notes); });
+      });
       add_ready_inputs();
     }
   }

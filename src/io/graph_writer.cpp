@@ -10,6 +10,7 @@
 #include "graph/schema.hpp"
 #include "io/graph_json.hpp"
 #include "io/json_data.hpp"
+#include "io/json_notes.hpp"
 #include "io/safetensors.hpp"
 
 namespace pullback::io {
@@ -36,6 +37,8 @@ class GraphWriter {
   std::string write(Texts members, std::uint64_t inherited_seed) const {
     if (graph_.seed() != inherited_seed)
       members.push_back(fmt::format(R"("seed": {})", graph_.seed()));
+    if (const Texts texts = metadata_members(graph_.metadata()); !texts.empty())
+      members.push_back(fmt::format(R"("metadata": {{{}}})", block(texts, 1)));
     const auto add_section = [&](std::string_view key, const Texts& lines) {
       if (!lines.empty()) members.push_back(fmt::format(R"("{}": [{}])", key, block(lines, 1)));
     };
@@ -71,6 +74,7 @@ class GraphWriter {
     if (is_frozen(variable)) line += R"(, "frozen": true)";
     if (const Var next = Access::data(variable).update; next.exists())
       line += R"(, "update": )" + name_text(next);
+    for (const std::string& note : notes_members(variable)) line += ", " + note;
     if (variable.kind() == VarKind::input) return line + "}";
     if (weights_ == nullptr) return line + R"(, "data": )" + data_text(variable.value()) + "}";
     const std::string key = store(variable);
@@ -123,6 +127,12 @@ class GraphWriter {
     const detail::NodeData& data = Access::data(node);
     if (is_gradient_node(node)) line += R"(, "origin": )" + quote(data.origin);
     if (data.differentiated && node.op().in_mode) line += R"(, "differentiated": true)";
+    Texts notes;
+    for (const Var result : node.outputs()) {
+      if (const Texts members = notes_members(result); !members.empty())
+        notes.push_back(fmt::format("{}: {{{}}}", name_text(result), fmt::join(members, ", ")));
+    }
+    if (!notes.empty()) line += fmt::format(R"(, "notes": {{{}}})", fmt::join(notes, ", "));
     return line + "}";
   }
 

@@ -8,6 +8,7 @@
 #include "core/limits.hpp"
 #include "io/json.hpp"
 #include "io/json_data.hpp"
+#include "io/json_notes.hpp"
 #include "io/raw_tensor.hpp"
 
 namespace pullback::io {
@@ -47,13 +48,6 @@ HeaderEntry read_header_entry(const std::string& name, const Json& value) {
            entry.get("shape", list_of(read_number<std::int64_t>))},
           offsets[0],
           offsets[1]};
-}
-
-Metadata read_metadata(const Json& value) {
-  Metadata metadata;
-  const JsonObject object(value);
-  for (const auto& [key, text] : object.members()) metadata[key] = object.get(key, read_text);
-  return metadata;
 }
 
 JsonDocument take_header(std::string_view& rest) {
