@@ -15,7 +15,8 @@ struct Limits {
   /// The nodes of a graph, with those of its bodies. A node counts once for each of its results.
   std::int64_t nodes = 4'000'000;
   /// The bytes of all tensors and plans that are alive in the process. 0 stands for the machine's
-  /// physical memory. Borrowed memory and mapped files do not count.
+  /// physical memory, or the container's (cgroup) limit if that is less. Borrowed memory does not
+  /// count, nor do the tensors of large npy and safetensors files of data.
   std::int64_t memory = 0;
 };
 

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
+#include "core/cgroup.hpp"
 #include "core/fail.hpp"
 
 namespace pullback {
@@ -19,7 +21,7 @@ std::atomic<std::int64_t> charged_bytes = 0;
 std::int64_t memory_limit() {
   static const std::int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   const std::int64_t setting = memory_setting;
-  return setting == 0 ? physical : setting;
+  return setting != 0 ? setting : std::min(physical, cgroup_quota().memory.value_or(physical));
 }
 
 void require_room(std::size_t bytes, std::int64_t in_use) {

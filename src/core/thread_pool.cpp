@@ -21,6 +21,7 @@
 #include <sched.h>
 #endif
 
+#include "core/cgroup.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 
@@ -216,14 +217,20 @@ ThreadPool& thread_pool() {
   return pool;
 }
 
-}  // namespace
-
-int available_threads() {
+int allowed_processors() {
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+int available_threads() {
+  const int processors = std::min(allowed_processors(), ThreadPool::most_threads);
+  return static_cast<int>(
+      std::min<std::int64_t>(processors, cgroup_quota().processors.value_or(processors)));
 }
 
 void reserve_threads(int threads) {

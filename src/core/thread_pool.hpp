@@ -5,7 +5,8 @@
 
 namespace pullback {
 
-/// How many threads can run at once: the processors that this process may use.
+/// How many threads can run at once: the processors that this process may use, or fewer if its
+/// container has a quota of processor time.
 int available_threads();
 
 /// Starts workers until `threads` threads, the caller's among them, can share tasks.
