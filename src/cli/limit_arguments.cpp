@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <charconv>
+#include <cmath>
+#include <locale>
 
 #include "cli/arguments.hpp"
 #include "cli/errors.hpp"
@@ -22,16 +24,32 @@ constexpr std::array limit_fields = {LimitField{Limit::rank, "rank", &Limits::ra
                                      LimitField{Limit::nodes, "nodes", &Limits::nodes},
                                      LimitField{Limit::memory, "memory", &Limits::memory}};
 
-// "512M", in powers of 1024.
+// As GNU's tools read units: "G", "Gi" and "GiB" are powers of 1024, and "GB" is a power of 1000.
+std::optional<double> bytes_in_unit(std::string unit) {
+  std::erase(unit, ' ');
+  for (char& c : unit) c = std::tolower(c, std::locale::classic());
+  if (unit.empty() || unit == "b" || unit == "bytes") return 1;
+  const std::size_t position = std::string_view("kmgtp").find(unit.front());
+  const std::string rest = unit.substr(1);
+  if (position == std::string_view::npos) return {};
+  if (rest == "b") return std::pow(1000.0, position + 1);
+  if (rest.empty() || rest == "i" || rest == "ib") return std::pow(1024.0, position + 1);
+  return {};
+}
+
 std::optional<std::int64_t> parse_bytes(const std::string& text) {
-  const std::size_t unit =
-      text.empty() ? std::string::npos : std::string("KMGkmg").find(text.back());
-  if (unit == std::string::npos) return parse_number<std::int64_t>(text);
-  const std::int64_t factor = std::int64_t{1} << (10 * (unit % 3 + 1));
-  const std::optional<std::int64_t> count =
-      parse_number<std::int64_t>(text.substr(0, text.size() - 1));
-  if (!count || *count < 0 || *count > std::numeric_limits<std::int64_t>::max() / factor) return {};
-  return *count * factor;
+  if (const auto exact = parse_number<std::int64_t>(text)) return exact;
+  const char* end = text.data() + text.size();
+  double count = 0;
+  const auto [rest, error] =
+      std::from_chars(text.data() + std::min(text.find_first_not_of(' '), text.size()), end, count);
+  const std::optional<double> unit = bytes_in_unit({rest, end});
+  if (error != std::errc() || !unit) return {};
+  // "1.5" lacks its unit, and a size that rounds to 0 would stand for the default.
+  const double bytes = std::round(count * *unit);
+  const bool is_size =
+      count == 0 || (bytes >= 1 && bytes < 0x1p63 && (*unit > 1 || bytes == count));
+  return is_size ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
 }
 
 void apply_limit(const std::string& assignment) {
@@ -48,8 +66,8 @@ void apply_limit(const std::string& assignment) {
       is_memory ? parse_bytes(text) : parse_number<std::int64_t>(text);
   if (!value) {
     throw WrongCall("--limit: expected {} for {}, not \"{}\".",
-                    is_memory ? "whole bytes, K, M or G, such as 512M," : "an integer", field->name,
-                    text);
+                    is_memory ? "a size such as 512M, 1.5G, 2GiB or 2GB" : "an integer",
+                    field->name, text);
   }
   Limits changed = limits();
   changed.*field->member = *value;
@@ -60,7 +78,7 @@ void apply_limit(const std::string& assignment) {
 
 void add_limits(CLI::App& app) {
   app.add_option("--limit",
-                 "Change a limit on models: rank, nesting, nodes, or memory in bytes, K, M or G")
+                 "Change a limit on models: rank, nesting, nodes, or memory, as in memory=1.5G")
       ->type_name("NAME=N")
       ->take_all()
       ->each(apply_limit);
