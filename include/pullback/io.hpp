@@ -23,8 +23,8 @@ struct LoadOptions {
 /// Options of `save_model`.
 struct SaveOptions {
   /// A file for the stored values, which are otherwise inline: safetensors for a .json model, and
-  /// external data for an .onnx model, which needs it from 2 GiB on. The path is relative to the
-  /// model's directory and stays inside it.
+  /// external data for an .onnx model, which needs it from 2 GiB on. It lies inside the model's
+  /// directory, from which a relative path starts.
   std::filesystem::path weights = {};
 };
 
@@ -35,12 +35,12 @@ Graph load_model(const std::filesystem::path& path, const LoadOptions& options =
 void save_model(const Graph& graph, const std::filesystem::path& path,
                 const SaveOptions& options = {});
 
-/// Throws unless `save_model` knows the extension and the directory exists. Call it before long
+/// Throws unless `save_model` knows the extension and may write the files. Call it before long
 /// work.
-void check_model_path(const std::filesystem::path& path);
+void check_model_path(const std::filesystem::path& path, const SaveOptions& options = {});
 
 /// The files that a saved model consists of: `path`, then those that it names for its stored
-/// values, which are not opened.
+/// values. Of those, only an index of shards is opened.
 std::vector<std::filesystem::path> model_files(const std::filesystem::path& path);
 
 /// The graph that this JSON text describes. It must not name a weights file.
@@ -75,16 +75,20 @@ void save_bytes(std::string_view bytes, const std::filesystem::path& path);
 /// Tensors by name.
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
-/// Reads an npy file, or an IDX file with or without gzip; the contents tell which it is. A large
-/// npy file is mapped into memory, so it must not be changed in place while the tensor lives.
+/// Reads an npy file, or an IDX file with or without gzip; the contents tell which it is. The
+/// tensor does not depend on the file afterwards, and that of an npy file may exceed the memory.
 Tensor load_tensor(const std::filesystem::path& path);
 
 /// Writes an npy file, which can hold any dtype but bfloat16.
 void save_tensor(const Tensor& tensor, const std::filesystem::path& path);
 
-/// Reads a safetensors file, and its metadata if asked. A large file is mapped into memory, so it
-/// must not be changed in place while its tensors live.
+/// Reads a safetensors file or the .json index of a sharded one, and its metadata if asked. The
+/// tensors do not depend on the files afterwards, and may exceed the memory. float8 becomes
+/// float32; other types that Pullback lacks, such as complex numbers, are left out.
 NamedTensors load_tensors(const std::filesystem::path& path, Metadata* metadata = nullptr);
+
+/// Reads only the metadata of such a file.
+Metadata load_metadata(const std::filesystem::path& path);
 
 /// Writes a safetensors file.
 void save_tensors(const NamedTensors& tensors, const std::filesystem::path& path,

@@ -1,13 +1,14 @@
 // Reading a whole file, and replacing one atomically. Messages leave the path to the caller.
 #pragma once
 
+#include <cerrno>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "core/fail.hpp"
+#include "io/links.hpp"
 
 namespace pullback::io {
 
@@ -17,14 +18,17 @@ decltype(auto) with_path(const std::filesystem::path& path, const Body& body) {
   return with_context([&] { return path.string(); }, body);
 }
 
+/// Throws "cannot ACTION the file", with the system's reason.
+[[noreturn]] void fail_to(std::string_view action, int code = errno);
+
 /// Bytes, and what keeps them alive.
 struct FileBytes {
   std::string_view bytes;
-  /// The mapping of a large file or a buffer, which tensors may share.
+  /// A buffer or a mapping, which tensors may share.
   std::shared_ptr<const void> owner;
 };
 
-/// The contents of a regular file: read if it is small, else mapped into memory.
+/// The contents of a regular file, which nothing that happens to the file afterwards can change.
 FileBytes read_file(const std::filesystem::path& path);
 
 /// Owns a file descriptor.
@@ -41,12 +45,15 @@ class Descriptor {
   int number_;
 };
 
-/// The file that a model names for its weights, with links followed. Throws unless it lies inside
-/// the model's directory.
-std::filesystem::path file_beside(const std::filesystem::path& model, std::string_view name);
+/// The file that a save to `path` replaces. Throws if it cannot be written.
+std::filesystem::path writable_target(const std::filesystem::path& path,
+                                      Links links = Links::follow);
 
-/// The file that a save to `path` replaces, with links followed. Throws if it cannot be written.
-std::filesystem::path writable_target(const std::filesystem::path& path);
+/// "DIRECTORY/.pullback-WORD.tmp": the name of a file that lives no longer than a call.
+std::filesystem::path temporary_path(const std::filesystem::path& directory, std::string_view word);
+
+/// 16 hexadecimal digits.
+std::string random_digits();
 
 /// Makes a directory and those above it, unless it is there.
 void make_directory(const std::filesystem::path& path);
@@ -57,7 +64,7 @@ void remove_abandoned_files(const std::filesystem::path& directory);
 /// A temporary file that takes its target's place on `commit`, and is removed otherwise.
 class AtomicFile {
  public:
-  explicit AtomicFile(const std::filesystem::path& path);
+  explicit AtomicFile(const std::filesystem::path& path, Links links = Links::follow);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -84,12 +91,5 @@ void write_file(const std::filesystem::path& path, const Fill& fill) {
     file.commit();
   });
 }
-
-/// Replaces a model and its file of `weights`, which is named relative to it. Whenever the process
-/// dies, the model is the old or the new one, with its own weights. `model_naming` gives the bytes
-/// of the model for a name of that file.
-void write_model_files(const std::filesystem::path& path, const std::filesystem::path& weights,
-                       const std::function<void(AtomicFile&)>& write_weights,
-                       const std::function<std::string(const std::string&)>& model_naming);
 
 }  // namespace pullback::io

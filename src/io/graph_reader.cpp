@@ -89,7 +89,7 @@ void reseed_key(Graph& graph) {
 
 class GraphReader {
  public:
-  GraphReader(const JsonObject& object, const NamedTensors* weights, std::uint64_t seed, int depth)
+  GraphReader(const JsonObject& object, const ListedTensors* weights, std::uint64_t seed, int depth)
       : object_(object), weights_(weights), depth_(depth), graph_({.seed = seed}) {
     Access::data(graph_).is_body = depth > 0;
   }
@@ -172,21 +172,21 @@ class GraphReader {
   Tensor stored_value(const JsonObject& object, const std::string& name) const {
     const DType dtype = object.get("dtype", read_dtype);
     const Ints shape = object.get("shape", list_of(read_number<std::int64_t>));
-    const std::optional<std::string> tensor = object.find("tensor", read_text);
+    const std::optional<std::string> tensor = named_tensor(object);
     const std::optional<Initializer> init = object.find("init", read_initializer);
     if (object.find("data") != nullptr) {
       if (init || tensor)
         fail(R"(it has both "data" and "{}". Keep one.)", init ? "init" : "tensor");
       return object.get("data", [&](const Json& data) { return read_data(data, dtype, shape); });
     }
-    // A body has names of its own, so it only takes a tensor that it asks for.
-    const std::string key = tensor.value_or(name);
-    const bool looks_up = weights_ != nullptr && (tensor || depth_ == 0);
+    const std::optional<std::string> wanted = wanted_tensor(object, depth_ > 0);
+    const std::string key = wanted.value_or("");
+    const bool looks_up = weights_ != nullptr && wanted;
     if (looks_up && weights_->contains(key)) {
-      const Tensor& value = weights_->at(key);
-      if (value.dtype() == dtype && value.shape() == shape) return value;
-      fail("it is {}{}, but the weights have {} as {}{}.", dtype, shape, quote(key), value.dtype(),
-           value.shape());
+      const ListedTensor& listed = weights_->at(key);
+      if (listed.dtype == dtype && listed.shape == shape) return listed.value();
+      fail("it is {}{}, but the weights have {} as {}{}{}.", dtype, shape, quote(key),
+           listed.dtype_name, listed.shape, listed.dtype ? "" : ", which is not supported");
     }
     if (init && !(looks_up && tensor)) return initialize(*init, dtype, shape, graph_.seed(), name);
     if (looks_up) fail("the weights have no tensor {}.{}", quote(key), suggest_key(key, *weights_));
@@ -343,7 +343,7 @@ class GraphReader {
   }
 
   JsonObject object_;
-  const NamedTensors* weights_;
+  const ListedTensors* weights_;
   int depth_;
   Graph graph_;
   std::unordered_map<std::string, Entry> defined_;
@@ -374,8 +374,9 @@ std::optional<std::string> read_preamble(const Json& document) {
   return object.find("weights", read_name);
 }
 
-Graph read_graph(const Json& document, const NamedTensors* weights, const LoadOptions& options) {
+Graph read_graph(const Json& document, const ListedTensors* weights, const LoadOptions& options) {
   check_graph_size(document, weights);
+  if (weights != nullptr) check_weights(document, *weights);
   const JsonObject object(document);
   const std::uint64_t seed = object.find("seed", read_number<std::uint64_t>).value_or(0);
   Graph graph = GraphReader(object, weights, options.seed.value_or(seed), 0).read();

@@ -12,7 +12,7 @@ namespace {
 // What is missing or of the wrong kind is left to the reader, which has more to say about it.
 class GraphMeasure {
  public:
-  explicit GraphMeasure(const NamedTensors* weights) : weights_(weights) {}
+  explicit GraphMeasure(const ListedTensors* weights) : weights_(weights) {}
 
   void add_graph(const JsonObject& graph, std::int64_t depth) {
     check_nesting(depth);
@@ -25,10 +25,9 @@ class GraphMeasure {
  private:
   void add_stored(const JsonObject& stored, std::int64_t depth) {
     if (stored.find("init") == nullptr) return;
-    const auto name = stored.find("name", read_text);
+    const auto tensor = wanted_tensor(stored, depth > 0);
     const bool is_loaded =
-        weights_ != nullptr &&
-        (stored.find("tensor") != nullptr || (depth == 0 && name && weights_->contains(*name)));
+        weights_ != nullptr && tensor && (named_tensor(stored) || weights_->contains(*tensor));
     const auto dtype = stored.find("dtype", read_dtype);
     const auto shape = stored.find("shape", list_of(read_number<std::int64_t>));
     if (is_loaded || !dtype || !shape) return;
@@ -38,23 +37,17 @@ class GraphMeasure {
 
   void add_node(const JsonObject& node, std::int64_t depth) {
     if (const Json* outputs = node.find("outputs")) check_nodes(nodes_ += std::ssize(*outputs));
-    const Json* attrs = node.find("attrs");
-    if (attrs == nullptr || !attrs->is_object()) return;
-    const JsonObject object(*attrs);
-    for (const auto& [name, value] : object.members()) {
-      if (!value.is_object()) continue;
-      object.get(name, [&](const Json& body) { add_graph(JsonObject(body), depth + 1); });
-    }
+    for_each_body(node, [&](const JsonObject& body) { add_graph(body, depth + 1); });
   }
 
-  const NamedTensors* weights_;
+  const ListedTensors* weights_;
   SizeTally initialized_;
   std::int64_t nodes_ = 0;
 };
 
 }  // namespace
 
-void check_graph_size(const Json& document, const NamedTensors* weights) {
+void check_graph_size(const Json& document, const ListedTensors* weights) {
   GraphMeasure(weights).add_graph(JsonObject(document), 0);
 }
 

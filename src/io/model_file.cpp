@@ -5,10 +5,14 @@
 #include <set>
 
 #include "io/file.hpp"
+#include "io/file_pair.hpp"
 #include "io/graph_json.hpp"
+#include "io/node_count.hpp"
 #include "io/onnx/export/model.hpp"
 #include "io/onnx/import/importer.hpp"
 #include "io/safetensors.hpp"
+#include "io/shards.hpp"
+#include "io/snapshot.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback {
@@ -20,14 +24,9 @@ namespace fs = std::filesystem;
 // The key under which a .safetensors model has its graph in the metadata.
 constexpr std::string_view graph_key = "pullback";
 
-// Bytes without an owner are copied, so the tensors outlive any change to the file.
-Safetensors copy_safetensors(const fs::path& path) {
-  const FileBytes file = read_file(path);
-  return read_safetensors({.bytes = file.bytes});
-}
-
-Graph read_self_contained(std::string_view text, const NamedTensors* weights,
+Graph read_self_contained(std::string_view text, const ListedTensors* weights,
                           const LoadOptions& options) {
+  check_node_count(text);
   const JsonDocument document = parse_json(text);
   if (const auto file = read_preamble(document.root)) {
     fail("the graph names the weights file {}, which only a .json file can do.", quote(*file));
@@ -35,19 +34,57 @@ Graph read_self_contained(std::string_view text, const NamedTensors* weights,
   return read_graph(document.root, weights, options);
 }
 
+Graph read_packed(const TensorListing& file, const LoadOptions& options) {
+  const auto text = file.metadata.find(graph_key);
+  if (text == file.metadata.end()) {
+    fail(R"(the file holds tensors but no graph. Name it as "weights" in a .json model.)");
+  }
+  return read_self_contained(text->second, &file.tensors, options);
+}
+
+JsonDocument parse_graph_file(const InputFile& file) {
+  check_node_count(file);
+  return parse_json(snapshot(file).bytes);
+}
+
+bool holds_shard_index(const JsonDocument& document) {
+  return document.root.contains("weight_map") && !document.root.contains("format");
+}
+
+Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
+  return read_packed(list_tensors(path, Reading::on_demand), options);
+}
+
 Graph load_json_model(const fs::path& path, const LoadOptions& options) {
-  const JsonDocument document = parse_json(read_file(path).bytes);
-  const std::optional<std::string> name = read_preamble(document.root);
-  if (!name) return read_graph(document.root, nullptr, options);
-  const fs::path file = file_beside(path, *name);
-  const Safetensors weights = with_path(*name, [&] { return copy_safetensors(file); });
-  return read_graph(document.root, &weights.tensors, options);
+  return read_model_files(path, [&](const InputFile& model) {
+    const JsonDocument document = parse_graph_file(model);
+    if (holds_shard_index(document)) return load_safetensors_model(model.path(), options);
+    const std::optional<std::string> name = read_preamble(document.root);
+    if (!name) return read_graph(document.root, nullptr, options);
+    file_beside(model.path(), *name);
+    // By its own name, since the target of a link may have no extension, and has other neighbours.
+    const fs::path file = model.path().parent_path() / fs::path(*name).lexically_normal();
+    const TensorListing weights =
+        with_path(*name, [&] { return list_tensors(file, Reading::on_demand); });
+    model.require_current();
+    return read_graph(document.root, &weights.tensors, options);
+  });
 }
 
 std::set<std::string> json_weights_files(const fs::path& path) {
-  const JsonDocument document = parse_json(read_file(path).bytes);
+  const JsonDocument document = parse_graph_file(InputFile(path));
+  if (holds_shard_index(document)) return shard_names(document.root);
   const std::optional<std::string> name = read_preamble(document.root);
-  return name ? std::set{*name} : std::set<std::string>();
+  if (!name) return {};
+  std::set<std::string> names = {*name};
+  if (!is_shard_index(*name)) return names;
+  const fs::path index = file_beside(path, *name);
+  with_path(*name, [&] {
+    const JsonDocument shards = parse_json(read_file(index).bytes);
+    for (const std::string& shard : shard_names(shards.root))
+      names.insert((fs::path(*name).parent_path() / shard).string());
+  });
+  return names;
 }
 
 void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
@@ -56,26 +93,17 @@ void save_json_model(const Graph& graph, const fs::path& path, const SaveOptions
     model.write(to_json(graph));
     return model.commit();
   }
-  if (!same_word(options.weights.extension().string(), ".safetensors")) {
-    fail("the weights file {} must end in .safetensors.", options.weights.string());
-  }
   NamedTensors tensors;
   write_graph(graph, &tensors, "");
   write_model_files(
-      path, options.weights, [&](AtomicFile& file) { write_safetensors(tensors, {}, file); },
+      {path, options.weights}, [&](AtomicFile& file) { write_safetensors(tensors, {}, file); },
       [&](const std::string& name) {
         NamedTensors same;
         return write_graph(graph, &same, name);
       });
 }
 
-Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
-  return unpack_model(copy_safetensors(path), options);
-}
-
-void save_safetensors_model(const Graph& graph, const fs::path& path, const SaveOptions& options) {
-  if (!options.weights.empty())
-    fail("only a .json or .onnx model can have a separate weights file.");
+void save_safetensors_model(const Graph& graph, const fs::path& path, const SaveOptions&) {
   const auto [tensors, metadata] = pack_model(graph);
   AtomicFile file(path);
   write_safetensors(tensors, metadata, file);
@@ -83,8 +111,13 @@ void save_safetensors_model(const Graph& graph, const fs::path& path, const Save
 }
 
 Graph load_onnx_model(const fs::path& path, const LoadOptions& options) {
-  const onnx::ModelProto model = onnx::read_model(read_file(path).bytes, path);
-  return onnx::import_model(model, options);
+  return read_model_files(path, [&](const InputFile& file) {
+    FileBytes contents = snapshot(file);
+    const onnx::ModelProto model = onnx::read_model(contents.bytes, file.path());
+    if (!file.is_current() && !onnx::survey_tensors(contents.bytes).empty()) file.require_current();
+    contents = {};
+    return onnx::import_model(model, options);
+  });
 }
 
 std::set<std::string> onnx_weights_files(const fs::path& path) {
@@ -99,7 +132,7 @@ void save_onnx_model(const Graph& graph, const fs::path& path, const SaveOptions
     return model.commit();
   }
   write_model_files(
-      path, options.weights,
+      {path, options.weights},
       [&](AtomicFile& file) {
         const onnx::ExternalData data{"", [&](std::string_view bytes) { file.write(bytes); }};
         onnx::write_model(proto, &data);
@@ -116,10 +149,12 @@ struct Spelling {
   void (*save)(const Graph&, const fs::path&, const SaveOptions&);
   /// Null if a model is always one file.
   std::set<std::string> (*weights_files)(const fs::path&);
+  /// What the name of a weights file must end in, if anything.
+  std::string_view weights_extension = {};
 };
 
 constexpr std::array spellings = {
-    Spelling{".json", load_json_model, save_json_model, json_weights_files},
+    Spelling{".json", load_json_model, save_json_model, json_weights_files, ".safetensors"},
     Spelling{".safetensors", load_safetensors_model, save_safetensors_model, nullptr},
     Spelling{".onnx", load_onnx_model, save_onnx_model, onnx_weights_files}};
 
@@ -132,6 +167,20 @@ const Spelling& spelling_of(const fs::path& path) {
   fail("the name of a model must end in {}.", list_in_words(known));
 }
 
+void require_savable(const fs::path& path, const fs::path& weights) {
+  const Spelling& spelling = spelling_of(path);
+  if (weights.empty()) {
+    writable_target(path);
+    return;
+  }
+  if (spelling.weights_files == nullptr)
+    fail("only a .json or .onnx model can have a separate weights file.");
+  if (!spelling.weights_extension.empty() &&
+      !same_word(weights.extension().string(), spelling.weights_extension))
+    fail("the weights file {} must end in {}.", weights.string(), spelling.weights_extension);
+  [[maybe_unused]] const PairTarget target(path, weights);
+}
+
 }  // namespace
 
 Safetensors pack_model(const Graph& graph) {
@@ -141,11 +190,11 @@ Safetensors pack_model(const Graph& graph) {
 }
 
 Graph unpack_model(const Safetensors& file, const LoadOptions& options) {
-  const auto text = file.metadata.find(graph_key);
-  if (text == file.metadata.end()) {
-    fail(R"(the file holds tensors but no graph. Name it as "weights" in a .json model.)");
-  }
-  return read_self_contained(text->second, &file.tensors, options);
+  TensorListing listing{.metadata = file.metadata};
+  for (const auto& [name, tensor] : file.tensors)
+    listing.tensors[name] = {
+        tensor.dtype(), std::string(to_string(tensor.dtype())), tensor.shape(), {}, tensor};
+  return read_packed(listing, options);
 }
 
 }  // namespace io
@@ -155,14 +204,14 @@ Graph load_model(const std::filesystem::path& path, const LoadOptions& options) 
 }
 
 void save_model(const Graph& graph, const std::filesystem::path& path, const SaveOptions& options) {
-  io::with_path(path, [&] { io::spelling_of(path).save(graph, path, options); });
+  io::with_path(path, [&] {
+    io::require_savable(path, options.weights);
+    io::spelling_of(path).save(graph, path, options);
+  });
 }
 
-void check_model_path(const std::filesystem::path& path) {
-  io::with_path(path, [&] {
-    io::spelling_of(path);
-    io::writable_target(path);
-  });
+void check_model_path(const std::filesystem::path& path, const SaveOptions& options) {
+  io::with_path(path, [&] { io::require_savable(path, options.weights); });
 }
 
 std::vector<std::filesystem::path> model_files(const std::filesystem::path& path) {

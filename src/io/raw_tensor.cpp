@@ -21,11 +21,15 @@ Tensor from_column_major(const Tensor& stored) {
   return tensor;
 }
 
+// Any byte but 0 is true in a file, while a C++ bool may only be 0 or 1.
+void tighten_bools(std::span<char> bytes) {
+  std::ranges::replace_if(bytes, [](char c) { return c != 0; }, '\1');
+}
+
 Tensor in_stored_order(const RawLayout& layout, const FileBytes& data) {
   const std::size_t width = size_of(layout.dtype);
   const bool swapped = layout.byte_order != std::endian::native && width > 1;
   const bool aligned = reinterpret_cast<std::uintptr_t>(data.bytes.data()) % width == 0;
-  // Any byte but 0 is true in a file, while a C++ bool may only be 0 or 1.
   const bool loose_bools = layout.dtype == boolean &&
                            std::ranges::any_of(data.bytes, [](char c) { return (c & ~1) != 0; });
   if (data.owner && aligned && !swapped && !loose_bools) {
@@ -34,7 +38,7 @@ Tensor in_stored_order(const RawLayout& layout, const FileBytes& data) {
   Tensor tensor(layout.dtype, layout.shape);
   const std::span bytes(static_cast<char*>(tensor.mutable_data()), tensor.byte_size());
   std::memcpy(bytes.data(), data.bytes.data(), bytes.size());
-  if (loose_bools) std::ranges::replace_if(bytes, [](char c) { return c != 0; }, '\1');
+  if (loose_bools) tighten_bools(bytes);
   for (std::size_t i = 0; swapped && i < bytes.size(); i += width) {
     std::ranges::reverse(bytes.subspan(i, width));
   }
@@ -43,17 +47,29 @@ Tensor in_stored_order(const RawLayout& layout, const FileBytes& data) {
 
 }  // namespace
 
-Tensor decode_tensor(const RawLayout& layout, const FileBytes& data) {
+void require_size(const RawLayout& layout, std::uint64_t bytes) {
   const std::size_t needed = dense_bytes(layout.dtype, layout.shape);
-  if (data.bytes.size() < needed) {
+  if (bytes < needed) {
     fail("the data is cut short: {}{} takes {} bytes, but there are {}.", layout.dtype,
-         layout.shape, needed, data.bytes.size());
+         layout.shape, needed, bytes);
   }
-  if (data.bytes.size() > needed) {
+  if (bytes > needed) {
     fail("there is more data than the {} bytes that {}{} takes.", needed, layout.dtype,
          layout.shape);
   }
-  if (needed == 0) return {layout.dtype, layout.shape};
+}
+
+Tensor read_tensor(DType dtype, const Ints& shape, const InputFile& file, std::uint64_t offset) {
+  Tensor tensor(dtype, shape);
+  const std::span bytes(static_cast<char*>(tensor.mutable_data()), tensor.byte_size());
+  file.read(offset, bytes);
+  if (dtype == boolean) tighten_bools(bytes);
+  return tensor;
+}
+
+Tensor decode_tensor(const RawLayout& layout, const FileBytes& data) {
+  require_size(layout, data.bytes.size());
+  if (data.bytes.empty()) return {layout.dtype, layout.shape};
   const Tensor stored = in_stored_order(layout, data);
   return layout.column_major && stored.rank() > 1 ? from_column_major(stored) : stored;
 }
@@ -75,10 +91,13 @@ std::string encode_unsigned(std::uint64_t value, std::size_t size) {
   return {reinterpret_cast<const char*>(&value), size};
 }
 
+void require_bytes(std::uint64_t count, std::uint64_t left, std::string_view what) {
+  if (count > left)
+    fail("the file is cut short: {} takes {} bytes, but {} are left.", what, count, left);
+}
+
 std::string_view take_bytes(std::string_view& rest, std::uint64_t count, std::string_view what) {
-  if (count > rest.size()) {
-    fail("the file is cut short: {} takes {} bytes, but {} are left.", what, count, rest.size());
-  }
+  require_bytes(count, rest.size(), what);
   const std::string_view taken = rest.substr(0, count);
   rest.remove_prefix(count);
   return taken;

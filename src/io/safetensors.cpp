@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/limits.hpp"
+#include "io/float8.hpp"
 #include "io/json.hpp"
 #include "io/json_data.hpp"
 #include "io/json_notes.hpp"
@@ -21,53 +22,65 @@ constexpr std::uint64_t longest_header = 100'000'000;
 constexpr std::array<std::string_view, 13> safetensors_dtypes = {
     "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"};
 
-DType safetensors_dtype(const Json& value) {
-  const std::string& name = read_text(value);
+std::optional<DType> safetensors_dtype(std::string_view name) {
   for (std::size_t i = 0; i < safetensors_dtypes.size(); ++i) {
     if (same_word(name, safetensors_dtypes[i])) return static_cast<DType>(i);
   }
-  const std::vector<std::string> known(safetensors_dtypes.begin(), safetensors_dtypes.end());
-  fail("{} is not supported. Use {}.", name, list_in_words(known));
+  return {};
 }
 
 struct HeaderEntry {
-  std::string name;
-  RawLayout layout;
+  std::string name, dtype;
+  Ints shape;
   std::uint64_t begin, end;
 };
 
+// Other keys are ignored, as the format's own library ignores them.
 HeaderEntry read_header_entry(const std::string& name, const Json& value) {
   const JsonObject entry(value);
-  entry.allow({"dtype", "shape", "data_offsets"});
   const auto offsets = entry.get("data_offsets", list_of(read_number<std::uint64_t>));
   if (offsets.size() != 2 || offsets[0] > offsets[1]) {
     fail("data_offsets must be a start and an end that is not before it.");
   }
-  return {name,
-          {entry.get("dtype", safetensors_dtype),
-           entry.get("shape", list_of(read_number<std::int64_t>))},
-          offsets[0],
-          offsets[1]};
+  return {name, entry.get("dtype", read_text),
+          entry.get("shape", list_of(read_number<std::int64_t>)), offsets[0], offsets[1]};
 }
 
-JsonDocument take_header(std::string_view& rest) {
+// A file's bytes, wherever they are.
+struct SafetensorsSource {
+  std::uint64_t size;
+  std::function<FileBytes(std::uint64_t offset, std::size_t count)> bytes;
+  std::function<Tensor(const RawLayout&, std::uint64_t offset, std::size_t count)> tensor;
+};
+
+ListedTensor list_entry(const HeaderEntry& entry, const SafetensorsSource& source,
+                        std::uint64_t data_start) {
+  const std::optional<DType> dtype = safetensors_dtype(entry.dtype);
+  ListedTensor listed{dtype, dtype ? std::string(to_string(*dtype)) : entry.dtype, entry.shape, {}};
+  if (!dtype && !is_float8(entry.dtype)) return listed;
+  const RawLayout layout{dtype.value_or(uint8), entry.shape};
+  require_size(layout, entry.end - entry.begin);
+  listed.read = [=, tensor = source.tensor] {
+    const Tensor stored = tensor(layout, data_start + entry.begin, entry.end - entry.begin);
+    return dtype ? stored : widen_float8(stored, entry.dtype);
+  };
+  return listed;
+}
+
+TensorListing list_source(const SafetensorsSource& source) {
+  constexpr std::size_t length_size = 8;
+  require_bytes(length_size, source.size, "the header's length");
   const std::uint64_t length =
-      decode_unsigned(take_bytes(rest, 8, "the header's length"), std::endian::little);
+      decode_unsigned(source.bytes(0, length_size).bytes, std::endian::little);
   if (length > longest_header) {
     fail("this is not a safetensors file: its header would take {} bytes, and the limit is {}.",
          length, longest_header);
   }
-  const std::string_view text = take_bytes(rest, length, "the header");
-  return with_context([] { return "header"; }, [&] { return parse_json(text); });
-}
-
-}  // namespace
-
-Safetensors read_safetensors(const FileBytes& file) {
-  std::string_view rest = file.bytes;
-  const JsonDocument document = take_header(rest);
+  require_bytes(length, source.size - length_size, "the header");
+  const JsonDocument document = with_context(
+      [] { return "header"; }, [&] { return parse_json(source.bytes(length_size, length).bytes); });
   const JsonObject header(document.root);
-  Safetensors result{.metadata = header.find(metadata_key, read_metadata).value_or(Metadata())};
+  TensorListing listing{.metadata = header.find(metadata_key, read_metadata).value_or(Metadata())};
   std::vector<HeaderEntry> entries;
   for (const auto& member : header.members()) {
     if (member.first == metadata_key) continue;
@@ -75,24 +88,68 @@ Safetensors read_safetensors(const FileBytes& file) {
                                    [&] { return read_header_entry(member.first, member.second); }));
   }
 
-  if (!file.owner) check_memory(rest.size());
   std::ranges::sort(entries, {}, [](const HeaderEntry& e) { return std::pair(e.begin, e.end); });
+  const std::uint64_t data_start = length_size + length, data_size = source.size - data_start;
   std::uint64_t position = 0;
   for (const HeaderEntry& entry : entries) {
-    result.tensors[entry.name] = with_context(
+    listing.tensors[entry.name] = with_context(
         [&] { return "tensor " + quote(entry.name); },
         [&] {
           if (entry.begin != position) {
             fail("its data starts at {}, not at {}. Tensors may not overlap or leave gaps.",
                  entry.begin, position);
           }
-          return decode_tensor(entry.layout,
-                               {take_bytes(rest, entry.end - entry.begin, "its data"), file.owner});
+          require_bytes(entry.end - entry.begin, data_size - position, "its data");
+          return list_entry(entry, source, data_start);
         });
     position = entry.end;
   }
-  if (!rest.empty()) fail("the last {} bytes belong to no tensor.", rest.size());
+  if (position < data_size) fail("the last {} bytes belong to no tensor.", data_size - position);
+  return listing;
+}
+
+}  // namespace
+
+TensorListing list_safetensors(const FileBytes& file) {
+  const auto bytes = [file](std::uint64_t offset, std::size_t count) {
+    return FileBytes{file.bytes.substr(offset, count), file.owner};
+  };
+  return list_source({file.bytes.size(), bytes,
+                      [bytes](const RawLayout& layout, std::uint64_t offset, std::size_t count) {
+                        return decode_tensor(layout, bytes(offset, count));
+                      }});
+}
+
+TensorListing list_safetensors(const std::shared_ptr<const InputFile>& file) {
+  return list_source(
+      {file->size(),
+       [&](std::uint64_t offset, std::size_t count) { return file->read(offset, count); },
+       [file](const RawLayout& layout, std::uint64_t offset, std::size_t) {
+         return with_path(file->path().filename(),
+                          [&] { return read_tensor(layout.dtype, layout.shape, *file, offset); });
+       }});
+}
+
+Safetensors read_listed(const TensorListing& listing) {
+  Safetensors result{.metadata = listing.metadata};
+  for (const auto& member : listing.tensors) {
+    if (!member.second.read) continue;
+    result.tensors[member.first] =
+        with_context([&] { return "tensor " + quote(member.first); }, member.second.read);
+  }
+  if (result.tensors.empty() && !listing.tensors.empty()) {
+    const auto& [name, first] = *listing.tensors.begin();
+    const std::vector<std::string> known(safetensors_dtypes.begin(), safetensors_dtypes.end());
+    fail("tensor {}: {} is not supported. Use {}.", quote(name), first.dtype_name,
+         list_in_words(known));
+  }
   return result;
+}
+
+Safetensors read_safetensors(const FileBytes& file) {
+  const TensorListing listing = list_safetensors(file);
+  if (!file.owner) check_memory(file.bytes.size());
+  return read_listed(listing);
 }
 
 void write_safetensors(const NamedTensors& tensors, const Metadata& metadata, AtomicFile& file) {

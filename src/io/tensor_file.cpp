@@ -3,6 +3,7 @@
 #include "io/idx.hpp"
 #include "io/npy.hpp"
 #include "io/safetensors.hpp"
+#include "io/shards.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback {
@@ -24,10 +25,15 @@ void save_tensor(const Tensor& tensor, const std::filesystem::path& path) {
 }
 
 NamedTensors load_tensors(const std::filesystem::path& path, Metadata* metadata) {
-  io::Safetensors contents =
-      io::with_path(path, [&] { return io::read_safetensors(io::read_file(path)); });
+  io::Safetensors contents = io::with_path(
+      path, [&] { return io::read_listed(io::list_tensors(path, io::Reading::from_snapshot)); });
   if (metadata != nullptr) *metadata = std::move(contents.metadata);
   return std::move(contents.tensors);
+}
+
+Metadata load_metadata(const std::filesystem::path& path) {
+  return io::with_path(path,
+                       [&] { return io::list_tensors(path, io::Reading::on_demand).metadata; });
 }
 
 void save_tensors(const NamedTensors& tensors, const std::filesystem::path& path,

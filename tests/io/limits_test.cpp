@@ -80,6 +80,29 @@ TEST_CASE("the outputs of a file's nodes are counted before any node is built") 
              mentions(R"(nodes[1] "c": 4 nodes are more than the limit nodes = 3)"));
 }
 
+TEST_CASE("a long file with too many nodes is refused before its JSON is parsed") {
+  // Its parsed form would exceed the memory limit, and it is not even complete.
+  std::string text = R"({"metadata": {"a": "\\", "b": "\" \"nodes\": [{}, {}"}, "nodes": [)";
+  for (int i = 0; i < 20'000; ++i) {
+    text += R"({"op": "if", "outputs": ["a,", "]b"], "attrs": {"body": {)"
+            R"("nodes": [{"inputs": ["p", "q"], "outputs": ["c"]}], "outputs": ["c", "c"]}}},)";
+  }
+  const Scratch scratch;
+  const auto json = scratch.write("m.json", text);
+  save_tensors({}, scratch / "m.safetensors", {{"pullback", text}});
+  const std::function<void()> calls[] = {[&] { from_json(text); }, [&] { load_model(json); },
+                                         [&] { model_files(json); },
+                                         [&] { load_model(scratch / "m.safetensors"); }};
+  for (const std::function<void()>& call : calls) {
+    const auto refusal_with = [&](std::int64_t nodes) {
+      const WithLimits limited({.nodes = nodes, .memory = memory_in_use() + 5'000'000});
+      return refusal(call);
+    };
+    CHECK_THAT(refusal_with(59'999), mentions("60000 nodes are more than the limit nodes = 59999"));
+    CHECK_THAT(refusal_with(60'000), mentions("the limit memory"));
+  }
+}
+
 TEST_CASE("parsed text and unpacked data count against the memory limit") {
   const Scratch scratch;
   const auto bomb = scratch.write(

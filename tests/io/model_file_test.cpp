@@ -61,7 +61,7 @@ TEST_CASE("weights come by name, before an initialiser, and must match") {
   const std::string type = R"("dtype": "float32", "shape": [], )";
   const std::string init = R"("init": {"kind": "constant", "value": 7}, )";
   CHECK(load(type + init + R"("name": "fc.weight")") == 2);
-  CHECK(load(type + init + R"("name": "head")") == 7);
+  CHECK(load(type + init + R"("name": "head", "tensor": false)") == 7);
   CHECK(load(type + R"("name": "w", "tensor": "fc.weight")") == 2);
   CHECK_THROWS_WITH(load(type + init + R"("name": "w", "tensor": "fc.wieght")"),
                     mentions(R"(no tensor "fc.wieght". Did you mean "fc.weight"?)"));

@@ -118,4 +118,9 @@ TEST_CASE("wherever a save with a weights file stops, the model is all old or al
     CHECK(stages[i] == to_json(i == 0 ? older : newer));
   CHECK(to_json(load_model(scratch / name)) == to_json(failing == 1 ? older : newer));
   CHECK(scratch.file_count() == (failing == 2 || failing == 3 ? 3 : 2));
+  // The next save clears up, but keeps a spare name that it is given as the real one.
+  save_model(older, scratch / name, {.weights = model_files(scratch / name).back()});
+  CHECK(to_json(load_model(scratch / name)) == to_json(older));
+  save_model(newer, scratch / name, options);
+  CHECK(scratch.file_count() == 2);
 }

@@ -155,7 +155,8 @@ TEST_CASE("a safetensors header is checked against the data") {
       {entry("a", "[4]", "[0,18446744073709551615]"), "cut short"},
       {entry("a", "[1000000000000000]", "[0,4]"), "takes 1000000000000000 bytes"},
       {entry("a", "[-4]", "[0,4]"), "negative extent"},
-      {entry("a", "[4]", "[0,4]", "F8_E4M3"), "F8_E4M3 is not supported"},
+      {entry("a", "[8]", "[0,4]", "F4"), "F4 is not supported"},
+      {entry("a", "[5]", "[0,4]", "F8_E4M3"), "cut short"},
       {entry("a", "[4]", "[0,4]") + "," + entry("a", "[4]", "[0,4]"), "\"a\" is given twice"},
       {R"("__metadata__":{"step":1})", "__metadata__: step: expected text"}};
   for (const auto& [members, cause] : cases) {
@@ -178,22 +179,24 @@ TEST_CASE("a tensor file that is cut anywhere is refused") {
                           [](const auto& path) { return load_tensors(path); });
 }
 
-TEST_CASE("a large file is mapped, and writing to its tensor leaves it alone") {
+TEST_CASE("float8 reads as float32, and neither a foreign dtype nor an extra key spoils a file") {
   const Scratch scratch;
-  const Tensor ones = Tensor::full(float32, {1 << 19}, 1);
-  const bool npy = GENERATE(true, false);
-  npy ? save_tensor(ones, scratch / "t") : save_tensors({{"a", ones}}, scratch / "t");
-  const auto load = [&] {
-    return npy ? load_tensor(scratch / "t") : load_tensors(scratch / "t").at("a");
-  };
-  Tensor written = load();
-  written.mutable_values<float>()[0] = 5;
-  const Tensor mapped = load();
-  CHECK(mapped == ones);
-
-  std::fstream(scratch / "t", std::ios::in | std::ios::out).seekp(-4, std::ios::end) << "\0\0\0\0"s;
-  CHECK(mapped.values<float>().back() == 0);
-  // A save replaces the file, so tensors of the old one stay as they are.
-  save_tensor(Tensor(), scratch / "t");
-  CHECK(mapped.values<float>().front() == 1);
+  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const std::pair<std::string, std::vector<float>> formats[] = {
+      {"F8_E4M3", {0x1p-9, 1.5, 384, nan, -0.0F, -2.25, nan}},
+      {"F8_E5M2", {0x1p-16, 1, infinity, nan, -0.0F, -2.5, nan}},
+      {"F8_E4M3FNUZ", {0x1p-10, 0.75, 192, 240, nan, -1.125, -240}},
+      {"F8_E5M2FNUZ", {0x1p-17, 0.5, 32768, 57344, nan, -1.25, -57344}},
+      {"F8_E8M0", {0x1p-126, 0x1p-67, 0x1p-3, 1, 2, 0x1p66, nan}}};
+  for (const auto& [format, values] : formats) {
+    CAPTURE(format);
+    const std::string header = R"({"a":{"dtype":")" + format +
+                               R"(","shape":[7],"data_offsets":[0,7],"scale":{"of":[1]}},)"
+                               R"("z":{"dtype":"C64","shape":[],"data_offsets":[7,15]}})";
+    const auto path = scratch.write("t", safetensors_bytes(header,
+                                                           "\x01\x3c\x7c\x7f\x80\xc1\xff"
+                                                           "12345678"));
+    CHECK(load_tensors(path) == NamedTensors{{"a", Tensor::from<float>({7}, values)}});
+  }
 }

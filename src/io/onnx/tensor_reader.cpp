@@ -86,7 +86,7 @@ NamedTensor named_tensor(const std::string& name, const Decode& decode) {
 
 }  // namespace
 
-std::string_view TensorReader::external_bytes(const Entries& entries, std::size_t needed) {
+Tensor TensorReader::external(const Entries& entries, DType dtype, const Ints& shape) {
   const auto count = [&](std::string_view key, std::uint64_t value) {
     const auto entry = entries.find(key);
     if (entry == entries.end()) return value;
@@ -99,12 +99,21 @@ std::string_view TensorReader::external_bytes(const Entries& entries, std::size_
   const std::string location(entries.contains("location") ? entries.at("location") : "");
   if (model_.empty())
     fail("its data is in the file {}. Load the model from its own file.", location);
-  const fs::path file = io::file_beside(model_, location);
+  if (!files_.contains(location)) {
+    // A model may have a file for each tensor, and a process only so many descriptors.
+    constexpr std::size_t most_open = 64;
+    if (files_.size() == most_open) files_.clear();
+    const fs::path path = io::file_beside(model_, location);
+    io::with_path(location, [&] { files_.try_emplace(location, path); });
+  }
+  const io::InputFile& file = files_.at(location);
   return io::with_path(location, [&] {
-    if (!files_.contains(file)) files_[file] = io::read_file(file);
-    std::string_view rest = files_[file].bytes;
-    io::take_bytes(rest, count("offset", 0), "what comes before the tensor");
-    return io::take_bytes(rest, count("length", needed), "the tensor");
+    const std::uint64_t offset = count("offset", 0);
+    const std::uint64_t length = count("length", dense_bytes(dtype, shape));
+    io::require_bytes(offset, file.size(), "what comes before the tensor");
+    io::require_bytes(length, file.size() - offset, "the tensor");
+    io::require_size({dtype, shape}, length);
+    return io::read_tensor(dtype, shape, file, offset);
   });
 }
 
@@ -121,10 +130,7 @@ NamedTensor TensorReader::dense(std::string_view bytes) {
   NamedTensor named = named_tensor(tensor.name, [&] {
     const io::RawLayout layout{to_dtype(tensor.element_type), tensor.shape};
     if (total_ != nullptr) return measured(layout.dtype, layout.shape);
-    if (tensor.is_external) {
-      return io::decode_tensor(
-          layout, {external_bytes(tensor.external, dense_bytes(layout.dtype, layout.shape))});
-    }
+    if (tensor.is_external) return external(tensor.external, layout.dtype, layout.shape);
     if (!tensor.raw.empty()) return io::decode_tensor(layout, {tensor.raw});
     return io::decode_tensor(layout, {listed_bytes(tensor, layout.dtype)});
   });

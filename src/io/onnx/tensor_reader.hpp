@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "io/file.hpp"
+#include "io/input_file.hpp"
 #include "io/onnx/proto.hpp"
 #include "io/size_tally.hpp"
 
@@ -25,13 +25,14 @@ class TensorReader {
  private:
   using Entries = std::map<std::string_view, std::string_view>;
 
-  std::string_view external_bytes(const Entries& entries, std::size_t needed);
+  Tensor external(const Entries& entries, DType dtype, const Ints& shape);
   Tensor measured(DType dtype, const Ints& shape);
 
   std::filesystem::path model_;
   io::SizeTally* total_ = nullptr;
   std::set<std::string>* locations_ = nullptr;
-  std::map<std::filesystem::path, io::FileBytes> files_;
+  /// By location. They stay open, so that all tensors come from one version of a file.
+  std::map<std::string, io::InputFile> files_;
 };
 
 }  // namespace pullback::onnx
