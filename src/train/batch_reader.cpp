@@ -92,12 +92,21 @@ BatchReader::BatchReader(Dataset data, Var loss, std::vector<Var> inputs,
                          const BatchOptions& options)
     : data_(std::move(data)),
       inputs_(std::move(inputs)),
+      optional_inputs_(loss.graph().optional_inputs()),
       ranges_(index_ranges(loss)),
       batching_(data_.size(), inputs_, options) {
   if (data_.columns_) take_columns(*data_.columns_, {});
 }
 
 void BatchReader::take_columns(const std::vector<Dataset::Column>& columns, RowNumbers numbers) {
+  for (const Var stored : optional_inputs_) {
+    const auto column = std::ranges::find(columns, stored.name(), &Dataset::Column::name);
+    if (column == columns.end()) continue;
+    fail(
+        "{} is for an optional input, which is not being fed. Give it with the training data too, "
+        "and in C++ pass the model through feed_optional_inputs.",
+        describe(*column));
+  }
   columns_.clear();
   for (const Var input : inputs_) {
     const Dataset::Column& column = columns_.emplace_back(column_for(input, columns));
@@ -109,6 +118,13 @@ void BatchReader::take_columns(const std::vector<Dataset::Column>& columns, RowN
                    }
                  });
   }
+}
+
+std::optional<std::uint64_t> BatchReader::choice_of_rows() const {
+  if (!data_.picks_) return std::nullopt;
+  std::uint64_t hash = 0;
+  for (const std::int64_t row : *data_.picks_) hash = philox(hash, 0, row).first;
+  return hash;
 }
 
 // Fisher and Yates's shuffle. The remainder's bias is below rows / 2^64.
@@ -127,7 +143,10 @@ const std::vector<Tensor>* BatchReader::read(std::int64_t batch) {
   const auto [begin, end] = batching_.share(batch);
   if (begin == end) return nullptr;
   rows_.clear();
-  for (std::int64_t i = begin; i < end; ++i) rows_.push_back(order_.empty() ? i : order_[i]);
+  for (std::int64_t i = begin; i < end; ++i) {
+    const std::int64_t position = order_.empty() ? i : order_[i];
+    rows_.push_back(data_.picks_ ? (*data_.picks_)[position] : position);
+  }
 
   std::vector<Tensor>& buffers = batch + 1 == batching_.count() ? last_buffers_ : buffers_;
   if (data_.source_) {

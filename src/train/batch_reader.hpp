@@ -32,6 +32,9 @@ class Batching {
   std::int64_t count() const { return (rows_ - 1) / size_ + 1; }
   /// The rows of one batch, in all processes together.
   std::int64_t rows(std::int64_t batch) const { return std::min(size_, rows_ - batch * size_); }
+  /// The rows that this process has of a full batch, and the most that any has.
+  std::int64_t full_share() const { return share(0).second - share(0).first; }
+  std::int64_t largest_share() const { return (size_ - 1) / ranks_ + 1; }
   /// The positions in the epoch at which this process's share of a batch begins and ends. Lower
   /// ranks get the rows that are left over, so that of rank 0 is never empty.
   std::pair<std::int64_t, std::int64_t> share(std::int64_t batch) const;
@@ -48,6 +51,8 @@ class detail::BatchReader {
   BatchReader(Dataset data, Var loss, std::vector<Var> inputs, const BatchOptions& options);
 
   const Batching& batching() const { return batching_; }
+  /// Tells apart the choices of rows that `Dataset::split` makes. None for all rows.
+  std::optional<std::uint64_t> choice_of_rows() const;
 
   /// With a seed, puts the rows in an order that depends on it and on the epoch alone.
   void begin_epoch(std::int64_t epoch, std::optional<std::uint64_t> seed);
@@ -81,6 +86,8 @@ class detail::BatchReader {
 
   Dataset data_;
   std::vector<Var> inputs_;
+  /// Those that the loss reads as stored values.
+  std::vector<Var> optional_inputs_;
   std::vector<IndexRange> ranges_;
   Batching batching_;
   std::int64_t epoch_ = 0;

@@ -47,6 +47,7 @@ void visit_numbers(State& fit, const Visit& visit) {
   visit("loss_sum", fit.loss_sum);
   visit("latest_loss", fit.latest_loss);
   visit("epochs_without_improvement", fit.epochs_without_improvement);
+  if (fit.summed_loss) visit("summed_loss", *fit.summed_loss);
   if (fit.has_ended) visit("has_ended", fit.has_ended);
   if (!fit.best) return;
   visit("best_epoch", fit.best->epoch);
@@ -71,6 +72,7 @@ FitState read_fit_state(const io::Safetensors& file) {
                .best_values = section_of(file.tensors, best_section)};
   const NamedTensors numbers = section_of(file.tensors, fit_section);
   fit.has_ended = numbers.contains("has_ended");
+  if (numbers.contains("summed_loss")) fit.summed_loss = 0;
   if (numbers.contains("best_epoch")) fit.best.emplace();
   if (fit.best && numbers.contains("best_accuracy")) fit.best->validation.accuracy = 0;
   visit_numbers(fit, [&]<class T>(const char* name, T& number) {

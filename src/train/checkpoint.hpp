@@ -17,15 +17,17 @@ using Settings = Metadata;
 /// Where the latest call of `fit` stands.
 struct FitState {
   Settings settings;
-  /// In all calls, which decides the order of the rows.
+  /// In all calls on the model, which decides the order of the rows.
   std::int64_t epochs_ever = 0;
   std::int64_t step = 0;
   std::int64_t epoch = 0;
   /// The next batch of that epoch, or 0 once it has ended.
   std::int64_t batch = 0;
-  /// The rows of the epoch so far, and the sum of their losses.
+  /// The rows of the epoch so far, and the sum of their losses, but for a summed term.
   double rows = 0;
   double loss_sum = 0;
+  /// The total of that term, for a loss that has one.
+  std::optional<double> summed_loss;
   double latest_loss = 0;
   std::int64_t epochs_without_improvement = 0;
   /// Whether it has returned for good. Those checkpoints that it writes itself never say so.

@@ -40,6 +40,9 @@ std::optional<Checkpoint> CheckpointKeeper::open() {
 
 void CheckpointKeeper::save() {
   if (file_.empty() || saved_step_ == training_.fit.step) return;
+  // The directory may have been removed since the last time.
+  if (training_.is_first_process())
+    io::with_path(options_.directory, [&] { io::make_directory(options_.directory); });
   training_.save(file_, {});
   saved_step_ = training_.fit.step;
   saved_time_ = Clock::now();

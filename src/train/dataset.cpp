@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numeric>
 
 #include "core/dispatch.hpp"
 #include "core/format.hpp"
+#include "core/philox.hpp"
 #include "kernels/vector_loops.hpp"
 #include "pullback/io.hpp"
 
@@ -99,6 +102,11 @@ Dataset::Dataset(std::shared_ptr<DataSource> source) : source_(std::move(source)
 Dataset Dataset::rows(std::int64_t begin, std::int64_t end) const {
   if (begin < 0 || begin >= end || end > size_)
     fail("a data set of {} rows has none from {} up to {}.", size_, begin, end);
+  if (picks_) {
+    Ints positions(end - begin);
+    std::iota(positions.begin(), positions.end(), begin);
+    return picking(std::move(positions));
+  }
   if (source_) return Dataset(std::make_shared<SourcePart>(source_, begin, end));
   std::vector<Column> part = *columns_;
   for (Column& column : part) {
@@ -107,6 +115,37 @@ Dataset Dataset::rows(std::int64_t begin, std::int64_t end) const {
     if (begin > 0 && !column.source.empty()) column.source += fmt::format(" from row {} on", begin);
   }
   return Dataset(part);
+}
+
+std::pair<Dataset, Dataset> Dataset::split(double share) const {
+  if (!(share > 0 && share < 1)) fail("the share to hold out is {}, not between 0 and 1.", share);
+  const std::int64_t stretches = std::llround(share * static_cast<double>(size_));
+  if (stretches == 0 || stretches == size_) {
+    fail("a share of {} leaves none of the {} rows to {} on.", share, size_,
+         stretches == 0 ? "validate" : "train");
+  }
+  Ints kept, held_out;
+  // The rows that are left over lengthen stretches at even distances, as in Bresenham's lines.
+  for (std::int64_t stretch = 0, begin = 0, owed = 0; stretch < stretches; ++stretch) {
+    owed += size_;
+    const std::int64_t length = owed / stretches;
+    owed %= stretches;
+    const auto drawn =
+        static_cast<std::int64_t>(philox(0, stream_of("split"), stretch).first % length);
+    for (std::int64_t i = 0; i < length; ++i) (i == drawn ? held_out : kept).push_back(begin + i);
+    begin += length;
+  }
+  return {picking(std::move(kept)), picking(std::move(held_out))};
+}
+
+Dataset Dataset::picking(Ints positions) const {
+  if (picks_) {
+    for (std::int64_t& position : positions) position = (*picks_)[position];
+  }
+  Dataset part = *this;
+  part.size_ = std::ssize(positions);
+  part.picks_ = std::make_shared<const Ints>(std::move(positions));
+  return part;
 }
 
 std::int64_t count_rows(const std::vector<Dataset::Column>& columns) {

@@ -9,6 +9,7 @@
 #include "pullback/transform.hpp"
 #include "train/class_tally.hpp"
 #include "train/error_tally.hpp"
+#include "train/loss_terms.hpp"
 #include "train/stored.hpp"
 
 namespace pullback {
@@ -26,10 +27,11 @@ Evaluator::Evaluator(const Graph& model, const Loss& loss, const Dataset& data,
   reader_.preview([&](std::span<const Tensor> batch) { objective_.prepare(batch); });
 }
 
-// The loss, the batch's weight, and what is to be tallied.
+// The loss, its summed term, the batch's weight, and what is to be tallied.
 Objective Evaluator::make_objective() const {
   const std::vector<Var> inputs = needed_by({loss_}, VarKind::input);
-  std::vector<Var> outputs = {loss_, batch_weight(loss_, inputs)};
+  std::vector<Var> outputs = {loss_, summed_or_zero(terms_of(loss_, inputs)),
+                              batch_weight(loss_, inputs)};
   Var predicted = prediction_.predicted;
   // ROC curves compare rows, which logits do not allow. In float32, sure rows would all be ties.
   if (has_accuracy() && options_.details) predicted = softmax(cast(predicted, float64));
@@ -43,25 +45,27 @@ Evaluation Evaluator::run() {
   const Rollback unchanged(updated_);
   ClassTally classes(options_.details);
   ErrorTally errors;
-  double own_loss = 0, own_weight = 0;
+  double own_sum = 0, own_loss = 0, own_weight = 0;
   const auto add = [&](std::span<const Tensor> batch) {
     const std::span<const Tensor> results = objective_.run(batch);
-    own_loss += results[0].item() * results[1].item();
-    own_weight += results[1].item();
+    const double whole = results[0].item(), summed = results[1].item();
+    own_sum += summed;
+    if (whole != summed) own_loss += (whole - summed) * results[2].item();
+    own_weight += results[2].item();
     if (has_accuracy()) {
-      classes.add(results[2], results[3]);
-    } else if (results.size() > 2) {
-      errors.add(results[2], results[3]);
+      classes.add(results[3], results[4]);
+    } else if (results.size() > 3) {
+      errors.add(results[3], results[4]);
     }
   };
   for (std::int64_t batch = 0; batch < reader_.batching().count(); ++batch)
     reader_.feed(batch, add);
-  std::array totals = {own_loss, own_weight, static_cast<double>(classes.correct()),
+  std::array totals = {own_sum, own_loss, own_weight, static_cast<double>(classes.correct()),
                        static_cast<double>(classes.labels())};
   if (options_.processes) options_.processes->all_reduce(totals);
-  const auto [loss, weight, correct, labels] = totals;
+  const auto [summed, loss, weight, correct, labels] = totals;
 
-  Evaluation result{.loss = weight == 0 ? 0 : loss / weight};
+  Evaluation result{.loss = summed + (weight == 0 ? 0 : loss / weight)};
   if (labels > 0) result.accuracy = correct / labels;
   if (labels > 0 && options_.details) result.classification = classes.metrics();
   if (!errors.is_empty()) result.regression = errors.metrics();

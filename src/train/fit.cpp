@@ -11,6 +11,7 @@
 #include "train/evaluator.hpp"
 #include "train/optimizer.hpp"
 #include "train/replicas.hpp"
+#include "train/running_statistics.hpp"
 #include "train/stored.hpp"
 
 namespace pullback {
@@ -63,6 +64,8 @@ class FitLoop {
     if (training.stepper->has_accumulated()) {
       fail("gradients have been accumulated. Update from them before calling fit.");
     }
+    if (reader_.batching().largest_share() == 1 && !training.problem.inputs.empty())
+      require_variance_in_one_row(training.problem.loss, training.problem.inputs);
     reader_.preview([&](std::span<const Tensor> batch) {
       training.stepper->prepare(batch, options.accumulate > 1);
     });
@@ -126,6 +129,7 @@ class FitLoop {
                          {"batch_size", std::to_string(reader_.batching().size())},
                          {"accumulate", std::to_string(options_.accumulate)}};
     if (shuffles()) settings["shuffle_seed"] = std::to_string(options_.seed);
+    if (const auto choice = reader_.choice_of_rows()) settings["split"] = std::to_string(*choice);
     if (options_.drop_last) settings["drop_last"] = "true";
     if (options_.monitor == Monitor::accuracy) settings["monitor"] = "accuracy";
     if (options_.keep_best) settings["keep_best"] = "true";
@@ -139,11 +143,11 @@ class FitLoop {
       return saved.settings.contains(name) != settings.contains(name) ||
              (settings.contains(name) && settings.at(name) != saved.settings.at(name));
     };
-    if (has_changed("rows") || has_changed("batch_size") || has_changed("shuffle_seed") ||
-        saved.batch >= reader_.batching().count()) {
+    if (has_changed("rows") || has_changed("split") || has_changed("batch_size") ||
+        has_changed("shuffle_seed") || saved.batch >= reader_.batching().count()) {
       saved.batch = 0;
     }
-    if (has_changed("monitor") || has_changed("keep_best")) {
+    if (has_changed("monitor") || has_changed("keep_best") || has_changed("split")) {
       saved.best.reset();
       saved.best_values.clear();
       saved.epochs_without_improvement = 0;
@@ -154,7 +158,23 @@ class FitLoop {
           saved.step, saved.epoch, options_.steps.value_or(options_.epochs),
           options_.steps ? "steps" : "epochs");
     }
+    if (!has_summed_loss()) {
+      saved.summed_loss.reset();
+    } else if (!saved.summed_loss) {
+      turn_into_totals(saved);
+    }
     return saved;
+  }
+
+  bool has_summed_loss() const { return training_.problem.terms.summed.exists(); }
+
+  // A checkpoint without the total of a summed loss has its figures as means over the batches.
+  void turn_into_totals(FitState& saved) const {
+    const auto size = static_cast<double>(reader_.batching().size());
+    saved.summed_loss = std::exchange(saved.loss_sum, 0) / size;
+    if (!saved.best || !options_.validation) return;
+    saved.best->validation.loss *=
+        std::max(static_cast<double>(options_.validation->size()) / size, 1.0);
   }
 
   void begin(const Settings& settings) {
@@ -175,12 +195,14 @@ class FitLoop {
     } else if (training_.resumption) {
       state_ = continued(state_, settings, training_.resumption->allow_changes);
     } else {
-      state_ = {.epochs_ever = state_.epochs_ever};
+      state_ = {.epochs_ever = training_.history.get(History::epochs)};
+      if (has_summed_loss()) state_.summed_loss = 0;
     }
     training_.resumption.reset();
     state_.settings = settings;
     state_.has_ended = false;
     const FitLength length = length_of(options_, reader_.batching(), state_);
+    progress_.earlier_steps = training_.history.get(History::steps) - state_.step;
     progress_.total_steps = length.steps;
     progress_.total_epochs = length.epochs;
     report();
@@ -190,16 +212,25 @@ class FitLoop {
     reader_.begin_epoch(number, shuffles() ? std::optional(options_.seed) : std::nullopt);
   }
 
+  template <class Use>
+  void feed(std::int64_t batch, const Use& use) {
+    if (training_.full_rows.exists()) {
+      edit_value(training_.full_rows).mutable_values<std::int64_t>()[0] =
+          reader_.batching().full_share();
+    }
+    reader_.feed(batch, use);
+  }
+
   double loss_of_step(std::int64_t first_batch, std::int64_t end) {
     Stepper& stepper = *training_.stepper;
     if (options_.accumulate == 1 && !training_.processes()) {
       double loss = 0;
-      reader_.feed(first_batch, [&](std::span<const Tensor> batch) { loss = stepper.step(batch); });
+      feed(first_batch, [&](std::span<const Tensor> batch) { loss = stepper.step(batch); });
       return loss;
     }
     try {
       for (std::int64_t i = first_batch; i < end; ++i) {
-        reader_.feed(i, [&](std::span<const Tensor> batch) { stepper.accumulate(batch); });
+        feed(i, [&](std::span<const Tensor> batch) { stepper.accumulate(batch); });
       }
       return stepper.update();
     } catch (...) {
@@ -215,19 +246,23 @@ class FitLoop {
     if (begins_epoch) begin_epoch(state_.epochs_ever + 1);
     const std::int64_t end =
         state_.batch + std::min(options_.accumulate, batching.count() - state_.batch);
-    state_.latest_loss = with_context([&] { return fmt::format("step {}", state_.step + 1); },
-                                      [&] { return loss_of_step(state_.batch, end); });
+    state_.latest_loss = with_context(
+        [&] { return fmt::format("step {}", state_.step + 1); },
+        [&] { return training_.recorded([&] { return loss_of_step(state_.batch, end); }); });
     if (begins_epoch) {
-      ++state_.epochs_ever;
+      training_.history.set(History::epochs, ++state_.epochs_ever);
       ++state_.epoch;
       state_.rows = state_.loss_sum = 0;
+      if (state_.summed_loss) state_.summed_loss = 0;
     }
     const auto rows =
         static_cast<double>((end - 1 - state_.batch) * batching.size() + batching.rows(end - 1));
     ++state_.step;
     state_.batch = end % batching.count();
     state_.rows += rows;
-    state_.loss_sum += rows * state_.latest_loss;
+    const double summed = training_.stepper->summed_loss();
+    state_.loss_sum += rows * (state_.latest_loss - summed);
+    if (state_.summed_loss) *state_.summed_loss += summed;
 
     progress_.validation.reset();
     if (validator_ && ends_epoch()) {
@@ -245,7 +280,8 @@ class FitLoop {
     progress_.epoch = state_.epoch;
     progress_.ends_epoch = ends_epoch();
     progress_.loss = state_.latest_loss;
-    progress_.mean_loss = state_.rows > 0 ? state_.loss_sum / state_.rows : 0;
+    progress_.mean_loss =
+        state_.summed_loss.value_or(0) + (state_.rows > 0 ? state_.loss_sum / state_.rows : 0);
     progress_.learning_rate = training_.stepper->learning_rate();
     progress_.best = state_.best;
   }

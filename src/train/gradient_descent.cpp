@@ -23,7 +23,7 @@ GradientDescent::GradientDescent(const Minimization& problem, const TrainerOptio
 
 // The outputs of a plan that takes a batch. A run that throws stores nothing.
 std::vector<Var> GradientDescent::with_guards(Var second) const {
-  std::vector<Var> outputs = {check_finite(problem_.loss), second};
+  std::vector<Var> outputs = {check_finite(problem_.loss), second, summed_or_zero(problem_.terms)};
   if (norm_.exists()) outputs.push_back(check_finite(norm_));
   return outputs;
 }
@@ -46,16 +46,25 @@ GradientDescent::Halves& GradientDescent::halves() {
   Graph& graph = problem_.loss.graph();
   const Var weight = batch_weight(problem_.loss, problem_.inputs);
   const Var scale = graph.input("optimizer/scale", float64, {});
-  std::vector<Var> sums, means;
+  std::vector<Var> sums, means(problem_.parameters.size());
   std::vector<Update> additions;
-  for (std::size_t i = 0; i < problem_.parameters.size(); ++i) {
-    const Var parameter = problem_.parameters[i];
-    const DType dtype = problem_.gradients[i].dtype();
-    const Var sum = graph.state(fmt::format("optimizer/{}/gradient_sum", parameter.name()),
-                                Tensor(dtype, parameter.value().shape()));
-    sums.push_back(sum);
-    additions.push_back({sum, sum + cast(weight, dtype) * problem_.gradients[i]});
-    means.push_back(sum * cast(scale, dtype));
+  for (const bool is_averaged : {true, false}) {
+    const Var term = is_averaged ? problem_.terms.averaged : problem_.terms.summed;
+    if (!term.exists()) continue;
+    const std::vector<Var> gradients =
+        term == problem_.loss ? problem_.gradients : problem_.gradients_of(term);
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+      const Var parameter = problem_.parameters[i];
+      const auto times = [&](Var factor, Var x) {
+        return is_averaged ? cast(factor, x.dtype()) * x : x;
+      };
+      const Var sum = graph.state(fmt::format("optimizer/{}/{}_sum", parameter.name(),
+                                              is_averaged ? "weighted" : "gradient"),
+                                  Tensor(gradients[i].dtype(), parameter.value().shape()));
+      sums.push_back(sum);
+      additions.push_back({sum, sum + times(weight, gradients[i])});
+      means[i] = means[i].exists() ? means[i] + times(scale, sum) : times(scale, sum);
+    }
   }
   halves_.emplace(
       Halves{sums,
@@ -82,6 +91,7 @@ double GradientDescent::step(std::span<const Tensor> batch) {
   }
   const std::span<const Tensor> results = run_guarded(whole_, batch);
   learning_rate_ = results[1].values<double>().front();
+  summed_loss_ = results[2].item();
   return results[0].item();
 }
 
@@ -98,15 +108,17 @@ double GradientDescent::accumulate(std::span<const Tensor> batch) {
   totals_.batches += 1;
   totals_.rows += has_rows ? static_cast<double>(batch.front().shape().front()) : 1;
   totals_.weight += weight;
-  totals_.weighted_loss += weight * loss;
+  totals_.summed_loss += results[2].item();
+  totals_.weighted_loss += weight * (loss - results[2].item());
   return loss;
 }
 
 void GradientDescent::combine_processes() {
-  std::array all = {totals_.batches, totals_.rows, totals_.weight, totals_.weighted_loss};
+  std::array all = {totals_.batches, totals_.rows, totals_.weight, totals_.weighted_loss,
+                    totals_.summed_loss};
   processes_->all_reduce(all);
   const double own_rows = totals_.rows;
-  totals_ = {all[0], all[1], all[2], all[3]};
+  totals_ = {all[0], all[1], all[2], all[3], all[4]};
   if (totals_.rows == 0) return;
   halves().exchange->run(own_rows / totals_.rows);
   copy_from_first(*processes_, halves().counters);
@@ -119,7 +131,8 @@ double GradientDescent::update() {
   const double scale = totals_.weight == 0 ? 0 : 1 / totals_.weight;
   parts.scale.mutable_values<double>().front() = scale;
   learning_rate_ = parts.updating.run({&parts.scale, 1}).front().item();
-  const double loss = totals_.weighted_loss * scale;
+  summed_loss_ = totals_.summed_loss;
+  const double loss = summed_loss_ + totals_.weighted_loss * scale;
   discard_accumulated();
   return loss;
 }

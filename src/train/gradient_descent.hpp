@@ -18,6 +18,7 @@ class GradientDescent : public Stepper {
 
   void prepare(std::span<const Tensor> batch, bool to_accumulate) override;
   double step(std::span<const Tensor> batch) override;
+  double summed_loss() const override { return summed_loss_; }
   double learning_rate() const override { return learning_rate_; }
   void scale_learning_rate(double factor) override;
 
@@ -38,7 +39,7 @@ class GradientDescent : public Stepper {
     std::vector<Var> counters = {};
   };
   struct Totals {
-    double batches = 0, rows = 0, weight = 0, weighted_loss = 0;
+    double batches = 0, rows = 0, weight = 0, weighted_loss = 0, summed_loss = 0;
   };
 
   std::vector<Var> with_guards(Var second) const;
@@ -56,7 +57,7 @@ class GradientDescent : public Stepper {
   Objective whole_;
   std::optional<Halves> halves_;
   Totals totals_;
-  double learning_rate_ = 0;
+  double learning_rate_ = 0, summed_loss_ = 0;
 };
 
 }  // namespace pullback

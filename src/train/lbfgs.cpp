@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "kernels/vector_loops.hpp"
 #include "train/line_search.hpp"
+#include "train/master_weights.hpp"
 #include "train/non_finite.hpp"
 #include "train/objective.hpp"
 #include "train/optimizer.hpp"
@@ -104,7 +105,8 @@ class Lbfgs : public Stepper {
   // Every trial starts from the same state, and so draws the same random numbers. The state that is
   // kept is from the run at the old parameters, as with other optimisers.
   double step(std::span<const Tensor> batch) override {
-    Rollback parameters(problem_.parameters), state(problem_.updated_state);
+    Rollback parameters(problem_.parameters), masters(problem_.masters),
+        state(problem_.updated_state);
     const NamedTensors state_before = values_of(problem_.updated_state);
     const Flat origin = position();
     const Measure here = is_known(batch, origin) ? known_->measure : measure(batch);
@@ -116,10 +118,13 @@ class Lbfgs : public Stepper {
     }
     ++edit_value(problem_.steps).mutable_values<std::int64_t>().front();
     parameters.cancel();
+    masters.cancel();
     state.cancel();
+    summed_loss_ = here.summed_loss;
     return here.loss;
   }
 
+  double summed_loss() const override { return summed_loss_; }
   double learning_rate() const override { return distance_; }
   void scale_learning_rate(double /*factor*/) override { fail("lbfgs: it has no learning rate."); }
   double accumulate(std::span<const Tensor> /*batch*/) override { refuse_parts(); }
@@ -129,7 +134,7 @@ class Lbfgs : public Stepper {
 
  private:
   struct Measure {
-    double loss;
+    double loss, summed_loss;
     Flat gradient;
   };
   // A line search has mostly ended on the point at which the next step starts.
@@ -146,24 +151,29 @@ class Lbfgs : public Stepper {
 
   std::vector<Var> loss_and_gradients() const {
     std::vector<Var> outputs = problem_.gradients;
-    outputs.push_back(problem_.loss);
+    outputs.insert(outputs.end(), {summed_or_zero(problem_.terms), problem_.loss});
     return outputs;
   }
 
   Flat position() const {
     Flat elements;
-    for (const Var parameter : problem_.parameters) append_elements(elements, parameter.value());
+    for (std::size_t i = 0; i < problem_.parameters.size(); ++i) {
+      const Flat part = precise_elements(problem_.parameters[i], problem_.masters[i]);
+      elements.insert(elements.end(), part.begin(), part.end());
+    }
     return elements;
   }
 
   void move_to(Flat origin, double distance, const Flat& direction) const {
     add_multiple(origin, distance, direction);
     const double* rest = origin.data();
-    for (const Var parameter : problem_.parameters) {
-      Tensor& value = edit_value(parameter);
+    for (std::size_t i = 0; i < problem_.parameters.size(); ++i) {
+      const Var parameter = problem_.parameters[i], master = problem_.masters[i];
+      Tensor& value = edit_value(master);
       const void* source = rest;
       kernels::cast_loop(float64, value.dtype())(&source, value.mutable_data(), value.size());
       rest += value.size();
+      if (master != parameter) edit_value(parameter) = value.cast(parameter.dtype());
     }
   }
 
@@ -178,8 +188,8 @@ class Lbfgs : public Stepper {
 
   Measure measure(std::span<const Tensor> batch) {
     const std::span<const Tensor> results = objective_.run(batch);
-    Measure result{results.back().item()};
-    for (const Tensor& part : results.first(results.size() - 1))
+    Measure result{results.back().item(), results[results.size() - 2].item()};
+    for (const Tensor& part : results.first(results.size() - 2))
       append_elements(result.gradient, part);
     return result;
   }
@@ -240,7 +250,7 @@ class Lbfgs : public Stepper {
   Objective objective_;
   Curvature curvature_;
   std::optional<Known> known_;
-  double distance_ = 0;
+  double distance_ = 0, summed_loss_ = 0;
 };
 
 }  // namespace

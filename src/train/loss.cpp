@@ -3,8 +3,10 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/transaction.hpp"
+#include "pullback/ops/math.hpp"
 #include "pullback/ops/reduce.hpp"
 #include "pullback/train/loss.hpp"
+#include "train/probabilities.hpp"
 
 namespace pullback {
 namespace {
@@ -49,20 +51,30 @@ Loss::Loss(std::string name, std::function<Var(Graph&)> build)
 
 Loss Loss::cross_entropy() {
   return Loss("cross-entropy", [](Graph& model) {
-    const Var logits = prediction_of(model);
-    if (logits.rank() < 2) {
+    const Var output = prediction_of(model);
+    if (output.rank() < 2) {
       fail(
           "cross-entropy needs logits of shape [batch, classes], but the first output \"{}\" is "
           "{}.",
-          logits.name(), logits);
+          output.name(), output);
     }
-    const Shape rows(logits.shape().begin(), logits.shape().end() - 1);
-    return softmax_cross_entropy(logits, target_input(model, int64, rows));
+    const auto [logits, axis] = class_logits(output);
+    Shape rows = output.shape();
+    rows.erase(rows.begin() + axis);
+    return softmax_cross_entropy(logits, target_input(model, int64, rows), {.axis = axis});
   });
 }
 
 Loss Loss::binary_cross_entropy() {
-  return against_target("binary-cross-entropy", "sigmoid_cross_entropy");
+  return Loss("binary-cross-entropy", [](Graph& model) {
+    const Var output = prediction_of(model);
+    const Var target = target_input(model, output.dtype(), output.shape());
+    if (const Var logits = logits_of_sigmoid(output); logits.exists())
+      return sigmoid_cross_entropy(logits, target);
+    if (!is_probability(output)) return sigmoid_cross_entropy(output, target);
+    // Rounding can take a mean of probabilities past 1.
+    return log_loss(clip(cast(output, promote(output.dtype(), float32)), 0, 1), target);
+  });
 }
 
 Loss Loss::mse() { return against_target("mse", "mse_loss"); }

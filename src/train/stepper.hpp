@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pullback/graph.hpp"
+#include "train/loss_terms.hpp"
 
 namespace pullback {
 
@@ -17,6 +18,8 @@ class Stepper {
   /// Checks a batch and plans for its shapes, for `accumulate` or else for `step`.
   virtual void prepare(std::span<const Tensor> batch, bool to_accumulate) = 0;
   virtual double step(std::span<const Tensor> batch) = 0;
+  /// The part of the latest update's loss that is a sum over its rows.
+  virtual double summed_loss() const = 0;
   virtual double learning_rate() const = 0;
   virtual void scale_learning_rate(double factor) = 0;
 
@@ -30,11 +33,15 @@ class Stepper {
 struct Minimization {
   explicit Minimization(Var scalar_loss);
 
+  /// Builds those of a scalar for each parameter. Half-precision ones have theirs in float32.
+  std::vector<Var> gradients_of(Var scalar) const;
+
   Var loss;
   /// Those that the loss needs.
   std::vector<Var> inputs, parameters;
-  /// Half-precision parameters have theirs in float32.
-  std::vector<Var> gradients;
+  /// For each parameter.
+  std::vector<Var> masters, gradients;
+  LossTerms terms;
   /// The model's state that a run of the loss changes.
   std::vector<Var> updated_state;
   /// The int64 state that counts updates.

@@ -58,16 +58,15 @@ struct TensorBoardWriter::Impl {
     if (!file || std::abs(now - flushed_time) >= 1) flush();
   }
 
+  // The stream writes nothing more after its first failure.
   void flush() {
-    if (!file.flush()) {
-      fail("{}: cannot write the file: {}.", path.string(), std::generic_category().message(errno));
-    }
+    if (!file.flush() && failure.empty()) failure = std::generic_category().message(errno);
     flushed_time = unix_time();
   }
 
   std::filesystem::path path;
   std::ofstream file;
-  std::string message;
+  std::string message, failure;
   double flushed_time = 0;
   bool has_started = false;
 };
@@ -81,6 +80,7 @@ TensorBoardWriter::TensorBoardWriter(const std::filesystem::path& directory)
   impl_->write_event(0, [](protozero::pbf_writer& event) {
     event.add_string(event_field::file_version, "brain.Event:2");
   });
+  flush();
 }
 
 TensorBoardWriter::TensorBoardWriter(TensorBoardWriter&&) noexcept = default;
@@ -104,16 +104,20 @@ void TensorBoardWriter::add(std::string_view tag, std::int64_t step, double valu
 }
 
 void TensorBoardWriter::add(const Progress& progress) {
-  add("train/loss", progress.step, progress.loss);
-  add("train/learning_rate", progress.step, progress.learning_rate);
-  if (progress.ends_epoch) add("train/epoch_loss", progress.step, progress.mean_loss);
+  const std::int64_t step = progress.earlier_steps + progress.step;
+  add("train/loss", step, progress.loss);
+  add("train/learning_rate", step, progress.learning_rate);
+  if (progress.ends_epoch) add("train/epoch_loss", step, progress.mean_loss);
   if (!progress.validation) return;
-  add("validation/loss", progress.step, progress.validation->loss);
+  add("validation/loss", step, progress.validation->loss);
   if (const auto accuracy = progress.validation->accuracy) {
-    add("validation/accuracy", progress.step, *accuracy);
+    add("validation/accuracy", step, *accuracy);
   }
 }
 
-void TensorBoardWriter::flush() { impl_->flush(); }
+void TensorBoardWriter::flush() {
+  impl_->flush();
+  if (!impl_->file) fail("{}: cannot write the file: {}.", impl_->path.string(), impl_->failure);
+}
 
 }  // namespace pullback

@@ -20,24 +20,24 @@ Trainer::~Trainer() = default;
 const std::vector<Var>& Trainer::inputs() const { return training_->problem.inputs; }
 
 double Trainer::step(std::span<const Tensor> batch) try {
-  return training_->stepper->step(batch);
+  return training_->recorded([&] { return training_->stepper->step(batch); });
 } catch (...) {
   rethrow_to_user();
 }
 
 double Trainer::accumulate(std::span<const Tensor> batch) try {
-  return training_->stepper->accumulate(batch);
+  return training_->recorded([&] { return training_->stepper->accumulate(batch); });
 } catch (...) {
   rethrow_to_user();
 }
 
-double Trainer::update() try { return training_->stepper->update(); } catch (...) {
+double Trainer::update() try {
+  return training_->recorded([&] { return training_->stepper->update(); });
+} catch (...) {
   rethrow_to_user();
 }
 
-std::int64_t Trainer::steps() const {
-  return training_->problem.steps.value().item<std::int64_t>();
-}
+std::int64_t Trainer::steps() const { return training_->steps(); }
 
 double Trainer::learning_rate() const { return training_->stepper->learning_rate(); }
 

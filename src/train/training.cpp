@@ -3,15 +3,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "graph/format.hpp"
+#include "graph/random.hpp"
 #include "passes/simplify.hpp"
 #include "pullback/transform.hpp"
 #include "train/differences.hpp"
 #include "train/gradient_descent.hpp"
 #include "train/lbfgs.hpp"
+#include "train/master_weights.hpp"
 #include "train/non_finite.hpp"
+#include "train/running_statistics.hpp"
 #include "train/stored.hpp"
 
 namespace pullback::detail {
@@ -49,7 +53,7 @@ Graph loss_graph(const Graph& model, const std::vector<Var>& frozen, const Loss&
   Graph graph = sharing_values(model);
   for (const Var variable : frozen) graph.freeze(graph[variable.name()]);
   graph = for_training(graph);
-  return simplify_before_differentiation({loss.attach(graph)});
+  return with_careful_statistics(simplify_before_differentiation({loss.attach(graph)}));
 }
 
 void record_optimizer(Settings& settings, const std::string& prefix, const Optimizer& optimizer) {
@@ -89,6 +93,7 @@ Training::Training(const Graph& original, Loss model_loss, TrainerOptions traine
     : loss(std::move(model_loss)),
       options(std::move(trainer_options)),
       settings(settings_of(loss, options)),
+      history(original),
       model(sharing_values(original)),
       frozen(frozen_by(options.freeze, model)),
       graph(loss_graph(model, frozen, loss)),
@@ -98,14 +103,38 @@ Training::Training(const Graph& original, Loss model_loss, TrainerOptions traine
                             : std::make_unique<GradientDescent>(problem, options);
   own_state = changing_variables(graph);
   std::erase_if(own_state, [&](Var each) { return model.find(each.name()).exists(); });
+  for (const Var state : problem.updated_state) {
+    const bool is_key = state.dtype() == uint64 && state.value().size() == 2;
+    if (is_key && state.name() == random_key_name) key = state;
+  }
+  if (!model.find(random_key_name).exists()) own_key = key;
+  full_rows = graph.find(full_rows_name);
   if (processes()) {
     require_alike(to_string(model), "model");
     require_alike(fmt::to_string(settings), "settings");
     copy_from_first(*processes(), changing_variables(model));
     copy_from_first(*processes(), own_state);
+    for (const History::Count count : {History::steps, History::epochs, History::draws}) {
+      std::array value = {history.get(count)};
+      processes()->broadcast(std::as_writable_bytes(std::span(value)));
+      history.set(count, value[0]);
+    }
   }
   watched = changing_variables(model);
   std::erase_if(watched, [](Var each) { return first_non_finite(each.value()).has_value(); });
+}
+
+void Training::recall_draws() {
+  if (!own_key.exists()) return;
+  edit_value(own_key).mutable_values<std::uint64_t>()[1] = history.get(History::draws);
+}
+
+// The draws by a key of the model's count too, since a file for inference may leave that out.
+void Training::record(std::int64_t new_steps) {
+  history.set(History::steps, history.get(History::steps) + new_steps);
+  if (!key.exists()) return;
+  const std::uint64_t draws = key.value().values<std::uint64_t>()[1];
+  history.set(History::draws, static_cast<std::int64_t>(draws % History::most));
 }
 
 bool Training::is_full_batch() const {
@@ -132,13 +161,29 @@ void Training::save(const std::filesystem::path& path, const Metadata& notes) co
   }
   if (!is_first_process()) return;
   require_finite_model();
-  write_checkpoint({sharing_values(model), settings, values_of(own_state), fit, notes}, path);
+  Graph saved = sharing_values(model);
+  saved.set_metadata(history.metadata());
+  FitState position = fit;
+  position.epochs_ever = history.get(History::epochs);
+  write_checkpoint({std::move(saved), settings, values_of(own_state), position, notes}, path);
+}
+
+// A checkpoint may lack the state that only refines a step, which then starts afresh.
+NamedTensors Training::state_of(const Checkpoint& checkpoint) const {
+  NamedTensors state = checkpoint.state;
+  if (full_rows.exists()) state.try_emplace(full_rows.name(), Tensor::scalar<std::int64_t>(0));
+  for (const Var saved : changing_variables(checkpoint.model)) {
+    const std::string master = master_name(saved);
+    if (graph.find(master).exists() && !state.contains(master))
+      state[master] = saved.value().cast(float32);
+  }
+  return state;
 }
 
 void Training::require_fitting(const Checkpoint& checkpoint, bool allow_changes) const {
   require_same_model(checkpoint.model, model);
   require_same_settings(checkpoint.settings, settings, allow_changes);
-  require_values_for(checkpoint.state, own_state);
+  require_values_for(state_of(checkpoint), own_state);
   const std::vector<Var> changing = changing_variables(model);
   if (!checkpoint.fit.best_values.empty()) require_values_for(checkpoint.fit.best_values, changing);
   // Plans have the frozen values built in.
@@ -150,11 +195,15 @@ void Training::require_fitting(const Checkpoint& checkpoint, bool allow_changes)
 }
 
 void Training::restore(const Checkpoint& checkpoint) {
+  const std::int64_t saved_steps = History(checkpoint.model).get(History::steps);
   set_values(model, values_of(changing_variables(checkpoint.model)));
-  set_values(graph, checkpoint.state);
+  set_values(graph, state_of(checkpoint));
   if (processes()) copy_from_first(*processes(), problem.updated_state);
   stepper->discard_accumulated();
   fit = checkpoint.fit;
+  history.set(History::steps, std::max(saved_steps, steps()));
+  history.set(History::epochs, fit.epochs_ever);
+  record(0);
 }
 
 }  // namespace pullback::detail

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/reduce.hpp"
+#include "train/master_weights.hpp"
 
 namespace pullback {
 
@@ -45,8 +46,10 @@ std::vector<Update> UpdateBuilder::build(std::vector<Var> gradients) {
   }
   std::vector<Update> updates = {{problem_.steps, problem_.steps + 1}};
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    const Var next = next_value(problem_.parameters[i], gradients[i], updates);
-    updates.push_back({problem_.parameters[i], next});
+    const Var stored = problem_.parameters[i], master = problem_.masters[i];
+    const Var next = next_value(stored, precise_value(stored, master), gradients[i], updates);
+    if (master != stored) updates.push_back({master, next});
+    updates.push_back({stored, cast(next, stored.dtype())});
   }
   return updates;
 }
@@ -65,11 +68,11 @@ UpdateBuilder::Treatment UpdateBuilder::treatment_of(Var parameter) const {
   return treatment;
 }
 
-Var UpdateBuilder::next_value(Var stored, Var gradient, std::vector<Update>& updates) {
+Var UpdateBuilder::next_value(Var stored, Var parameter, Var gradient,
+                              std::vector<Update>& updates) {
   const Treatment treatment = treatment_of(stored);
   const detail::OptimizerRule& rule = *treatment.rule;
   const DType dtype = gradient.dtype();
-  Var parameter = cast(stored, dtype);
   if (const double l2 = rule.weight_decay * treatment.decay_factor; l2 != 0) {
     gradient = gradient + l2 * parameter;
   }
@@ -88,7 +91,7 @@ Var UpdateBuilder::next_value(Var stored, Var gradient, std::vector<Update>& upd
     return advance(fmt::format("optimizer/{}_{}", name, treatment.owner), float64, {}, first, next,
                    updates);
   };
-  return cast(parameter - rule.decrement({gradient, step_, rate, moment, scalar}), stored.dtype());
+  return parameter - rule.decrement({gradient, step_, rate, moment, scalar});
 }
 
 Var UpdateBuilder::advance(const std::string& name, DType dtype, const Ints& shape, double first,

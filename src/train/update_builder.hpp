@@ -38,7 +38,7 @@ class UpdateBuilder {
   };
 
   Treatment treatment_of(Var parameter) const;
-  Var next_value(Var stored, Var gradient, std::vector<Update>& updates);
+  Var next_value(Var stored, Var parameter, Var gradient, std::vector<Update>& updates);
   Var advance(const std::string& name, DType dtype, const Ints& shape, double first,
               const Descent::Next& next, std::vector<Update>& updates);
 

@@ -107,6 +107,31 @@ TEST_CASE("a batch norm goes by each rank's own rows, and its running statistics
   CHECK_FALSE(testing::difference(ranks[0].at("variance"), alone.at("variance"), 1e-6).empty());
 }
 
+TEST_CASE("a last batch with fewer rows than ranks leaves the running variance alone") {
+  const auto variance_after = [](std::int64_t steps) {
+    return in_ranks(3, [=](const Processes& processes) {
+      const Graph model = noisy_classifier(8, 0);
+      Trainer(model, Loss::cross_entropy(), {.threads = 1, .processes = processes})
+          .fit(random_dataset(18), {.batch_size = 16, .steps = steps});
+      return model["variance"].value();
+    });
+  };
+  CHECK(variance_after(2) == variance_after(1));
+}
+
+TEST_CASE("ranks add up a summed loss and its gradient") {
+  const auto ranks = in_ranks(2, [](const Processes& processes) {
+    Graph graph;
+    const Var w = graph.parameter("w", Tensor::scalar(1.0));
+    const Dataset data = {{"x", Tensor::from<double>({3}, {1, 2, 4})}};
+    const Progress last = Trainer(graph, sum(graph.input("x", float64, {"batch"}) * w),
+                                  {.optimizer = sgd({1}), .threads = 1, .processes = processes})
+                              .fit(data, {.validation = data});
+    return std::vector{last.mean_loss, w.value().item(), last.validation->loss};
+  });
+  CHECK(ranks == std::vector(2, std::vector<double>{7, -6, -42}));
+}
+
 TEST_CASE("a gradient larger than a bucket, and one of another dtype, are averaged too") {
   const auto ranks = in_ranks(2, [](const Processes& processes) {
     Graph graph;

@@ -47,3 +47,12 @@ TEST_CASE_METHOD(Scratch, "an event file holds a version, a start and the points
   CHECK_THROWS_WITH(TensorBoardWriter(write("file", "") / "logs"),
                     mentions("cannot make the directory"));
 }
+
+TEST_CASE_METHOD(Scratch, "a curve goes on after the steps that the model has taken before") {
+  TensorBoardWriter(*this / "logs").add(Progress{.step = 1, .earlier_steps = 299});
+  const std::string name = std::filesystem::directory_iterator(*this / "logs")->path().filename();
+  const std::vector<std::string> events = events_in(read("logs/" + name));
+  REQUIRE(events.size() == 4);
+  for (const std::string& event : std::span(events).subspan(1))
+    CHECK(event.starts_with("\x10\xac\x02"));
+}

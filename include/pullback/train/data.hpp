@@ -7,8 +7,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "pullback/graph.hpp"
 #include "pullback/tensor.hpp"
 
 #pragma GCC visibility push(default)
@@ -43,13 +45,21 @@ class Dataset {
 
   /// The number of rows.
   std::int64_t size() const { return size_; }
-  /// Rows `begin` up to `end`, without a copy: a part to validate on, say.
+  /// Rows `begin` up to `end`, without a copy.
   Dataset rows(std::int64_t begin, std::int64_t end) const;
+  /// The rows to train on, and that share of them held out, without a copy. One row is drawn from
+  /// each of equally long stretches, so rows that are sorted or that take turns are split evenly.
+  /// The choice depends on the share and on the number of rows alone.
+  std::pair<Dataset, Dataset> split(double share) const;
 
  private:
   friend class detail::BatchReader;
+  Dataset picking(Ints positions) const;
+
   std::shared_ptr<const std::vector<Column>> columns_;
   std::shared_ptr<DataSource> source_;
+  /// The rows of those that it consists of. Null means all.
+  std::shared_ptr<const Ints> picks_;
   std::int64_t size_ = 0;
 };
 
@@ -61,18 +71,23 @@ class DataSource {
   /// The number of rows, which is asked once.
   virtual std::int64_t size() const = 0;
   /// One column per input, with these rows in this order. Other extents may differ between calls.
-  /// `epoch` counts from 1 in training, and is 0 in evaluation and for the batches that are read
-  /// beforehand as a check. If the result depends on the arguments alone, a resumed run is exact.
+  /// `epoch` counts the model's epochs from 1, and is 0 in evaluation and for the batches that are
+  /// read beforehand as a check. If the result depends on the arguments alone, a resumed run is
+  /// exact.
   virtual std::vector<Dataset::Column> read(std::span<const std::int64_t> rows,
                                             std::int64_t epoch) = 0;
 };
 
-/// A column from a file that `load_tensor` reads. A large npy file is mapped into memory, and may
-/// be larger than that.
+/// A column from a file that `load_tensor` reads. An npy file may exceed the memory.
 Dataset::Column load_column(std::string name, const std::filesystem::path& path);
 
-/// A column for each tensor of a safetensors file, which is mapped likewise.
+/// A column for each tensor of a safetensors file, which may exceed the memory too.
 Dataset load_dataset(const std::filesystem::path& path);
+
+/// The model to train or evaluate on columns that name some of its `optional_inputs`. A column of
+/// the variable's own shape becomes its constant value, and is to be left out of the data set. Any
+/// other holds rows, and the variable becomes an input. The copy shares the other stored values.
+Graph feed_optional_inputs(const Graph& model, const std::vector<Dataset::Column>& columns);
 
 }  // namespace pullback
 #pragma GCC visibility pop

@@ -75,7 +75,7 @@ struct EvaluateOptions {
 
 /// The op that computes the loss tells what the model predicts, and so which figures there are.
 struct Evaluation {
-  /// The mean over the batches, weighted by their rows.
+  /// The loss of all rows as one batch: their total if it is a sum, and else their mean.
   double loss = 0;
   /// For a cross-entropy, binary or not, or a negative log-likelihood.
   std::optional<double> accuracy;

@@ -35,7 +35,8 @@ struct Progress {
   std::int64_t total_epochs = 0;
   /// Whether this is the last step of an epoch, or the last of `total_steps`.
   bool ends_epoch = false;
-  /// The loss of this step's rows, and the mean over the epoch's rows so far.
+  /// The loss of this step's rows, and that of the epoch's rows so far: their mean, or their total
+  /// if the loss is a sum.
   double loss = 0;
   double mean_loss = 0;
   /// As from `Trainer::learning_rate`.
@@ -45,6 +46,8 @@ struct Progress {
   std::optional<BestEpoch> best;
   /// In the result of `fit`.
   std::optional<FitEnding> ending;
+  /// The steps that the model had taken, with any trainer, before step 1 of this call.
+  std::int64_t earlier_steps = 0;
 };
 
 /// The validation figure that tells the best epoch.
@@ -69,12 +72,14 @@ std::filesystem::path checkpoint_file(const std::filesystem::path& directory);
 /// Options of `Trainer::fit`.
 struct FitOptions {
   /// Rows per batch, in all processes together. 0 means the model's own if that is fixed, and
-  /// otherwise 32, or for L-BFGS all. An epoch's last batch may be short.
+  /// otherwise 32, or for L-BFGS all. An epoch's last batch may be short, and then counts for
+  /// less in running statistics.
   std::int64_t batch_size = 0;
   std::int64_t epochs = 1;
   /// Takes the place of `epochs`: this many steps, over as many epochs as they need.
   std::optional<std::int64_t> steps = {};
-  /// Visits the rows in a new order in each epoch, which `seed` decides alike on every platform.
+  /// Visits the rows in a new order in each epoch, which `seed` and the number of epochs that the
+  /// model has had decide, alike on every platform.
   bool shuffle = true;
   std::uint64_t seed = 0;
   /// Leaves out a short last batch.

@@ -19,11 +19,13 @@ class Loss {
   Loss(std::string name, std::function<Var(Graph& model)> build);
 
   /// Softmax cross-entropy between the model's first output, with classes on its last axis, and
-  /// the class numbers in a new int64 input `target`.
+  /// the class numbers in a new int64 input `target`. An output that is a softmax already is not
+  /// normalised twice, and has its classes where that softmax has them.
   static Loss cross_entropy();
-  /// These compare the model's first output with a new input `target` of its type: logits with
-  /// probabilities, or by the mean squared or the mean absolute error.
+  /// Between the first output and the probabilities in a new input `target` of its type. The output
+  /// holds logits, unless it comes from a sigmoid or a softmax.
   static Loss binary_cross_entropy();
+  /// The mean squared and the mean absolute error against such a `target`.
   static Loss mse();
   static Loss mae();
 

@@ -20,14 +20,14 @@ class TensorBoardWriter {
   TensorBoardWriter& operator=(TensorBoardWriter&&) noexcept;
   ~TensorBoardWriter();
 
-  /// One point of the curve `tag`.
+  /// One point of the curve `tag`. A failure to write stops no training: `flush` reports it.
   void add(std::string_view tag, std::int64_t step, double value);
   /// train/loss and train/learning_rate, and at the end of an epoch train/epoch_loss,
-  /// validation/loss and validation/accuracy.
+  /// validation/loss and validation/accuracy, at the number of steps that the model has taken.
   void add(const Progress& progress);
 
-  /// Writes what is buffered, as `add` does once a second. The destructor does too, but cannot
-  /// report a failure.
+  /// Writes what is buffered, as the destructor does, and `add` once a second. Throws if any point
+  /// could not be written.
   void flush();
 
  private:

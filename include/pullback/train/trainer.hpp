@@ -69,11 +69,13 @@ struct ResumeOptions {
   bool allow_changes = false;
 };
 
-/// Trains a model in place: each step changes the values of its parameters and state, and nothing
-/// else. Edits to the model after the trainer was made, freezing among them, do not reach it.
+/// Trains a model in place: each step changes the values of its parameters and state, and the
+/// counts in its metadata from which a later trainer goes on. Edits to the model after the trainer
+/// was made, freezing among them, do not reach it.
 class Trainer {
  public:
-  /// Differentiates the model and sets up the optimiser. The first step plans.
+  /// Differentiates the model and sets up the optimiser. The first step plans. Throws if it would
+  /// train a parameter in which an exporter has folded the model's structure away.
   Trainer(const Graph& model, const Loss& loss, const TrainerOptions& options = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
@@ -90,13 +92,13 @@ class Trainer {
   double step(std::span<const Tensor> batch);
   double step(std::initializer_list<Tensor> batch) { return step({batch.begin(), batch.size()}); }
 
-  /// Keeps a batch's gradient for the next update, which takes the mean weighted by rows. Returns
-  /// the batch's loss.
+  /// Keeps a batch's gradient for the next update, which is that of the batches as one: a
+  /// mean is weighted by rows, and a sum is added up. Returns the batch's loss.
   double accumulate(std::span<const Tensor> batch);
   double accumulate(std::initializer_list<Tensor> batch) {
     return accumulate({batch.begin(), batch.size()});
   }
-  /// One update from the accumulated batches. Returns their mean loss.
+  /// One update from the accumulated batches. Returns the loss of all their rows.
   double update();
 
   /// The number of updates so far.
@@ -107,7 +109,7 @@ class Trainer {
   void scale_learning_rate(double factor);
 
   /// Steps through the data, which is checked first, and returns the last step's progress. A later
-  /// call goes on with the next epoch's order.
+  /// call, of this trainer or another, goes on with the next epoch's order.
   Progress fit(const Dataset& data, const FitOptions& options = {});
   /// The number of steps in a whole call of `fit`, for a schedule to span.
   std::int64_t count_steps(const Dataset& data, const FitOptions& options = {}) const;
