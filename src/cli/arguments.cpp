@@ -34,6 +34,12 @@ CLI::Option* add_output(CLI::App& app, std::string& path, const std::string& des
   return app.add_option("-o,--output", path, description)->type_name("FILE");
 }
 
+void add_weights(CLI::App& app, std::string& path) {
+  app.add_option("--weights", path,
+                 "Keep the stored values in this file beside a .json or .onnx model")
+      ->type_name("FILE");
+}
+
 void add_threads(CLI::App& app, int& threads) {
   app.add_option("--threads", threads, "Threads to use (default: every processor)")
       ->type_name("N")

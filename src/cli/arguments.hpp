@@ -41,6 +41,7 @@ std::optional<Number> parse_number(const std::string& text) {
 CLI::Validator at_least(std::int64_t least);
 
 CLI::Option* add_output(CLI::App& app, std::string& path, const std::string& description);
+void add_weights(CLI::App& app, std::string& path);
 void add_threads(CLI::App& app, int& threads);
 
 /// MODEL, --seed and --limit.

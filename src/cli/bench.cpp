@@ -98,13 +98,15 @@ struct BenchCommand {
 
   std::vector<double> time_inference(const Graph& graph, Profile& profile) const {
     const std::vector<Var>& outputs = model.outputs(graph);
-    const Feeds feeds = inputs.read_or_draw(graph.inputs(), 1, graph.seed());
+    const Feeds feeds =
+        inputs.read_or_draw(graph.inputs(), graph.optional_inputs(), 1, graph.seed());
     const std::vector<Tensor> values = values_of(feeds);
+    std::vector<Var> fed;
+    for (const Feed& feed : feeds) fed.push_back(feed.input);
     std::vector<Tensor> results(outputs.size());
     Interpreter interpreter(graph, {.threads = threads, .observer = observer(profile)});
-    Plan plan = about(model.path, [&] {
-      return interpreter.prepare({graph.inputs(), bind_dims(feeds), outputs});
-    });
+    Plan plan =
+        about(model.path, [&] { return interpreter.prepare({fed, bind_dims(feeds), outputs}); });
     return measure(profile, [&] { plan.run(values, results); });
   }
 
@@ -114,7 +116,7 @@ struct BenchCommand {
         .optimizer = optimizer.choose(), .threads = threads, .observer = observer(profile)};
     Trainer trainer = about(model.path, [&] { return Trainer(graph, chosen, options); });
     const std::vector<Tensor> batch =
-        values_of(inputs.read_or_draw(trainer.inputs(), 1, graph.seed()));
+        values_of(inputs.read_or_draw(trainer.inputs(), {}, 1, graph.seed()));
     return measure(profile, [&] { trainer.step(batch); });
   }
 

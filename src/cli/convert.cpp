@@ -23,9 +23,7 @@ struct ConvertCommand {
         ->required();
     app.add_flag("--optimize", optimize,
                  "Switch to inference mode and simplify, folding batch norms into the weights");
-    app.add_option("--weights", weights,
-                   "Keep the stored values in this file beside a .json or .onnx model")
-        ->type_name("FILE");
+    add_weights(app, weights);
   }
 
   void execute() const {

@@ -108,8 +108,9 @@ struct EvalCommand {
   }
 
   void execute() const {
-    const Graph graph = model.load();
-    const Columns columns = read_data(data.files, graph);
+    Graph graph = model.load();
+    Columns columns = read_data(data.files, graph);
+    graph = about(model.path, [&] { return model_for(columns, graph); });
     const Dataset dataset(columns);
     const Loss chosen = loss.choose(model, graph, columns);
     const Evaluation result = about(model.path, [&] {

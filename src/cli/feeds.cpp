@@ -86,7 +86,8 @@ void FeedArguments::declare(CLI::App& app) {
   dims.declare(app);
 }
 
-Feeds FeedArguments::read(const std::vector<Var>& inputs) const {
+Feeds FeedArguments::read(std::vector<Var> inputs, const std::vector<Var>& optional_inputs) const {
+  inputs.insert(inputs.end(), optional_inputs.begin(), optional_inputs.end());
   const Bindings asked = dims.bind(inputs);
   Feeds feeds;
   for (const Dataset::Column& column : read_columns(files, names_of(inputs))) {
@@ -105,9 +106,10 @@ Feeds FeedArguments::read(const std::vector<Var>& inputs) const {
   return feeds;
 }
 
-Feeds FeedArguments::read_or_draw(const std::vector<Var>& inputs, std::int64_t default_size,
-                                  std::uint64_t seed) const {
-  const Feeds given = read(inputs);
+Feeds FeedArguments::read_or_draw(const std::vector<Var>& inputs,
+                                  const std::vector<Var>& optional_inputs,
+                                  std::int64_t default_size, std::uint64_t seed) const {
+  const Feeds given = read(inputs, optional_inputs);
   Bindings sizes = dims.bind(inputs);
   sizes.merge(bind_dims(given));
   sizes = with_defaults(sizes, inputs, default_size);
@@ -115,6 +117,9 @@ Feeds FeedArguments::read_or_draw(const std::vector<Var>& inputs, std::int64_t d
   for (const Var input : inputs) {
     const auto feed = std::ranges::find(given, input, &Feed::input);
     feeds.push_back(feed != given.end() ? *feed : Feed{input, draw(input, sizes, seed)});
+  }
+  for (const Feed& feed : given) {
+    if (feed.input.kind() != VarKind::input) feeds.push_back(feed);
   }
   return feeds;
 }

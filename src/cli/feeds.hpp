@@ -28,11 +28,12 @@ struct FeedArguments {
 
   void declare(CLI::App& app);
   /// The files' tensors in their inputs' dtypes, checked against each other and against --dim.
-  Feeds read(const std::vector<Var>& inputs) const;
-  /// One feed per input, in their order, with random values where there is no file. A symbol that
-  /// nothing binds gets `default_size`, with a note.
-  Feeds read_or_draw(const std::vector<Var>& inputs, std::int64_t default_size,
-                     std::uint64_t seed) const;
+  Feeds read(std::vector<Var> inputs, const std::vector<Var>& optional_inputs) const;
+  /// One feed per input, in their order, with random values where there is no file, and then those
+  /// of the optional inputs that have one. A symbol that nothing binds gets `default_size`, with a
+  /// note.
+  Feeds read_or_draw(const std::vector<Var>& inputs, const std::vector<Var>& optional_inputs,
+                     std::int64_t default_size, std::uint64_t seed) const;
 };
 
 }  // namespace pullback::cli

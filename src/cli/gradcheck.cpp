@@ -38,7 +38,8 @@ struct GradcheckCommand {
     const std::vector<Var>& outputs = model.outputs(graph);
     options.seed = graph.seed();
     for (const std::string& name : wrt) options.wrt.push_back(model.variable(graph, name));
-    const Feeds feeds = inputs.read_or_draw(graph.inputs(), default_size, graph.seed());
+    const Feeds feeds =
+        inputs.read_or_draw(graph.inputs(), graph.optional_inputs(), default_size, graph.seed());
 
     GradcheckReport report = about(model.path, [&] { return gradcheck(outputs, feeds, options); });
     for (GradcheckResult& result : report.results) result.variable = printable(result.variable);

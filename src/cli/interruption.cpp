@@ -17,7 +17,8 @@ void end_by(int signal) {
   std::raise(signal);
 }
 
-// Programs such as `timeout` send each signal twice, to the process and to its group.
+// Programs such as `timeout` send each signal twice, to the process and to its group. A
+// terminal and its shell each send a SIGHUP, and neither shows impatience.
 void note_signal(int signal) {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -25,7 +26,7 @@ void note_signal(int signal) {
   std::int64_t first = 0;
   if (noted_millisecond.compare_exchange_strong(first, millisecond)) {
     noted_signal = signal;
-  } else if (millisecond - first > 1000) {
+  } else if (millisecond - first > 1000 && signal != SIGHUP) {
     end_by(signal);
   }
 }
@@ -36,12 +37,17 @@ void defer_interruptions() {
   struct sigaction action = {};
   action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) {
-    // A shell has its background jobs ignore the Ctrl-C that is meant for another program.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // A shell has its background jobs ignore the Ctrl-C that is meant for another program, and
+    // nohup has them ignore SIGHUP.
     struct sigaction inherited = {};
     sigaction(signal, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
   }
+}
+
+void survive_failed_writes() {
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
 bool is_interrupted() { return noted_signal != 0; }

@@ -1,4 +1,7 @@
 // The `pullback` command. Exit status: 0, 1 for a failure, 2 for a wrong call.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -33,7 +36,15 @@ int report_wrong_call(const CLI::App& program, std::string message) {
   return status_wrong_call;
 }
 
+// A file that got the number of a closed standard stream would get its text too.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 int run_program(int argc, char** argv) {
+  occupy_closed_streams();
   CLI::App program("Inspects, runs, differentiates and trains computation graphs.", "pullback");
   program.set_version_flag("--version", fmt::format("pullback {}", version()));
   program.require_subcommand(1);

@@ -17,10 +17,8 @@ Optimizer with_settings(Optimizer (*make)(const Options&), OptimizerArguments gi
   const auto take = [](double& field, std::optional<double>& value) {
     field = std::exchange(value, std::nullopt).value_or(field);
   };
-  if constexpr (requires { options.learning_rate; }) {
-    options.learning_rate = 0.001;
+  if constexpr (requires { options.learning_rate; })
     take(options.learning_rate, given.learning_rate);
-  }
   if constexpr (requires { options.momentum; }) take(options.momentum, given.momentum);
   if constexpr (requires { options.nesterov; })
     options.nesterov = std::exchange(given.nesterov, false);
@@ -83,7 +81,8 @@ void OptimizerArguments::declare(CLI::App& app) {
   const auto add_number = [&](const std::string& option, auto& value, const std::string& help) {
     app.add_option(option, value, help)->type_name("X");
   };
-  add_number("--lr", learning_rate, "The learning rate (default: 0.001)");
+  add_number("--lr", learning_rate,
+             "The learning rate (default: the optimiser's own, 0.001 for adam)");
   add_number("--momentum", momentum, "For sgd and rmsprop (default: 0)");
   app.add_flag("--nesterov", nesterov, "For sgd: Nesterov's momentum");
   add_number("--beta1", beta1, "For adam and its kin: the decay of the mean (default: 0.9)");

@@ -28,6 +28,14 @@ bool is_same_file(const fs::path& first, const fs::path& second) {
   return !resolved(first).empty() && resolved(first) == resolved(second);
 }
 
+// A model takes the place of a link at `output`, and leaves what that points to alone.
+bool replaces(const fs::path& output, const fs::path& file) {
+  std::error_code unreadable;
+  if (!fs::is_symlink(output, unreadable)) return is_same_file(output, file);
+  return output.filename() == file.filename() &&
+         is_same_file(output.parent_path() / ".", file.parent_path() / ".");
+}
+
 bool is_there(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(path, unreadable);
@@ -35,9 +43,7 @@ bool is_there(const fs::path& path) {
 
 bool is_checkpoint(const fs::path& path) {
   if (lower_case_extension(path) != ".safetensors" || !is_there(path)) return false;
-  Metadata metadata;
-  load_tensors(path, &metadata);
-  return metadata.contains("checkpoint");
+  return load_metadata(path).contains("checkpoint");
 }
 
 }  // namespace
@@ -49,21 +55,26 @@ std::string extension_of(const std::string& output, const std::vector<std::strin
                   fmt::join(known.begin(), known.end() - 1, ", "), known.back());
 }
 
+std::vector<fs::path> written_files(const std::string& output, const std::string& weights) {
+  if (weights.empty()) return {output};
+  return {output, fs::path(output).parent_path() / weights};
+}
+
 void check_model_output(const std::string& output, const std::string& source,
                         const std::string& weights) {
   extension_of(output, {".json", ".safetensors", ".onnx"});
-  check_model_path(output);
-  const fs::path beside = weights.empty() ? "" : fs::path(output).parent_path() / weights;
-  if (!is_same_file(output, source)) {
-    require_apart_from_model(output, source);
-    require_apart_from_model(beside, source);
+  check_model_path(output, {.weights = weights});
+  const std::vector<fs::path> files = written_files(output, weights);
+  if (!replaces(output, source)) {
+    if (!is_same_file(output, source)) require_apart_from_model(output, source);
+    if (!weights.empty()) require_apart_from_model(files.back(), source);
     return;
   }
   // ONNX's external data is raw bytes, whatever its name.
   if (lower_case_extension(source) == ".onnx") return;
   for (const fs::path& file : model_files(source)) {
     if (!is_checkpoint(file)) continue;
-    for (const fs::path& written : {fs::path(output), beside})
+    for (const fs::path& written : files)
       require_apart(written, file, "the checkpoint, and lose the optimiser's state");
   }
 }

@@ -11,6 +11,10 @@ namespace pullback::cli {
 /// The extension of `output` in lower case. Unless it is among `known`, the call is wrong.
 std::string extension_of(const std::string& output, const std::vector<std::string_view>& known);
 
+/// `output`, and the file of its `weights` if it has one.
+std::vector<std::filesystem::path> written_files(const std::string& output,
+                                                 const std::string& weights);
+
 /// Throws unless a model can be saved there, with that file of `weights` if any, at no loss to the
 /// model `source` that the call reads. It may replace `source`, unless that is a checkpoint.
 void check_model_output(const std::string& output, const std::string& source,

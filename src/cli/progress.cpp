@@ -1,6 +1,7 @@
 #include "cli/progress.hpp"
 
 #include <fmt/ranges.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -18,6 +19,12 @@ std::string clock_text(double seconds) {
   const std::int64_t whole = std::llround(seconds);
   if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+// Not so for a pipe that nobody empties, or for a terminal that has been paused.
+bool takes_text_at_once() {
+  pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
+  return poll(&stream, 1, 0) == 1 && stream.revents == POLLOUT;
 }
 
 std::size_t terminal_columns() {
@@ -45,7 +52,8 @@ void ProgressDisplay::show(const Progress& progress) {
   if (is_first) {
     first_step_ = progress.step;
     first_time_ = now;
-    if (progress.step > 1) note(fmt::format("Resumed after step {}.", progress.step - 1));
+    if (progress.step > 1 && takes_text_at_once())
+      note(fmt::format("Resumed after step {}.", progress.step - 1));
   }
   const auto has_passed_mark = [&](std::int64_t since, std::size_t parts) {
     return parts_done(progress.step, progress, parts) > parts_done(since, progress, parts);
@@ -54,7 +62,7 @@ void ProgressDisplay::show(const Progress& progress) {
                                                      has_passed_mark(latest_epoch_line_, 100));
   const bool is_due = is_first || now - shown_time_ >= (on_terminal_ ? 100ms : 60'000ms) ||
                       (!on_terminal_ && has_passed_mark(progress.step - 1, 10));
-  if (!is_due && !is_epoch_line) return;
+  if ((!is_due && !is_epoch_line) || !takes_text_at_once()) return;
 
   shown_time_ = now;
   if (is_epoch_line) latest_epoch_line_ = progress.step;
@@ -90,12 +98,12 @@ void ProgressDisplay::draw_bar(const Progress& progress, const std::string& stat
   const std::string done(parts_done(progress.step, progress, width), '#');
   const std::string line = width < 4 ? status : fmt::format("[{:.<{}}] {}", done, width, status);
   // A line that wraps could not be redrawn.
-  fmt::print(stderr, "\r{}\x1b[K", line.substr(0, columns));
+  std::fputs(fmt::format("\r{}\x1b[K", line.substr(0, columns)).c_str(), stderr);
   bar_is_drawn_ = true;
 }
 
 void ProgressDisplay::erase_bar() {
-  if (bar_is_drawn_) std::fputs("\r\x1b[K", stderr);
+  if (bar_is_drawn_ && takes_text_at_once()) std::fputs("\r\x1b[K", stderr);
   bar_is_drawn_ = false;
 }
 

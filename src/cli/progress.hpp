@@ -9,6 +9,7 @@ namespace pullback::cli {
 
 /// A line per epoch, or per hundredth of the steps if that is longer. Between them: a bar that is
 /// redrawn on a terminal, and elsewhere a line for each tenth of the steps and each minute.
+/// What standard error cannot take at once is left out.
 class ProgressDisplay {
  public:
   ProgressDisplay();

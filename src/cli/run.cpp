@@ -37,7 +37,7 @@ struct RunCommand {
       fail("{} can hold one tensor, but {} has {} outputs. Use a .safetensors file.", output,
            model.path, outputs.size());
     }
-    const Feeds feeds = inputs.read(graph.inputs());
+    const Feeds feeds = inputs.read(graph.inputs(), graph.optional_inputs());
     const std::vector<Tensor> results = about(
         model.path, [&] { return Interpreter(graph, {.threads = threads}).run(outputs, feeds); });
 

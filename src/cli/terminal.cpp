@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "pullback/io.hpp"
 
@@ -15,7 +16,7 @@ std::size_t code_points(std::string_view text) {
 
 }  // namespace
 
-void note(std::string_view text) { fmt::print(stderr, "{}\n", printable(text)); }
+void note(std::string_view text) { std::fputs((printable(text) + "\n").c_str(), stderr); }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths(rows.front().size());

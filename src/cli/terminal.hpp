@@ -10,7 +10,7 @@
 
 namespace pullback::cli {
 
-/// Prints a line, made `printable`, to standard error.
+/// Prints a line, made `printable`, to standard error. A failure to do so is no error.
 void note(std::string_view text);
 
 /// Prints aligned columns, made `printable`, to standard output. The first row is the heading.

@@ -1,47 +1,80 @@
 // pullback train: fits a model to data and saves it.
 #include "pullback/train.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <cstdio>
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/earlier_run.hpp"
 #include "cli/errors.hpp"
 #include "cli/inference_mode.hpp"
 #include "cli/interruption.hpp"
+#include "cli/job.hpp"
 #include "cli/optimizer_arguments.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
+#include "cli/safekeeping.hpp"
 #include "cli/terminal.hpp"
 #include "cli/training_arguments.hpp"
 #include "pullback/io.hpp"
-#include "pullback/mpi.hpp"
+#include "pullback/transform.hpp"
 
 namespace pullback::cli {
 namespace {
 
-std::shared_ptr<ProcessGroup> join_job() {
-#ifdef PULLBACK_HAS_MPI
-  return mpi_world();
-#else
-  fail("--distributed needs MPI, which this build lacks. Install libopenmpi-dev and build again.");
-#endif
-}
-
+// The model is saved by now, so a failure to print these figures is not the run's.
 void print_result(const Progress& last, bool keeps_best) {
-  fmt::print("loss {:.4g}\n", last.mean_loss);
+  std::string text = fmt::format("loss {:.4g}\n", last.mean_loss);
   const bool is_best = keeps_best && last.best;
   if (is_best) note(fmt::format("Kept the model of epoch {}.", last.best->epoch));
-  if (!last.validation) return;
-  for (const std::string& figure : describe(is_best ? last.best->validation : *last.validation)) {
-    fmt::print("validation {}\n", figure);
+  if (last.validation) {
+    for (const std::string& figure : describe(is_best ? last.best->validation : *last.validation))
+      text += fmt::format("validation {}\n", figure);
   }
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+    note("The model is saved, but standard output did not take its figures.");
+}
+
+// Returns the names of what it has unfrozen. Each pattern is tried on its own, so they may overlap.
+std::vector<std::string> unfreeze_all(Graph& graph, const std::vector<std::string>& patterns) {
+  std::vector<std::string> names;
+  for (const std::string& pattern : patterns) {
+    Graph trial = graph.clone();
+    for (const Var variable : unfreeze(trial, pattern)) names.push_back(variable.name());
+  }
+  for (const std::string& name : names) graph.unfreeze(graph[name]);
+  return names;
+}
+
+void copy_training(const Graph& trained, Graph& model) {
+  for (const VarKind kind : {VarKind::parameter, VarKind::state}) {
+    for (const Var each : trained.variables(kind))
+      model.set_value(model[each.name()], each.value());
+  }
+  model.set_metadata(trained.metadata());
+}
+
+void note_unread(const Columns& columns, const Graph& graph, const Trainer& trainer) {
+  for (const Dataset::Column& column : columns) {
+    if (!graph.find(column.name).exists() ||
+        std::ranges::count(trainer.inputs(), column.name, &Var::name) > 0)
+      continue;
+    note(fmt::format("{}: the loss does not depend on \"{}\", so that is left out.", column.source,
+                     column.name));
+  }
+}
+
+std::string how_to_resume(const std::filesystem::path& directory) {
+  return fmt::format("To go on from {}, repeat the call with --checkpoint {} --resume.",
+                     checkpoint_file(directory).string(), directory.string());
 }
 
 struct TrainCommand {
   ModelArgument model;
   DataArguments data;
-  std::vector<std::string> validation_files;
-  std::string output;
+  std::vector<std::string> validation_files, unfrozen_patterns;
+  Destination output;
   LossArgument loss;
   OptimizerArguments optimizer;
   ScheduleArguments schedule;
@@ -50,17 +83,17 @@ struct TrainCommand {
   FitOptions options;
   std::string checkpoint_directory, tensorboard_directory;
   std::string monitor = "loss";
-  bool is_distributed = false;
+  JobArguments job;
 
   void declare(CLI::App& app) {
     model.declare(app);
     data.declare(app);
-    add_output(app, output, "Where to save the trained model")->required();
+    add_output(app, output.path, "Where to save the trained model")->required();
+    add_weights(app, output.weights);
     loss.declare(app);
     declare_epochs(app);
     add_threads(app, training.threads);
-    app.add_flag("--distributed", is_distributed,
-                 "Share each batch among the processes that mpirun has started");
+    job.declare(app);
     app.add_option("--tensorboard", tensorboard_directory, "Where to write curves for TensorBoard")
         ->type_name("DIR");
     app.option_defaults()->group("Optimiser");
@@ -94,6 +127,8 @@ struct TrainCommand {
     groups.declare(app);
     add_repeated(app, "--freeze", training.freeze, "GLOB",
                  "Leave the parameters and statistics with such names as they are");
+    add_repeated(app, "--unfreeze", unfrozen_patterns, "GLOB",
+                 "Train the constants and the frozen variables with such names too");
     app.add_option("--clip-value", training.clip_value, "The most that a gradient element may be")
         ->type_name("X");
     app.add_option("--clip-norm", training.clip_norm, "The most that the gradient's norm may be")
@@ -105,7 +140,7 @@ struct TrainCommand {
   void declare_validation(CLI::App& app) {
     CLI::Option* validate = add_repeated(app, "--validate", validation_files, "[NAME=]FILE",
                                          "Data to evaluate on after each epoch, given like --data, "
-                                         "or a share of its last rows, such as 0.1");
+                                         "or a share of its rows to hold out, such as 0.1");
     app.add_option("--monitor", monitor, "What tells the best epoch: loss (default) or accuracy")
         ->type_name("NAME")
         ->transform(CLI::IsMember({"loss", "accuracy"}, CLI::ignore_case).description(""))
@@ -142,10 +177,11 @@ struct TrainCommand {
   }
 
   void execute() const {
+    survive_failed_writes();
     TrainerOptions settings = training;
     settings.optimizer = optimizer.choose();
     settings.groups = groups.choose();
-    if (is_distributed) settings.processes = join_job();
+    settings.processes = job.join();
     const bool is_complete = train(std::move(settings));
     obey_interruption();
     if (!is_complete) fail("another process was interrupted.");
@@ -155,11 +191,20 @@ struct TrainCommand {
   bool train(TrainerOptions settings) const {
     const bool is_first = !settings.processes || settings.processes->rank() == 0;
     if (is_first) check_output();
-    const Graph graph = model.load();
-    const Columns columns = read_data(data.files, graph);
+    Graph original = model.load();
+    const std::vector<std::string> unfrozen =
+        about(model.path, [&] { return unfreeze_all(original, unfrozen_patterns); });
+    Columns columns = read_data(data.files, original);
+    const Graph graph = about(model.path, [&] { return model_for(columns, original); });
     Dataset dataset(columns);
+
     FitOptions course = course_for(graph);
-    course.validation = take_validation(graph, dataset, is_first);
+    const EarlierRun earlier =
+        read_earlier_run(course.checkpoints, optimizer.name, settings.processes.get());
+    course.validation = take_validation(graph, earlier, dataset, is_first);
+    OptimizerArguments resumed = optimizer;
+    if (!resumed.learning_rate) resumed.learning_rate = earlier.learning_rate;
+    settings.optimizer = resumed.choose();
     const Loss chosen = loss.choose(model, graph, columns);
     const auto make_trainer = [&] {
       return about(model.path, [&] { return Trainer(graph, chosen, settings); });
@@ -168,14 +213,22 @@ struct TrainCommand {
         schedule.choose([&] { return make_trainer().count_steps(dataset, course); });
     Trainer trainer = make_trainer();
 
-    const Progress last = fit(trainer, dataset, course, is_first);
-    const bool is_complete = last.ending != FitEnding::stopped;
-    if (!is_first) return is_complete;
-    if (!is_complete) {
-      leave_checkpoint(trainer, last);
+    defer_interruptions();
+    if (!is_first) {
+      return about(model.path, [&] { return trainer.fit(dataset, course); }).ending !=
+             FitEnding::stopped;
+    }
+    note_unread(columns, graph, trainer);
+    Graph result = in_inference_mode(original, true);
+    output.rehearse(result);
+    const Progress last = fit_in_view(trainer, dataset, course);
+    if (last.ending == FitEnding::stopped) {
+      report_interruption(trainer, last);
       return false;
     }
-    save_model(in_inference_mode(graph, true), output);
+    copy_training(graph, result);
+    for (const std::string& name : unfrozen) result.freeze(result[name]);
+    output.save(result);
     if (last.ending == FitEnding::no_improvement) {
       note(fmt::format("Stopped early: the last {} epochs were no better.", options.patience));
     }
@@ -184,31 +237,39 @@ struct TrainCommand {
   }
 
   void check_output() const {
-    require_apart(output, data.files);
-    require_apart(output, validation_files);
-    if (!checkpoint_directory.empty())
-      require_apart(output, checkpoint_file(checkpoint_directory), "the checkpoint");
-    check_model_output(output, model.path);
+    for (const std::filesystem::path& file : written_files(output.path, output.weights)) {
+      require_apart(file, data.files);
+      require_apart(file, validation_files);
+      if (!checkpoint_directory.empty())
+        require_apart(file, checkpoint_file(checkpoint_directory), "the checkpoint");
+    }
+    check_model_output(output.path, model.path, output.weights);
   }
 
   // The data of --validate. If that is a share, its rows leave `dataset`.
-  std::optional<Dataset> take_validation(const Graph& graph, Dataset& dataset,
-                                         bool is_first) const {
+  std::optional<Dataset> take_validation(const Graph& graph, const EarlierRun& earlier,
+                                         Dataset& dataset, bool is_first) const {
     if (validation_files.empty()) return {};
     const std::optional<double> share = parse_number<double>(validation_files.front());
-    if (!share) return Dataset(read_data(validation_files, graph));
+    if (!share) {
+      Columns columns = read_data(validation_files, graph);
+      drop_constants(columns, graph);
+      return Dataset(columns);
+    }
     if (validation_files.size() > 1 || !(*share > 0 && *share < 1)) {
       throw WrongCall("--validate: expected files, or one share between 0 and 1, such as 0.1.");
     }
     const Dataset all = dataset;
-    const std::int64_t rows = std::llround(*share * static_cast<double>(all.size()));
-    if (rows == 0 || rows == all.size()) {
-      fail("--validate {} leaves none of the {} rows to {} on.", *share, all.size(),
-           rows == 0 ? "validate" : "train");
+    auto [kept, held_out] = about("--validate", [&] { return all.split(*share); });
+    // A run must not go on to validate on rows that it has trained on.
+    const bool keeps_last = earlier.leading_rows == kept.size();
+    if (is_first) {
+      note(fmt::format("Validating on {}{} of {} rows{}.", keeps_last ? "the last " : "",
+                       held_out.size(), all.size(),
+                       keeps_last ? ", as the checkpoint's run did" : ", from all over the data"));
     }
-    if (is_first) note(fmt::format("Validating on the last {} of {} rows.", rows, all.size()));
-    dataset = all.rows(0, all.size() - rows);
-    return all.rows(dataset.size(), all.size());
+    dataset = keeps_last ? all.rows(0, kept.size()) : kept;
+    return keeps_last ? all.rows(kept.size(), all.size()) : held_out;
   }
 
   FitOptions course_for(const Graph& graph) const {
@@ -221,40 +282,39 @@ struct TrainCommand {
     return course;
   }
 
-  Progress fit(Trainer& trainer, const Dataset& dataset, FitOptions course, bool is_first) const {
-    ProgressDisplay display;
+  // Shows the progress. The steps before a failure are kept.
+  Progress fit_in_view(Trainer& trainer, const Dataset& dataset, FitOptions course) const {
     std::optional<TensorBoardWriter> board;
-    if (is_first) {
-      if (!tensorboard_directory.empty()) board.emplace(tensorboard_directory);
-      std::error_code unreadable;
-      if (course.checkpoints.resume &&
-          !std::filesystem::exists(checkpoint_file(checkpoint_directory), unreadable)) {
-        note(fmt::format("{} has no checkpoint yet, so this starts afresh.", checkpoint_directory));
-      }
+    if (!tensorboard_directory.empty()) board.emplace(tensorboard_directory);
+    bool has_stepped = false;
+    Progress last;
+    try {
+      ProgressDisplay display;
       course.on_step = [&](const Progress& progress) {
+        has_stepped = true;
         display.show(progress);
         if (board) board->add(progress);
       };
+      last = about(model.path, [&] { return trainer.fit(dataset, course); });
+    } catch (const std::exception&) {
+      if (const auto spare = has_stepped ? output.leave_checkpoint(trainer) : std::nullopt)
+        note("The steps so far are kept. " + how_to_resume(*spare));
+      throw;
     }
-    defer_interruptions();
-    Progress last = about(model.path, [&] { return trainer.fit(dataset, course); });
-    if (board) board->flush();
+    try {
+      if (board) board->flush();
+    } catch (const Error& error) {
+      note(fmt::format("The curves are incomplete: {}", error.what()));
+    }
     return last;
   }
 
   // A run that was not told where to keep checkpoints is not lost for that.
-  void leave_checkpoint(const Trainer& trainer, const Progress& last) const {
-    std::string directory = checkpoint_directory;
-    if (directory.empty()) {
-      directory = output + ".checkpoint";
-      for (int n = 2; !std::filesystem::create_directory(directory); ++n) {
-        directory = fmt::format("{}.checkpoint{}", output, n);
-      }
-      trainer.save_checkpoint(checkpoint_file(directory));
-    }
-    note(fmt::format(
-        "Interrupted after step {}. To go on, repeat the call with --checkpoint {} --resume.",
-        last.step, directory));
+  void report_interruption(const Trainer& trainer, const Progress& last) const {
+    const std::optional<std::filesystem::path> directory =
+        checkpoint_directory.empty() ? output.leave_checkpoint(trainer) : checkpoint_directory;
+    note(fmt::format("Interrupted after step {}. {}", last.step,
+                     directory ? how_to_resume(*directory) : "No place took a checkpoint."));
   }
 };
 

@@ -44,6 +44,11 @@ Loss LossArgument::choose(const ModelArgument& model, const Graph& graph,
        {Loss::cross_entropy(), Loss::binary_cross_entropy(), Loss::mse(), Loss::mae()}) {
     if (chosen == standard.name() && !graph.find(chosen).exists()) return standard;
   }
+  const auto target = std::ranges::find(data, "target", &Dataset::Column::name);
+  if (target != data.end() && !graph.find("target").exists() && graph.find(chosen).exists()) {
+    note(fmt::format("{}: the loss \"{}\" has no \"target\", so that is left out.", target->source,
+                     chosen));
+  }
   return about(
       model.path + ": --loss is cross-entropy, binary-cross-entropy, mse, mae or a variable",
       [&] { return Loss(graph[chosen]); });
@@ -60,6 +65,7 @@ void DataArguments::declare(CLI::App& app) {
 
 Columns read_data(const std::vector<std::string>& files, const Graph& graph) {
   std::vector<std::string> names = names_of(graph.inputs());
+  for (const Var optional : graph.optional_inputs()) names.push_back(optional.name());
   if (!graph.find("target").exists()) names.emplace_back("target");
   Columns columns = read_columns(files, names);
   if (columns.empty()) {
@@ -67,6 +73,22 @@ Columns read_data(const std::vector<std::string>& files, const Graph& graph) {
          fmt::join(names, ", "));
   }
   return columns;
+}
+
+Graph model_for(Columns& data, const Graph& graph) {
+  Graph fed = feed_optional_inputs(graph, data);
+  drop_constants(data, fed);
+  return fed;
+}
+
+void drop_constants(Columns& data, const Graph& graph) {
+  std::erase_if(data, [&](const Dataset::Column& column) {
+    const Var stored = graph.find(column.name);
+    if (!stored.exists() || stored.kind() != VarKind::constant) return false;
+    const Tensor& value = stored.value();
+    return column.values.size() == value.size() &&
+           column.values.cast(value.dtype()).reshape(value.shape()) == value;
+  });
 }
 
 }  // namespace pullback::cli

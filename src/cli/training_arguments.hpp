@@ -31,7 +31,14 @@ struct DataArguments {
   void declare(CLI::App& app);
 };
 
-/// Reads data for the graph's inputs and for `target`.
+/// Reads data for the graph's inputs, optional or not, and for `target`.
 Columns read_data(const std::vector<std::string>& files, const Graph& graph);
+
+/// The model that `feed_optional_inputs` makes for this data, from which it removes what has become
+/// a constant of that model.
+Graph model_for(Columns& data, const Graph& graph);
+
+/// Removes the columns that only repeat the value of one of the model's constants.
+void drop_constants(Columns& data, const Graph& graph);
 
 }  // namespace pullback::cli

@@ -124,7 +124,9 @@ TEST_CASE_METHOD(Workspace, "a limit holds in each subcommand, whose report says
   CHECK_THAT(failure("bench line.json --dim batch=1000000 --limit memory=2M"),
              mentions("memory = 2097152.") && mentions("--limit memory=N"));
   pullback("run line.json -i x=x.npy --limit memory=1g --limit nesting=0");
-  for (const std::string limit : {"nodes", "depth=3", "nodes=1K", "rank=-1", "memory=1.5G",
+  for (const std::string size : {"1.5G", "2GB", "2GiB"})
+    pullback("summary line.json --limit memory=" + size);
+  for (const std::string limit : {"nodes", "depth=3", "nodes=1K", "rank=-1", "memory=1.5",
                                   "memory=", "memory=9999999999999G", "nodes=9999999999"}) {
     CHECK_THAT(wrong_call("summary line.json --limit " + limit), mentions("limit"));
   }

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -63,9 +64,7 @@ TEST_CASE_METHOD(Workspace, "train hands each of its options to the trainer") {
   check_same(
       "--optimizer rmsprop --momentum 0.5 --l1 0.1 --decoupled-decay 0.3 --schedule step:2:0.5 "
       "--clip-value 2 --clip-norm 2.1 --batch 3 --drop-last --steps 5",
-      {.optimizer = rmsprop({.learning_rate = 0.001, .momentum = 0.5})
-                        .with_l1(0.1)
-                        .with_decoupled_decay(0.3),
+      {.optimizer = rmsprop({.momentum = 0.5}).with_l1(0.1).with_decoupled_decay(0.3),
        .schedule = schedule::step(2, 0.5),
        .clip_value = 2,
        .clip_norm = 2.1},
@@ -221,17 +220,33 @@ TEST_CASE_METHOD(Workspace, "the example network trains to the same bits from JS
   }
 }
 
-TEST_CASE_METHOD(Workspace, "train validates on a share of the last rows, and trains on the rest") {
-  const Tensor x = load_tensor(path("x.npy")), y = load_tensor(path("y.npy"));
-  save_tensors({{"x", x.rows(0, 3)}, {"target", y.rows(0, 3)}}, path("first.safetensors"));
-  save_tensors({{"x", x.rows(3, 4)}, {"target", y.rows(3, 4)}}, path("last.safetensors"));
+TEST_CASE_METHOD(Workspace, "train validates on a share of the rows, and trains on the rest") {
+  const Dataset all = {load_column("x", path("x.npy")), load_column("target", path("y.npy"))};
+  const auto [kept, held_out] = all.split(0.5);
+  const Graph graph = load_model(path("line.json"));
+  const Progress last =
+      Trainer(graph, Loss::mse()).fit(kept, {.epochs = 2, .validation = held_out});
   const std::string call = "train line.json" + line_data + "-o a.json --validate ";
-  CHECK(pullback(call + "0.25").out == pullback("train line.json --data first.safetensors "
-                                                "--validate last.safetensors --loss mse -o b.json")
-                                           .out);
-  CHECK(read("a.json") == read("b.json"));
+  pullback(call + "0.5 --checkpoint run");
+  CHECK_THAT(pullback(call + "0.5 --checkpoint run --resume --epochs 2").out,
+             mentions(fmt::format("validation loss {:.4g}", last.validation->loss)));
+  CHECK(read("a.json") == to_json(graph));
   CHECK_THAT(failure(call + "0.01"), mentions("none of the 4 rows to validate on"));
   CHECK_THAT(wrong_call(call + "20"), mentions("between 0 and 1"));
+}
+
+TEST_CASE_METHOD(Workspace, "a run that trained on the first rows goes on validating on the last") {
+  const Tensor x = load_tensor(path("x.npy")), y = load_tensor(path("y.npy"));
+  save_tensors({{"x", x.rows(0, 2)}, {"target", y.rows(0, 2)}}, path("first.safetensors"));
+  save_tensors({{"x", x.rows(2, 4)}, {"target", y.rows(2, 4)}}, path("last.safetensors"));
+  const std::string in_files =
+      "train line.json --data first.safetensors --validate last.safetensors --loss mse -o b.json ";
+  pullback(in_files + "--checkpoint run");
+  for (const std::string epochs : {"--epochs 2", "--epochs 3"}) {
+    CHECK(pullback(train_line + "--validate 0.5 --checkpoint run --resume " + epochs).out ==
+          pullback(in_files + epochs).out);
+    CHECK(read("out.json") == read("b.json"));
+  }
 }
 
 TEST_CASE_METHOD(Workspace,

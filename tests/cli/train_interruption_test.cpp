@@ -28,6 +28,7 @@ class Background {
     sigemptyset(&defaults);
     sigaddset(&defaults, SIGINT);
     sigaddset(&defaults, SIGTERM);
+    sigaddset(&defaults, SIGHUP);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &defaults);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
@@ -114,9 +115,11 @@ TEST_CASE_METHOD(LongRun,
   CHECK(std::distance(std::filesystem::directory_iterator(path("run")), {}) == 1);
 }
 
-TEST_CASE_METHOD(LongRun, "Ctrl-C and SIGTERM leave a checkpoint, even if none was asked for") {
+TEST_CASE_METHOD(LongRun,
+                 "Ctrl-C, SIGTERM and SIGHUP leave a checkpoint, even if none was asked for") {
   for (const auto& [signal, option, directory] :
        {std::tuple{SIGINT, "", "out.json.checkpoint"},
+        {SIGHUP, "", "out.json.checkpoint2"},
         {SIGTERM, "--checkpoint run --checkpoint-seconds 0", "run"}}) {
     write("out.json", "an earlier model");
     write("stderr", "");
@@ -132,13 +135,27 @@ TEST_CASE_METHOD(LongRun, "Ctrl-C and SIGTERM leave a checkpoint, even if none w
 }
 
 TEST_CASE_METHOD(LongRun, "a signal that the run was started to ignore stays ignored") {
-  Background process = start(endless + saving, R"(sh -c 'trap "" INT; exec "$0" "$@"')");
+  Background process = start(endless + saving, R"(sh -c 'trap "" INT HUP; exec "$0" "$@"')");
   wait_until(process, [&] { return saved_step() > 0; });
   process.send(SIGINT);
+  process.send(SIGHUP);
   const std::int64_t step = saved_step();
   wait_until(process, [&] { return saved_step() > step + 3; });
   const int status = process.end_by(SIGTERM);
   CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM));
+}
+
+// The first checkpoint is written after the output has been tried.
+TEST_CASE_METHOD(LongRun, "a model whose directory has gone by the end is kept elsewhere") {
+  const std::string call = train + "--steps 1000 ";
+  std::filesystem::create_directory(path("results"));
+  Background process = start(call + saving + "-o results/out.onnx");
+  wait_until(process, [&] { return saved_step() >= 0; });
+  std::filesystem::remove(path("results"));
+  CHECK(WEXITSTATUS(process.end_by(0)) == 1);
+  CHECK_THAT(read("stderr"), mentions("is kept in out.onnx.rescued/model.safetensors"));
+  pullback(call + "-o unbroken.safetensors");
+  CHECK((read("out.onnx.rescued/model.safetensors") == read("unbroken.safetensors")));
 }
 
 #ifdef PULLBACK_MPIEXEC
@@ -178,6 +195,12 @@ TEST_CASE_METHOD(LongRun,
   const std::int64_t steps = saved_step() + 2;
   pullback(train + saving + "-o out.json --steps " + std::to_string(steps));
   CHECK(saved_step() == steps);
+}
+
+TEST_CASE_METHOD(LongRun, "mpirun without --distributed trains nothing") {
+  CHECK(start(train + "-o out.json", two_ranks).end_by(0) != 0);
+  CHECK_THAT(read("stderr"), mentions("Add --distributed"));
+  CHECK_FALSE(exists(path("out.json")));
 }
 
 TEST_CASE_METHOD(LongRun, "an error in one MPI rank ends the job, and is reported") {
