@@ -31,11 +31,18 @@ std::int64_t History::get(Count count) const {
 }
 
 void History::set(Count count, std::int64_t value) {
-  const auto entry = model_->metadata.find(history_keys[count]);
-  if (entry != model_->metadata.end()) {
-    entry->second = std::to_string(value);
-  } else if (value != 0) {
-    model_->metadata.emplace(history_keys[count], std::to_string(value));
+  auto entry = model_->metadata.find(history_keys[count]);
+  if (entry == model_->metadata.end()) {
+    if (value == 0) return;
+    reserve();
+    entry = model_->metadata.insert(spare_.extract(spare_.find(history_keys[count]))).position;
+  }
+  entry->second = std::to_string(value);
+}
+
+void History::reserve() {
+  for (const std::string_view key : history_keys) {
+    if (!model_->metadata.contains(key) && !spare_.contains(key)) spare_.emplace(key, "");
   }
 }
 

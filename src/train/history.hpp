@@ -22,14 +22,18 @@ class History {
   /// Of this very graph, which it keeps alive. Throws if an entry is no count.
   explicit History(const Graph& model);
 
-  /// 0 without an entry. Neither call allocates for a count that has one.
+  /// 0 without an entry.
   std::int64_t get(Count count) const;
   void set(Count count, std::int64_t value);
+  /// Keeps the next `set` of each count from allocating, so that it cannot fail after a step.
+  void reserve();
 
   const Metadata& metadata() const { return model_->metadata; }
 
  private:
   std::shared_ptr<GraphData> model_;
+  /// The entries that the model has yet to get.
+  Metadata spare_;
 };
 
 }  // namespace pullback

@@ -28,6 +28,7 @@ struct Training {
   template <class Work>
   double recorded(const Work& work) {
     const std::int64_t steps_before = steps();
+    history.reserve();
     recall_draws();
     const double result = work();
     record(steps() - steps_before);
