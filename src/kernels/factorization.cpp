@@ -8,6 +8,7 @@
 
 #include "core/dispatch.hpp"
 #include "kernels/blas.hpp"
+#include "kernels/equilibration.hpp"
 #include "kernels/lapack.hpp"
 #include "kernels/matrix_batch.hpp"
 
@@ -26,12 +27,6 @@ template <class T>
 void symmetrize(const T* a, std::int64_t n, T* result) {
   transpose_matrix(a, n, n, result);
   for (std::int64_t i = 0; i < n * n; ++i) result[i] = result[i] / 2 + a[i] / 2;
-}
-
-// LAPACK's iterations need not end, and may print, unless this holds.
-template <class T>
-bool all_finite(const T* values, std::int64_t count) {
-  return std::all_of(values, values + count, [](T value) { return std::isfinite(value); });
 }
 
 template <class T>
@@ -56,6 +51,17 @@ bool points_backwards(const T* vector, std::int64_t count, std::int64_t stride) 
   const T threshold = largest * (1 - std::sqrt(std::numeric_limits<T>::epsilon()));
   while (std::abs(*vector) < threshold) vector += stride;
   return *vector < 0;
+}
+
+// Divides a huge or tiny vector by a power of two, and returns its exponent.
+template <class T>
+int bring_into_range(T* vector, std::int64_t count) {
+  T largest = 0;
+  for (std::int64_t i = 0; i < count; ++i) largest = std::max(largest, std::abs(vector[i]));
+  if (!is_extreme(largest) || std::isinf(largest)) return 0;
+  const int exponent = std::ilogb(largest);
+  for (std::int64_t i = 0; i < count; ++i) vector[i] = std::ldexp(vector[i], -exponent);
+  return exponent;
 }
 
 template <class T>
@@ -88,15 +94,18 @@ ScratchKernel plan_qr(const MatrixBatch& a) {
   BatchPlan plan(a);
   const WorkArray<T> matrix = plan.reserve<T>(a.rows * n);
   const WorkArray<T> tau = plan.reserve<T>(k);
+  const WorkArray<int> exponents = plan.reserve<int>(n);
   const WorkArray<T> work = plan.reserve<T>(length);
   return plan.kernel([=, rows = a.rows, columns = a.columns](const MatrixTask& task) {
     T* factors = task[matrix];
     T* r = task.output<T>(1, k * columns);
     transpose_matrix(task.input<T>(0, rows * columns), m, n, factors);
+    for (std::int64_t j = 0; j < n; ++j) task[exponents][j] = bring_into_range(factors + j * m, m);
     int info = 0;
     lapack::geqrf<T>(m, n, factors, m, task[tau], task[work], length, info);
     for (std::int64_t i = 0; i < k; ++i) {
-      for (std::int64_t j = 0; j < n; ++j) r[i * n + j] = j < i ? 0 : factors[j * m + i];
+      for (std::int64_t j = 0; j < n; ++j)
+        r[i * n + j] = j < i ? 0 : times_power_of_two(factors[j * m + i], task[exponents][j]);
     }
     lapack::orgqr<T>(m, k, k, factors, m, task[tau], task[work], length, info);
     for (std::int64_t i = 0; i < k; ++i) {

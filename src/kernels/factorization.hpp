@@ -33,6 +33,9 @@ ScratchKernel determinant_kernel(const MatrixBatch& a, bool logarithm);
 /// a -> det(a) times its inverse, continued to singular matrices.
 ScratchKernel adjugate_kernel(const MatrixBatch& a);
 
+/// (a, dy) -> the gradient of sum(adjugate(a) * dy), at any rank.
+ScratchKernel adjugate_backward_kernel(const MatrixBatch& a);
+
 /// a -> lower l with l l' = (a + a') / 2. Throws unless that is positive definite.
 ScratchKernel cholesky_kernel(const MatrixBatch& a);
 

@@ -50,6 +50,22 @@ Gesdd<float> sgesdd_;
 Gesdd<double> dgesdd_;
 Trsm<float> strsm_;
 Trsm<double> dtrsm_;
+int idamax_(Int n, const double* x, Int stride);
+void dgebal_(Text job, Int n, double* a, Int lda, int& low, int& high, double* scales, int& info,
+             Length);
+void dgehrd_(Int n, Int low, Int high, double* a, Int lda, double* tau, double* work, Int lwork,
+             int& info);
+void dorghr_(Int n, Int low, Int high, double* a, Int lda, const double* tau, double* work,
+             Int lwork, int& info);
+void dhseqr_(Text job, Text update, Int n, Int low, Int high, double* h, Int ldh, double* real,
+             double* imaginary, double* z, Int ldz, double* work, Int lwork, int& info, Length,
+             Length);
+void dtrsen_(Text job, Text update, const int* select, Int n, double* t, Int ldt, double* q,
+             Int ldq, double* real, double* imaginary, int& selected, double& s, double& separation,
+             double* work, Int lwork, int* iwork, Int liwork, int& info, Length, Length);
+void dlasy2_(Int transpose_left, Int transpose_right, Int sign, Int n1, Int n2, const double* left,
+             Int ldl, const double* right, Int ldr, const double* b, Int ldb, double& scale,
+             double* x, Int ldx, double& norm, int& info);
 }
 // NOLINTEND(readability-identifier-naming)
 

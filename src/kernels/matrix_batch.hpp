@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -62,11 +63,19 @@ class BatchPlan {
   /// by `failure`.
   ScratchKernel kernel(std::function<bool(const MatrixTask&)> body,
                        std::string_view failure = {}) const;
+  /// The same for a `body` that returns a literal which says why it failed, or nothing.
+  ScratchKernel kernel_with_reasons(std::function<std::string_view(const MatrixTask&)> body) const;
 
  private:
   MatrixBatch shape_;
   std::size_t bytes_ = 0;
 };
+
+/// LAPACK's iterations need not end, and may print, unless this holds.
+template <class T>
+bool all_finite(const T* values, std::int64_t count) {
+  return std::all_of(values, values + count, [](T value) { return std::isfinite(value); });
+}
 
 /// Writes the transpose of a row-major [rows, columns] matrix, which is also its column-major form.
 template <class T>

@@ -1,11 +1,13 @@
-// The kernels that rest on triangular factors: solving, determinants and adjugates.
+// The kernels that rest on triangular factors: solving and determinants.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 
 #include "core/dispatch.hpp"
 #include "kernels/blas.hpp"
+#include "kernels/equilibration.hpp"
 #include "kernels/factorization.hpp"
 #include "kernels/lapack.hpp"
 #include "kernels/matrix_batch.hpp"
@@ -13,21 +15,50 @@
 namespace pullback::kernels {
 namespace {
 
-// a = p l u with row pivoting, column-major in the workspace.
+// The equilibrated a as p l u with row pivoting, column-major in the workspace.
 template <class T>
 struct LuFactors {
   LuFactors(BatchPlan& plan, std::int64_t order)
       : n(order),
         stride(blas_extent(order)),
+        scaling(plan, n),
         factors(plan.reserve<T>(n * n)),
         pivots(plan.reserve<int>(n)) {}
 
-  // Returns whether no pivot is 0. The factors are complete either way.
-  bool compute(const MatrixTask& task) const {
+  struct Outcome {
+    bool is_regular, is_scaled;
+  };
+
+  // The factors are complete even if a pivot is 0.
+  Outcome compute(const MatrixTask& task) const {
     transpose_matrix(task.input<T>(0, n * n), n, n, task[factors]);
+    const bool is_scaled = scaling.apply(task, task[factors]);
     int info = 0;
     if (n > 0) lapack::getrf<T>(stride, stride, task[factors], stride, task[pivots], info);
-    return info == 0;
+    return {info == 0, is_scaled};
+  }
+
+  // Solves for column-major right-hand sides, in place.
+  void solve(const MatrixTask& task, T* x, int columns) const {
+    int info = 0;
+    lapack::getrs<T>("N", stride, columns, task[factors], stride, task[pivots], x, stride, info, 1);
+  }
+
+  // The same if a was scaled. Each side gets a scale of its own, which is kept in `exponents`.
+  void solve_scaled(const MatrixTask& task, T* x, int columns, int* exponents) const {
+    const int* row = task[scaling.rows];
+    const int* column = task[scaling.columns];
+    for (std::int64_t j = 0; j < columns; ++j) {
+      T* side = x + j * n;
+      ExponentRange range;
+      for (std::int64_t i = 0; i < n; ++i) range.include(side[i], -row[i]);
+      exponents[j] = std::max((range.low + range.high) / 2,
+                              range.high - std::numeric_limits<T>::max_exponent * 3 / 4);
+      for (std::int64_t i = 0; i < n; ++i) side[i] = std::ldexp(side[i], -row[i] - exponents[j]);
+    }
+    solve(task, x, columns);
+    for (std::int64_t i = 0; i < n * columns; ++i)
+      x[i] = std::ldexp(x[i], exponents[i / n] - column[i % n]);
   }
 
   T permutation_sign(const MatrixTask& task) const {
@@ -38,30 +69,10 @@ struct LuFactors {
 
   std::int64_t n;
   int stride;
+  Equilibration<T> scaling;
   WorkArray<T> factors;
   WorkArray<int> pivots;
 };
-
-// Grows the adjugate of an upper triangle by one row and column at a time, without dividing:
-// adj [u c; 0 d] = [d adj(u), -adj(u) c; 0, det(u)].
-template <class T>
-void triangular_adjugate(const T* upper, std::int64_t n, T* adjugate) {
-  std::fill_n(adjugate, n * n, T{0});
-  T determinant = 1;
-  for (std::int64_t j = 0; j < n; ++j) {
-    const T* c = upper + j * n;
-    T* last = adjugate + j * n;
-    for (std::int64_t k = 0; k < j; ++k) {
-      T* column = adjugate + k * n;
-      for (std::int64_t i = 0; i <= k; ++i) {
-        last[i] -= column[i] * c[k];
-        column[i] *= c[j];
-      }
-    }
-    last[j] = determinant;
-    determinant *= c[j];
-  }
-}
 
 }  // namespace
 
@@ -71,12 +82,16 @@ ScratchKernel solve_kernel(const MatrixBatch& a, std::int64_t columns) {
     const LuFactors<T> lu(plan, a.rows);
     const std::int64_t size = a.rows * columns;
     const WorkArray<T> x = plan.reserve<T>(size);
+    const WorkArray<int> exponents = plan.reserve<int>(columns);
     const auto body = [=, k = blas_extent(columns)](const MatrixTask& task) {
-      if (!lu.compute(task)) return false;
+      const auto [is_regular, is_scaled] = lu.compute(task);
+      if (!is_regular) return false;
       transpose_matrix(task.input<T>(1, size), lu.n, k, task[x]);
-      int info = 0;
-      lapack::getrs<T>("N", lu.stride, k, task[lu.factors], lu.stride, task[lu.pivots], task[x],
-                       lu.stride, info, 1);
+      if (is_scaled) {
+        lu.solve_scaled(task, task[x], k, task[exponents]);
+      } else {
+        lu.solve(task, task[x], k);
+      }
       transpose_matrix(task[x], k, lu.n, task.output<T>(0, size));
       return true;
     };
@@ -111,14 +126,9 @@ ScratchKernel determinant_kernel(const MatrixBatch& a, bool logarithm) {
     const LuFactors<T> lu(plan, a.rows);
     return plan.kernel([lu, logarithm](const MatrixTask& task) {
       lu.compute(task);
-      // The product of the pivots, as fraction * 2^exponent so that no partial product overflows.
-      double fraction = lu.permutation_sign(task);
-      int exponent = 0;
-      for (std::int64_t i = 0; i < lu.n; ++i) {
-        int shift = 0;
-        fraction = std::frexp(fraction * task[lu.factors][i * (lu.n + 1)], &shift);
-        exponent += shift;
-      }
+      WideProduct product{lu.permutation_sign(task), lu.scaling.determinant_exponent(task)};
+      for (std::int64_t i = 0; i < lu.n; ++i) product.multiply(task[lu.factors][i * (lu.n + 1)]);
+      auto [fraction, exponent] = product;
       if (fraction == 0) fraction = 0;  // A singular matrix has no sign.
       if (logarithm) {
         *task.output<T>(0, 1) = static_cast<T>(fraction > 0 ? 1 : fraction < 0 ? -1 : fraction);
@@ -127,29 +137,6 @@ ScratchKernel determinant_kernel(const MatrixBatch& a, bool logarithm) {
       } else {
         *task.output<T>(0, 1) = static_cast<T>(std::ldexp(fraction, exponent));
       }
-      return true;
-    });
-  });
-}
-
-// adj(p l u) = det(p) adj(u) inverse(l) p'.
-ScratchKernel adjugate_kernel(const MatrixBatch& a) {
-  return dispatch_floating(a.dtype, [&]<class T>() {
-    BatchPlan plan(a);
-    const std::int64_t n = a.rows;
-    const LuFactors<T> lu(plan, n);
-    const WorkArray<T> result = plan.reserve<T>(n * n);
-    return plan.kernel([=](const MatrixTask& task) {
-      lu.compute(task);
-      T* x = task[result];
-      triangular_adjugate(task[lu.factors], n, x);
-      lapack::trsm<T>("R", "L", "N", "U", lu.stride, lu.stride, lu.permutation_sign(task),
-                      task[lu.factors], lu.stride, x, lu.stride, 1, 1, 1, 1);
-      for (std::int64_t j = n - 1; j >= 0; --j) {
-        const std::int64_t other = task[lu.pivots][j] - 1;
-        if (other != j) std::swap_ranges(x + j * n, x + (j + 1) * n, x + other * n);
-      }
-      transpose_matrix(x, n, n, task.output<T>(0, n * n));
       return true;
     });
   });
