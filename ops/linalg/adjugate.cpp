@@ -13,12 +13,8 @@ Types infer(const Inference& op) {
   return {like(op.input())};
 }
 
-// From y = det(a) inverse(a): a' da = sum(dy * y) I - dy y'.
 Gradients vjp(const Backward& op) {
-  const Var a = op.input();
-  const Var overlap = sum(op.grad() * op.output(), {{-2, -1}, true});
-  return {
-      solve(transposed(a), overlap * identity_like(a) - times_transposed(op.grad(), op.output()))};
+  return {apply_op("adjugate_backward", {op.input(), op.grad()})};
 }
 
 Kernel kernel(Binding& op) { return with_scratch(op, kernels::adjugate_kernel(matrix_batch(op))); }

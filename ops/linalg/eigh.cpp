@@ -1,5 +1,6 @@
 #include "ops/support/matrices.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/repeated_values.hpp"
 
 namespace pullback {
 
@@ -16,14 +17,16 @@ Types infer(const Inference& op) {
   return {{a.dtype(), batch_and(a, {square_order(a)})}, like(a)};
 }
 
-// da = v (diag(dw) + f * v' dv) v', where f[i][j] = 1 / (w[j] - w[i]), or 0 for equal values.
+// da = v (diag(dw) + f * v' dv) v', where f[i][j] = 1 / (w[j] - w[i]). Between repeated values
+// v' dv is 0, or the run fails.
 Gradients vjp(const Backward& op) {
   const Var w = op.output(0);
   const Var v = op.output(1);
-  Var left = op.grad(0).exists() ? v * as_row(op.grad(0)) : zeros_like(v);
+  Var left = op.grad(0).exists() ? v * as_row(shared_among_ties(op.grad(0), w)) : zeros_like(v);
   if (op.grad(1).exists()) {
-    const Var f = reciprocal_or_zero(as_row(w) - as_column(w));
-    left = left + matmul(v, f * transposed_times(v, op.grad(1)));
+    const Var close = close_pairs(w, smallest_gap(w));
+    const Var dv = determined_cotangent("eigh", op.input(), op.grad(1), is_repeated(close));
+    left += matmul(v, divide_unless(close, transposed_times(v, dv), as_row(w) - as_column(w)));
   }
   return {symmetric_part(times_transposed(left, v))};
 }

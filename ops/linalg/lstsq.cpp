@@ -11,9 +11,17 @@ Var lstsq(Var a, Var b, const PinvOptions& options) {
 namespace ops::lstsq_op {
 namespace {
 
+// The inverse of a tiny a overflows even where x does not, so a and each column of b are scaled
+// into range first. So may the ratio of their scales, which is therefore applied as two roots.
 Results expand(const Node& op) {
   solution_type(op);
-  return {matmul(apply_op("pinv", {op.input(0)}, op.attrs()), op.input(1))};
+  const Var a = op.input(0);
+  const Var b = as_system_matrix(op, op.input(1));
+  const Var a_scale = range_scale(magnitude(a));
+  const Var b_scale = range_scale(magnitude(b, -2));
+  const Var x = matmul(apply_op("pinv", {a / a_scale}, op.attrs()), b / b_scale);
+  const Var root = sqrt(b_scale) / sqrt(a_scale);
+  return {from_system_matrix(op, x * root * root)};
 }
 
 Samples samples(Sampler& make) {

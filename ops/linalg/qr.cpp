@@ -1,5 +1,6 @@
 #include "ops/support/matrices.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/repeated_values.hpp"
 
 namespace pullback {
 
@@ -17,26 +18,42 @@ Types infer(const Inference& op) {
   return {{a.dtype(), batch_and(a, {a.dim(-2), k})}, {a.dtype(), batch_and(a, {k, a.dim(-1)})}};
 }
 
-// For a square r: da r' = dq + q m, where m mirrors the lower triangle of r dr' - dq' q.
-Var square_vjp(Var q, Var r, Var dq, Var dr) {
-  const Var product = times_transposed(r, triu(dr)) - transposed_times(dq, q);
-  const Var m = tril(product) + transposed(tril(product, -1));
-  return transposed(triangular_solve(r, transposed(dq + matmul(q, m)), {.upper = true}));
+// For a square r: da = q dr + (dq - q q' dq + q m) inverse(r'), where m is the strict lower
+// triangle of n - n', and n = q' dq - dr r'. Arbitrary columns of the bracket are 0, so any pivot
+// serves.
+Var square_vjp(Var q, Var r, Var dq, Var dr, Var arbitrary) {
+  const Var overlap = transposed_times(q, dq);
+  const Var n = overlap - times_transposed(dr, r);
+  const Var bracket = dq + matmul(q, tril(n - transposed(n), -1) - overlap);
+  const Var regular = where(as_column(arbitrary), identity_like(r), r);
+  return matmul(q, dr) +
+         transposed(triangular_solve(regular, transposed(bracket), {.upper = true}));
+}
+
+// Whether each column of a square r, or one before it, depends on the columns before that.
+Var is_past_rank(Var r) {
+  const Var is_dependent = diagonal(r) <= squeeze(smallest_gap(transposed(r)), -1);
+  return cumsum(cast(is_dependent, int64), {-1}) > 0;
 }
 
 // The first k columns of a decide q. Any further ones, y, only add the columns q' y to r.
 Gradients vjp(const Backward& op) {
   const Var a = op.input();
   const Var q = op.output(0);
-  const Var r = op.output(1);
-  const Var dq = op.grad(0).exists() ? op.grad(0) : zeros_like(q);
-  const Var dr = op.grad(1).exists() ? op.grad(1) : zeros_like(r);
   const Dim k = shorter_side(a);
-  if (k == a.dim(-1)) return {square_vjp(q, r, dq, dr)};
-  const auto first = [&](Var x) { return narrow(x, -1, 0, k); };
+  const auto first = [&](Var x) { return k == a.dim(-1) ? x : narrow(x, -1, 0, k); };
   const auto further = [&](Var x) { return narrow(x, -1, k, a.dim(-1) - k); };
+  const Var r = first(op.output(1));
+  const Var arbitrary = is_past_rank(r);
+  const auto checked = [&](Var columns) {
+    return determined_cotangent("qr", a, columns, arbitrary);
+  };
+  const Var dq = op.grad(0).exists() ? checked(op.grad(0)) : zeros_like(q);
+  const Var dr = op.grad(1).exists() ? transposed(checked(transposed(triu(op.grad(1)))))
+                                     : zeros_like(op.output(1));
+  if (k == a.dim(-1)) return {square_vjp(q, r, dq, dr, arbitrary)};
   const Var whole_dq = dq + times_transposed(further(a), further(dr));
-  return {concat({square_vjp(q, first(r), whole_dq, first(dr)), matmul(q, further(dr))}, -1)};
+  return {concat({square_vjp(q, r, whole_dq, first(dr), arbitrary), matmul(q, further(dr))}, -1)};
 }
 
 Kernel kernel(Binding& op) { return with_scratch(op, kernels::qr_kernel(matrix_batch(op))); }

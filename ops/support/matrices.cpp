@@ -1,5 +1,8 @@
 #include "ops/support/matrices.hpp"
 
+#include <cmath>
+
+#include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -31,6 +34,24 @@ kernels::MatrixBatch matrix_batch(const Binding& op) {
 Var transposed(Var x) { return swap_axes(x, -2, -1); }
 Var transposed_times(Var a, Var b) { return matmul(a, b, {.transpose_a = true}); }
 Var times_transposed(Var a, Var b) { return matmul(a, b, {.transpose_b = true}); }
+
+Var around_transpose(Var a, Var b, Var c) {
+  const bool is_wide = min(a.dim(-2), a.dim(-1)) == a.dim(-2);
+  return is_wide ? matmul(times_transposed(a, b), c) : matmul(a, transposed_times(b, c));
+}
+
+Var is_tall(Var x) { return from_dim(x.graph(), x.dim(-2) - x.dim(-1)) > 0; }
+
+Var magnitude(Var x, const Axes& axes) {
+  const Var largest = max(abs(stop_gradient(x)), {axes, true});
+  return where(largest > 0, largest, 1);
+}
+
+Var range_scale(Var magnitude) {
+  const int quarter = magnitude.dtype() == float64 ? 256 : magnitude.dtype() == float16 ? 4 : 32;
+  const auto power = [&](int n) { return scalar_like(magnitude, std::ldexp(1.0, n * quarter)); };
+  return where(magnitude > power(1), power(2), where(magnitude < power(-1), power(-2), power(0)));
+}
 
 Var symmetric_part(Var x) { return 0.5 * (x + transposed(x)); }
 
@@ -64,6 +85,19 @@ Samples square_samples(Sampler& make) {
   }
   samples.push_back({{make.floats({2, 3})}, {}, "square matrices"});
   samples.push_back({{make.floats({3})}, {}, "is not a matrix"});
+  return samples;
+}
+
+Types square_pair_type(const Node& op) {
+  square_order(op.input());
+  require_shape(op.input(1), "dy", op.input().shape());
+  return {like(op.input())};
+}
+
+Samples square_pair_samples(Sampler& make) {
+  Samples samples = square_samples(make);
+  for (Sample& sample : samples) sample.inputs.emplace_back(make.floats(sample.inputs[0]->shape()));
+  samples.push_back({{make.floats({2, 2}), make.floats({3, 3})}, {}, "must have shape"});
   return samples;
 }
 

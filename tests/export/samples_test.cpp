@@ -10,10 +10,17 @@ namespace samples {
 
 // The ops of which some sample is refused, with the reason.
 const std::map<std::string, std::string> refusals = {
+    {"check_determined", "no operator"},
     {"eigh", "no operator"},
+    {"expm", "no operator"},
+    {"logm", "no operator"},
     {"lstsq", "no operator"},
     {"pinv", "no operator"},
+    {"polar", "no operator"},
+    {"polar_sylvester", "no operator"},
     {"qr", "no operator"},
+    {"sqrtm", "no operator"},
+    {"sqrtm_backward", "no operator"},
     {"svd", "no operator"},
     {"non_max_suppression", "float32 alone"},
     {"suppress_boxes", "float32 alone"},

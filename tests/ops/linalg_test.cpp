@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Matrices, "of components of equal size, a vector's first is pos
   check_close(run(qr(matrix({2, 1}, {3, 4})).r), {1, 1}, {5});
 }
 
-TEST_CASE_METHOD(Matrices, "repeated eigenvalues and singular values give finite gradients") {
+TEST_CASE_METHOD(Matrices, "sums of repeated values, and pinv, have their gradients") {
   const Var a = matrix({2, 2}, {2, 0, 0, 2});
   check_close(run(grad(eigh(a).values, a)), {2, 2}, {1, 0, 0, 1});
   check_close(run(grad(svd(a).s, a)), {2, 2}, {1, 0, 0, 1});

@@ -60,13 +60,13 @@ struct PinvOptions {
   std::optional<double> rtol = {};
 };
 
-/// The Moore-Penrose inverse. Its gradient is that at constant rank.
+/// The Moore-Penrose inverse. It jumps where the rank changes, so its derivatives are those at
+/// constant rank.
 Var pinv(Var a, const PinvOptions& options = {});
 /// The shortest x that minimises |a x - b|, for b as in `solve` and a of any shape and rank.
 Var lstsq(Var a, Var b, const PinvOptions& options = {});
 
-/// The determinant. Its first derivative is right for singular matrices too; higher ones throw
-/// there.
+/// The determinant. Like `adjugate`, it has derivatives of every order at singular matrices too.
 Var det(Var a);
 /// The transposed cofactors: det(a) * inverse(a), where that exists.
 Var adjugate(Var a);
@@ -89,8 +89,9 @@ struct QrResult {
   Var q, r;
 };
 
-/// The thin factors a = q r, with no negative number on the diagonal of r. The gradient needs the
-/// first min(rows, columns) columns to be independent.
+/// The thin factors a = q r, with no negative number on the diagonal of r. From the first column of
+/// a that depends on those before it, the columns of q and the rows of r are arbitrary, and a
+/// derivative that needs them makes the run throw.
 QrResult qr(Var a);
 
 /// The results of `eigh`.
@@ -101,8 +102,9 @@ struct EighResult {
   Var vectors;
 };
 
-/// The eigendecomposition of (a + a') / 2. Vectors of equal values do not turn into one another in
-/// the gradient, which is right for what does not depend on the choice among them.
+/// The eigendecomposition of (a + a') / 2. The vectors of values that repeat, to rounding, are
+/// arbitrary, and a derivative that needs them makes the run throw; `sqrtm`, `logm`, `expm` and
+/// `polar` have derivatives there. Equal values share their gradient evenly.
 EighResult eigh(Var a);
 
 /// The results of `svd`.
@@ -111,8 +113,27 @@ struct SvdResult {
 };
 
 /// The thin factors a = u diag(s) vh, with s descending. The signs of the columns of u, and the
-/// gradient for equal values, are as in `eigh`.
+/// derivatives at repeated values, are as in `eigh`. The product u vh has those of `polar`.
 SvdResult svd(Var a);
+
+/// The results of `polar`.
+struct PolarResult {
+  /// The nearest matrix with orthonormal columns or, if a is wide, rows.
+  Var u;
+  /// The symmetric square root of a' a.
+  Var p;
+};
+
+/// The factors a = u p. Below full rank u is not unique, and a derivative makes the run throw.
+PolarResult polar(Var a);
+
+/// The exponential of any square matrix.
+Var expm(Var a);
+/// The principal logarithm. An eigenvalue that is 0, or real and negative, makes the run throw.
+Var logm(Var a);
+/// The principal square root. A real, negative eigenvalue makes the run throw, unless it is 0 to
+/// rounding. So does a derivative at a singular matrix, which is infinite.
+Var sqrtm(Var a);
 
 }  // namespace pullback
 #pragma GCC visibility pop

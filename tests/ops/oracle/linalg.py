@@ -1,8 +1,9 @@
-"""The linalg family, from PyTorch, with its factors brought to Pullback's signs."""
+"""The linalg family, from PyTorch and SciPy, with its factors brought to Pullback's signs."""
 
 from functools import partial
 from itertools import product
 
+import scipy.linalg
 import torch
 from cases import Cases
 from torch import linalg
@@ -127,5 +128,58 @@ for shape in ((4, 2), (2, 3)):
         c.floats(*shape),
         c.floats(shape[0], 2),
     )
+
+
+def by_eigenvalues(function, a):
+    values, vectors = linalg.eig(a)
+    return ((vectors * function(values).unsqueeze(-2)) @ linalg.inv(vectors)).real
+
+
+def from_scipy(function, a):
+    return torch.from_numpy(function(a.numpy()))
+
+
+def polar(a):
+    u, s, vh = linalg.svd(a, full_matrices=False)
+    return u @ vh, vh.mT @ (s.unsqueeze(-1) * vh)
+
+
+def sylvester(left, right, c):
+    """The z with left z + z right = c, from the equations for its elements."""
+    rows, columns = (torch.eye(n, dtype=c.dtype) for n in c.shape)
+    system = torch.kron(left.contiguous(), columns) + torch.kron(rows, right.T.contiguous())
+    return linalg.solve(system, c.flatten()).reshape(c.shape)
+
+
+def polar_sylvester(a, c):
+    u, p = polar(a)
+    return sylvester(a @ u.T, p, c)
+
+
+def adjugate_backward(a, dy):
+    return torch.autograd.grad(adjugate(a), a, dy, create_graph=True)[0]
+
+
+DEFECTIVE = torch.tensor([[3, 1, 0], [-1, 1, 0], [1, 1, 2]], dtype=torch.float64)
+TURNING = torch.tensor([[-2, 3, 1], [-3, -1, 2], [0.5, 1, 4]], dtype=torch.float64)
+for a in (c.floats(2, 4, 4), c.floats(3, 3, low=-9, high=3), DEFECTIVE):
+    c.add("expm", linalg.matrix_exp, a)
+for name, function in (("sqrtm", torch.sqrt), ("logm", torch.log)):
+    for a in (regular(2, 5, 5), TURNING):
+        c.add(name, partial(by_eigenvalues, function), a)
+    c.add(name, partial(from_scipy, getattr(scipy.linalg, name)), DEFECTIVE, gradients=False)
+c.add("sqrtm_backward", lambda y, dy: sylvester(y.T, y.T, dy), regular(4, 4), c.floats(4, 4))
+for shape in ((3, 3), (4, 2), (2, 3)):
+    c.add("polar", polar, c.floats(*shape))
+    c.add("polar_sylvester", polar_sylvester, c.floats(*shape), c.floats(*shape))
+c.add("adjugate_backward", adjugate_backward, c.floats(4, 4), c.floats(4, 4))
+c.add(
+    "check_determined",
+    lambda x, support, arbitrary: x,
+    c.floats(2, 2),
+    torch.tensor([[1, 0], [1, 0]], dtype=torch.float64),
+    torch.tensor([False, True]),
+    gradients=False,
+)
 
 c.write()

@@ -1,0 +1,28 @@
+#include "ops/support/matrices.hpp"
+#include "ops/support/matrix_function.hpp"
+#include "ops/support/op.hpp"
+
+namespace pullback {
+
+Var sqrtm(Var a) { return apply_op("sqrtm", {a}); }
+
+namespace ops::sqrtm_op {
+namespace {
+
+Gradients vjp(const Backward& op) { return {apply_op("sqrtm_backward", {op.output(), op.grad()})}; }
+
+Kernel kernel(Binding& op) { return with_scratch(op, kernels::sqrtm_kernel(matrix_batch(op))); }
+
+}  // namespace
+
+OpDef define() {
+  return matrix_function({
+      .name = "sqrtm",
+      .summary = "The principal square root of each square matrix, which must be real.",
+      .vjp = vjp,
+      .kernel = kernel,
+  });
+}
+
+}  // namespace ops::sqrtm_op
+}  // namespace pullback
