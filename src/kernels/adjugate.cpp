@@ -99,8 +99,8 @@ class LduFactors {
     divide("L", "U");
     divide("R", "L");
     for_each_place([&](std::int64_t i, std::int64_t j, std::int64_t place, int scale) {
-      result[transpose ? rows_[i] * n_ + columns_[j] : place] =
-          static_cast<T>(std::ldexp(factor.fraction * middle(j, i), factor.exponent - scale));
+      result[transpose ? rows_[i] * n_ + columns_[j] : place] = static_cast<T>(
+          times_power_of_two(factor.fraction * middle(j, i), factor.exponent - scale));
     });
   }
 
@@ -191,7 +191,7 @@ class LduFactors {
   double sign_ = 1;
 };
 
-// Runs `body` on the factors, unless the result is the same for every matrix of this order, or is
+// Runs `body` on the factors, unless the order is 1, or the result is
 // NaN, or is 0 because more than `left_out` pivots are.
 template <class T, class Body>
 ScratchKernel plan_from_pivots(const MatrixBatch& a, int left_out, const Body& body) {

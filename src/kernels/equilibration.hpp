@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "kernels/matrix_batch.hpp"
 
@@ -32,9 +32,11 @@ struct ExponentRange {
   bool is_empty = true;
 };
 
+/// std::ldexp, without the call where the power is a float64.
 template <class T>
 T times_power_of_two(T value, int exponent) {
-  return exponent == 0 ? value : std::ldexp(value, exponent);
+  if (std::abs(exponent) > 1022) return std::ldexp(value, exponent);
+  return static_cast<T>(value * std::bit_cast<double>((std::int64_t{exponent} + 1023) << 52));
 }
 
 /// a[i][j] = 2^(rows[i] + columns[j]) b[i][j], where the largest element of each row and column of
