@@ -98,7 +98,7 @@ TEST_CASE("whatever a converter does not read or give is refused") {
       {{"Cast", {x}, {{"to", 8}}}, "STRING is not supported"},
       {{"ReduceSum", {x}, {{"axes", Ints{0}}}, 13}, "axes is not supported in opset 13"},
       {{"Add", {x, x}, {}, 6}, "opset 6 is too old"},
-      {{"Add", {x, x}, {}, 28}, "opset 28 is too new"},
+      {{"Add", {x, x}, {}, 30}, "opset 30 is too new"},
   };
   for (const auto& [call, message] : cases)
     CHECK_THROWS_WITH(run_onnx(call, true), mentions(message));

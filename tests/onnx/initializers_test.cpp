@@ -1,4 +1,4 @@
-// Which initialisers of PyTorch's exporters are weights.
+// Which stored tensors are weights.
 #include "io/onnx/import/importer.hpp"
 #include "onnx/model_builder.hpp"
 #include "pullback/ops/nn.hpp"
@@ -80,6 +80,52 @@ TEST_CASE("weights that the TorchScript exporter merged for being equal train ap
   Graph graph = model.import();
   graph.set_value(graph["a.bias"], tensor({1}, {5}));
   CHECK(numbers(graph["y"]) == Numbers{6});
+}
+
+TEST_CASE("weights in Constant nodes are parameters, and literals are not") {
+  Onnx model = Onnx(12).input("x", {"n", 2, 1, 1});
+  const auto constant = [&](const std::string& name, const Tensor& value) {
+    model.node("Constant", {}, {name}, {{"value", value}});
+  };
+  constant("filters", wave({2, 2, 1, 1}));
+  constant("offset", tensor({2}, {0, 0}));
+  for (const char* name : {"gamma", "beta", "mean", "variance"})
+    constant(name, tensor({2}, {1, 1}));
+  constant("affine_0.w_0", tensor({1}, {1}));
+  constant("Constant_1", tensor({1}, {6}));
+  constant("Constant_2", tensor({4}, {1, 1, 2, 2}));
+  constant("Constant_3", tensor({2}, {0.4, 0.7}));
+  constant("shape", int64s({1, 2, 1, 1}));
+  Graph graph = model.node("Conv", {"x", "filters"}, {"a"})
+                    .node("Reshape", {"offset", "shape"}, {"bias"})
+                    .node("Add", {"a", "bias"}, {"b"})
+                    .node("BatchNormalization", {"b", "gamma", "beta", "mean", "variance"}, {"c"})
+                    .node("Mul", {"c", "affine_0.w_0"}, {"d"})
+                    .node("Div", {"d", "Constant_1"}, {"e"})
+                    .node("Reshape", {"Constant_3", "shape"}, {"center"})
+                    .node("Sub", {"e", "center"}, {"f"})
+                    .node("Resize", {"f", "", "Constant_2"}, {"y"})
+                    .output("y")
+                    .import();
+  CHECK(parameter_names(graph) == Names{"filters", "offset", "gamma", "beta", "affine_0.w_0"});
+  CHECK(graph.variables(VarKind::state) == std::vector{graph["mean"], graph["variance"]});
+  CHECK(graph["y"].shape() == Shape{"n", 2, 2, 2});
+  graph.unfreeze(graph["Constant_1"]);
+  graph.unfreeze(graph["Constant_3"]);
+  CHECK(graph.parameters().size() == 7);
+}
+
+TEST_CASE("a weight that is another's transpose is tied to it, whatever wrote the file") {
+  const Graph graph = Onnx()
+                          .input("ids", {"n"}, int64)
+                          .stored("table", tensor({3, 2}, {1, 2, 3, 4, 5, 6}))
+                          .stored("head", tensor({2, 3}, {1, 3, 5, 2, 4, 6}))
+                          .node("Gather", {"table", "ids"}, {"h"})
+                          .node("MatMul", {"h", "head"}, {"y"})
+                          .output("y")
+                          .import();
+  CHECK(parameter_names(graph) == Names{"table"});
+  CHECK(numbers(graph["y"], {{graph["ids"], int64s({0})}}) == Numbers{5, 11, 17});
 }
 
 TEST_CASE("frozen statistics come back from ONNX as state that is frozen") {

@@ -104,6 +104,14 @@ TEST_CASE("a model's tensors are added up before any of them is made") {
              mentions("the tensors up to here: " + std::to_string(12 * part) + " bytes"));
 }
 
+TEST_CASE("too many nodes are refused before any of them is kept in memory") {
+  Onnx model;
+  model.model.graph.nodes.resize(10'000);
+  const std::string bytes = model.bytes();
+  const WithLimits limited({.nodes = 9'999, .memory = 1 << 10});
+  CHECK_THAT(refusal([&] { from_onnx(bytes); }), mentions("the limit nodes"));
+}
+
 TEST_CASE("a model's own structure counts against the limits") {
   Onnx model;
   model.model.graph.nodes.resize(10'000);

@@ -40,9 +40,16 @@ constexpr ElementType element_types[] = {{"UNDEFINED"},
                                          {"FLOAT4E2M1"},
                                          {"FLOAT8E8M0"},
                                          {"UINT2"},
-                                         {"INT2"}};
+                                         {"INT2"},
+                                         {"FLOAT6E2M3"},
+                                         {"FLOAT6E3M2"}};
 
 }  // namespace
+
+bool lacks_dtype(std::int64_t element_type) {
+  return element_type >= std::ssize(element_types) ||
+         (element_type > 0 && !element_types[element_type].dtype);
+}
 
 DType to_dtype(std::int64_t element_type) {
   const bool is_known = element_type >= 0 && element_type < std::ssize(element_types);

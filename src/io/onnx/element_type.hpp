@@ -5,6 +5,9 @@
 
 namespace pullback::onnx {
 
+/// Whether the type is one of ONNX's that has no dtype.
+bool lacks_dtype(std::int64_t element_type);
+
 /// Throws for a type that has no dtype, such as STRING or INT4.
 DType to_dtype(std::int64_t element_type);
 

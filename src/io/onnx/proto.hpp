@@ -1,4 +1,5 @@
-// An ONNX model as plain structs: the parts of onnx.proto that decide what it computes.
+// An ONNX model as plain structs: the parts of onnx.proto that decide what it computes, and
+// the text that describes it.
 #pragma once
 
 #include <filesystem>
@@ -29,6 +30,9 @@ using Attribute = std::variant<std::monostate, std::int64_t, double, std::string
                                std::vector<std::string>, AttributeReference>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
+/// The metadata_props of a part of the model.
+using Properties = Metadata;
+
 struct NodeProto {
   std::string op_type;
   /// An empty name stands for an optional one that is left out.
@@ -37,10 +41,17 @@ struct NodeProto {
   std::string name;
   /// Here and below, the default domain is "", even where the file says "ai.onnx".
   std::string domain;
+  std::string doc = {};
+  Properties metadata = {};
 };
 
-/// What an exporter notes about a graph or a value.
-using Properties = std::map<std::string, std::string, std::less<>>;
+/// Calls `visit` with each graph in the node's attributes.
+template <class Visit>
+void for_each_subgraph(const NodeProto& node, const Visit& visit) {  // NOLINT(misc-no-recursion)
+  for (const auto& [name, value] : node.attributes) {
+    if (const auto* graph = std::get_if<std::shared_ptr<const GraphProto>>(&value)) visit(**graph);
+  }
+}
 
 /// A number, or a name, which is empty if the file says nothing.
 using Dimension = std::variant<std::string, std::int64_t>;
@@ -53,6 +64,7 @@ struct ValueInfo {
   /// False for sequences, maps, optionals and sparse tensors.
   bool is_tensor = true;
   Properties metadata;
+  std::string doc = {};
 };
 
 struct NamedTensor {
@@ -62,11 +74,22 @@ struct NamedTensor {
   std::optional<VarKind> kind = {};
   /// It is a constant until it is unfrozen.
   bool is_frozen = false;
+  std::string doc = {};
+  /// Without the entry that gives `kind`.
+  Properties metadata = {};
 };
 
 /// The key of that metadata. Its value is the name of a VarKind, perhaps after `frozen_prefix`.
 inline constexpr std::string_view kind_key = "pullback.kind";
 inline constexpr std::string_view frozen_prefix = "frozen ";
+/// The key under which an initialiser has its `Notes::untrainable`.
+inline constexpr std::string_view untrainable_key = "pullback.untrainable";
+/// Keys whose presence in a node's metadata says how it trains, which ONNX has no words for: a
+/// BatchNormalization averages the unbiased variance, and an Identity stops the gradient.
+inline constexpr std::string_view unbiased_key = "pullback.unbiased";
+inline constexpr std::string_view stop_gradient_key = "pullback.stop_gradient";
+/// The producer of the models that Pullback writes.
+inline constexpr std::string_view own_producer = "pullback";
 
 struct GraphProto {
   std::string name;
@@ -77,6 +100,10 @@ struct GraphProto {
   /// Of other values than the inputs and outputs.
   std::vector<ValueInfo> value_info;
   Properties metadata;
+  std::string doc = {};
+  /// The element types of the initialisers and Constant nodes that no dtype can hold. Only reading
+  /// one is an error.
+  std::map<std::string, std::int64_t, std::less<>> unreadable = {};
 };
 
 /// The version of each domain.
@@ -96,6 +123,9 @@ struct ModelProto {
   Opsets opsets;
   GraphProto graph;
   std::vector<FunctionProto> functions;
+  std::string doc = {}, domain = {};
+  std::int64_t version = 0;
+  Properties metadata = {};
 };
 
 /// Decodes a model, with copies of its tensors. External data is looked for beside `path`, and is

@@ -1,5 +1,6 @@
 // From the bytes of a model to its structs.
 #include "core/limits.hpp"
+#include "io/onnx/element_type.hpp"
 #include "io/onnx/message.hpp"
 #include "io/onnx/proto.hpp"
 #include "io/onnx/tensor_reader.hpp"
@@ -61,6 +62,7 @@ ValueInfo read_value_info(std::string_view bytes) {
   ValueInfo value;
   for (Message message(bytes); message.next();) {
     if (message.is(field::value_info::name)) value.name = message.bytes();
+    if (message.is(field::value_info::doc_string)) value.doc = message.bytes();
     if (message.is(field::value_info::type)) read_type(message.bytes(), value);
     if (message.is(field::value_info::metadata_props))
       read_property(message.bytes(), value.metadata);
@@ -85,7 +87,70 @@ List& list_in(Attribute& value) {
   return std::holds_alternative<List>(value) ? std::get<List>(value) : value.emplace<List>();
 }
 
+// The last field of that number, which holds a message. Empty if there is none.
+std::string_view field_of(std::string_view bytes, field::Number number) {
+  std::string_view found;
+  for (Message message(bytes); message.next();) {
+    if (message.is(number)) found = message.bytes();
+  }
+  return found;
+}
+
+// What a TensorProto says beside its elements.
+struct TensorHeader {
+  std::string name, doc;
+  std::int64_t element_type = 0;
+  Properties metadata;
+};
+
+TensorHeader read_tensor_header(std::string_view bytes) {
+  TensorHeader header;
+  for (Message message(bytes); message.next();) {
+    if (message.is(field::tensor::name)) header.name = message.bytes();
+    if (message.is(field::tensor::doc_string)) header.doc = message.bytes();
+    if (message.is(field::tensor::data_type)) header.element_type = message.integer();
+    if (message.is(field::tensor::metadata_props)) read_property(message.bytes(), header.metadata);
+  }
+  header.metadata.erase(std::string(kind_key));
+  return header;
+}
+
 // NOLINTBEGIN(misc-no-recursion): graphs nest, to a bounded depth.
+
+// Checks the limits on nodes and nesting in one pass over the bytes, which allocates nothing.
+class NodeCounter {
+ public:
+  void add_model(std::string_view bytes) {
+    for (Message message(bytes); message.next();) {
+      if (message.is(field::model::graph)) add_nodes(message.bytes(), field::graph::node, 0);
+      if (message.is(field::model::functions)) add_nodes(message.bytes(), field::function::node, 0);
+    }
+  }
+
+ private:
+  void add_nodes(std::string_view bytes, field::Number number, int depth) {
+    check_nesting(depth);
+    for (Message message(bytes); message.next();) {
+      if (message.is(number)) add_node(message.bytes(), depth);
+    }
+  }
+
+  void add_node(std::string_view bytes, int depth) {
+    std::int64_t outputs = 0;
+    for (Message message(bytes); message.next();) {
+      if (message.is(field::node::output)) ++outputs;
+      if (!message.is(field::node::attribute)) continue;
+      for (Message attribute(message.bytes()); attribute.next();) {
+        if (attribute.is(field::attribute::g))
+          add_nodes(attribute.bytes(), field::graph::node, depth + 1);
+      }
+    }
+    check_nodes(count_ += std::max<std::int64_t>(outputs, 1));
+  }
+
+  std::int64_t count_ = 0;
+};
+
 class ModelReader {
  public:
   explicit ModelReader(TensorReader tensors) : tensors_(std::move(tensors)) {}
@@ -98,6 +163,10 @@ class ModelReader {
       if (message.is(field::model::ir_version)) model.ir_version = message.integer();
       if (message.is(field::model::producer_name)) model.producer = message.bytes();
       if (message.is(field::model::producer_version)) model.producer_version = message.bytes();
+      if (message.is(field::model::domain)) model.domain = message.bytes();
+      if (message.is(field::model::model_version)) model.version = message.integer();
+      if (message.is(field::model::doc_string)) model.doc = message.bytes();
+      if (message.is(field::model::metadata_props)) read_property(message.bytes(), model.metadata);
       if (message.is(field::model::opset_import)) read_opset(message.bytes(), model.opsets);
       if (message.is(field::model::graph)) model.graph = graph(message.bytes(), 0);
       if (message.is(field::model::functions)) model.functions.push_back(function(message.bytes()));
@@ -122,19 +191,44 @@ class ModelReader {
     GraphProto graph;
     for (Message message(bytes); next(message);) {
       if (message.is(field::graph::name)) graph.name = message.bytes();
-      if (message.is(field::graph::node)) graph.nodes.push_back(node(message.bytes(), depth));
+      if (message.is(field::graph::doc_string)) graph.doc = message.bytes();
+      if (message.is(field::graph::node)) add_node(message.bytes(), depth, graph);
       if (message.is(field::graph::input)) graph.inputs.push_back(read_value_info(message.bytes()));
       if (message.is(field::graph::output))
         graph.outputs.push_back(read_value_info(message.bytes()));
       if (message.is(field::graph::value_info))
         graph.value_info.push_back(read_value_info(message.bytes()));
       if (message.is(field::graph::metadata_props)) read_property(message.bytes(), graph.metadata);
-      if (message.is(field::graph::initializer))
-        graph.initializers.push_back(tensors_.dense(message.bytes()));
+      if (message.is(field::graph::initializer)) add_initializer(message.bytes(), false, graph);
       if (message.is(field::graph::sparse_initializer))
-        graph.initializers.push_back(tensors_.sparse(message.bytes()));
+        add_initializer(message.bytes(), true, graph);
     }
     return graph;
+  }
+
+  void add_initializer(std::string_view bytes, bool is_sparse, GraphProto& graph) {
+    TensorHeader header =
+        read_tensor_header(is_sparse ? field_of(bytes, field::sparse_tensor::values) : bytes);
+    if (lacks_dtype(header.element_type)) {
+      graph.unreadable[header.name] = header.element_type;
+      return;
+    }
+    NamedTensor& stored =
+        graph.initializers.emplace_back(is_sparse ? tensors_.sparse(bytes) : tensors_.dense(bytes));
+    stored.doc = std::move(header.doc);
+    stored.metadata = std::move(header.metadata);
+  }
+
+  void add_node(std::string_view bytes, int depth, GraphProto& graph) {
+    if (field_of(bytes, field::node::op_type) == "Constant") {
+      const TensorHeader header = read_tensor_header(
+          field_of(field_of(bytes, field::node::attribute), field::attribute::t));
+      if (lacks_dtype(header.element_type)) {
+        graph.unreadable.emplace(field_of(bytes, field::node::output), header.element_type);
+        return;
+      }
+    }
+    graph.nodes.push_back(node(bytes, depth));
   }
 
   FunctionProto function(std::string_view bytes) {
@@ -163,12 +257,13 @@ class ModelReader {
       if (message.is(field::node::name)) node.name = message.bytes();
       if (message.is(field::node::domain)) node.domain = read_domain(message);
       if (message.is(field::node::overload)) overload = message.bytes();
+      if (message.is(field::node::doc_string)) node.doc = message.bytes();
+      if (message.is(field::node::metadata_props)) read_property(message.bytes(), node.metadata);
       if (message.is(field::node::input)) node.inputs.emplace_back(message.bytes());
       if (message.is(field::node::output)) node.outputs.emplace_back(message.bytes());
       if (message.is(field::node::attribute))
         add_attribute(message.bytes(), depth, node.attributes);
     }
-    check_nodes(nodes_ += std::max<std::int64_t>(std::ssize(node.outputs), 1));
     node.op_type = with_overload(node.op_type, overload);
     return node;
   }
@@ -203,12 +298,12 @@ class ModelReader {
 
   TensorReader tensors_;
   io::SizeTally structs_;
-  std::int64_t nodes_ = 0;
 };
 // NOLINTEND(misc-no-recursion)
 
 ModelProto decoded_model(std::string_view bytes, TensorReader tensors) {
   try {
+    NodeCounter().add_model(bytes);
     return ModelReader(std::move(tensors)).model(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
     fail("this is not an ONNX model, or it is cut short.");

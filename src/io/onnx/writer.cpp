@@ -42,6 +42,13 @@ void add_entry(pbf_writer& message, field::Number number, std::string_view key,
   entry.add_string(field::entry::value, value.data(), value.size());
 }
 
+// The doc string and the properties of a part of the model.
+template <class Part>
+void add_text(pbf_writer& message, field::Number doc, field::Number properties, const Part& part) {
+  if (!part.doc.empty()) message.add_string(doc, part.doc);
+  for (const auto& [key, value] : part.metadata) add_entry(message, properties, key, value);
+}
+
 void require_encodable(std::size_t bytes) {
   if (bytes <= std::numeric_limits<std::int32_t>::max()) return;
   fail(
@@ -85,15 +92,16 @@ class DataWriter {
 
 void add_tensor(pbf_writer& message, field::Number number, const NamedTensor& stored,
                 DataWriter& data) {
-  const auto& [name, value, kind, is_frozen] = stored;
+  const Tensor& value = stored.value;
   pbf_writer tensor(message, number);
   for (const std::int64_t extent : value.shape()) tensor.add_int64(field::tensor::dims, extent);
   tensor.add_int64(field::tensor::data_type, to_element_type(value.dtype()));
-  tensor.add_string(field::tensor::name, name);
+  tensor.add_string(field::tensor::name, stored.name);
   data.add(tensor, value);
-  if (kind)
+  add_text(tensor, field::tensor::doc_string, field::tensor::metadata_props, stored);
+  if (stored.kind)
     add_entry(tensor, field::tensor::metadata_props, kind_key,
-              fmt::format("{}{}", is_frozen ? frozen_prefix : "", to_string(*kind)));
+              fmt::format("{}{}", stored.is_frozen ? frozen_prefix : "", to_string(*stored.kind)));
 }
 
 std::string encode_shape(const std::vector<Dimension>& dimensions) {
@@ -116,6 +124,7 @@ void add_value_infos(pbf_writer& message, field::Number number,
   for (const ValueInfo& value : values) {
     pbf_writer info(message, number);
     info.add_string(field::value_info::name, value.name);
+    add_text(info, field::value_info::doc_string, field::value_info::metadata_props, value);
     if (value.element_type == 0) continue;
     pbf_writer type(info, field::value_info::type);
     pbf_writer tensor(type, field::type::tensor_type);
@@ -188,6 +197,7 @@ void add_nodes(pbf_writer& message, field::Number number, const std::vector<Node
     node.add_string(field::node::op_type, proto.op_type);
     add_attributes(node, field::node::attribute, proto.attributes);
     if (!proto.domain.empty()) node.add_string(field::node::domain, proto.domain);
+    add_text(node, field::node::doc_string, field::node::metadata_props, proto);
   }
 }
 
@@ -200,6 +210,8 @@ void add_graph(pbf_writer& message, field::Number number, const GraphProto& prot
     add_tensor(graph, field::graph::initializer, stored, data);
   add_value_infos(graph, field::graph::input, proto.inputs);
   add_value_infos(graph, field::graph::output, proto.outputs);
+  add_value_infos(graph, field::graph::value_info, proto.value_info);
+  add_text(graph, field::graph::doc_string, field::graph::metadata_props, proto);
 }
 // NOLINTEND(misc-no-recursion)
 
@@ -227,6 +239,9 @@ std::string write_model(const ModelProto& model, const ExternalData* external) {
     message.add_int64(field::model::ir_version, model.ir_version);
     message.add_string(field::model::producer_name, model.producer);
     message.add_string(field::model::producer_version, model.producer_version);
+    if (!model.domain.empty()) message.add_string(field::model::domain, model.domain);
+    if (model.version != 0) message.add_int64(field::model::model_version, model.version);
+    add_text(message, field::model::doc_string, field::model::metadata_props, model);
     add_graph(message, field::model::graph, model.graph, data);
     add_opsets(message, field::model::opset_import, model.opsets);
     for (const FunctionProto& function : model.functions) add_function(message, function);

@@ -12,6 +12,7 @@ namespace pullback::onnx::exporting {
 /// which are then exported in turn.
 struct Operator : OpDef {
   std::string type;
+  /// Those that are `std::monostate` become keys of the node's metadata.
   Attributes attributes;
   /// By attribute. Each takes the operator's own arguments, then the node's last `captures` inputs.
   std::map<std::string, Subgraph> bodies;

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "graph/liveness.hpp"
 #include "graph/random.hpp"
+#include "io/onnx/annotations.hpp"
 #include "io/onnx/export/scope.hpp"
 #include "pullback/version.hpp"
 
@@ -77,14 +78,19 @@ ModelProto export_model(const Graph& graph) {
                   "update and make the new value an output");
   }
   pruner.throw_refusals();
+  std::unordered_set<std::string> inputs;
+  for (const ValueInfo& input : main.inputs) inputs.insert(input.name);
   for (NamedTensor& stored : model.initializers) {
-    if (pruner.needs(stored.name)) main.initializers.push_back(std::move(stored));
+    if (pruner.needs(stored.name) || inputs.contains(stored.name))
+      main.initializers.push_back(std::move(stored));
   }
-  return {.ir_version = exported_ir_version,
-          .producer = "pullback",
-          .producer_version = std::string(version()),
-          .opsets = {{"", exported_opset}},
-          .graph = std::move(main)};
+  ModelProto proto{.ir_version = exported_ir_version,
+                   .producer = std::string(own_producer),
+                   .producer_version = std::string(version()),
+                   .opsets = {{"", exported_opset}},
+                   .graph = std::move(main)};
+  write_annotations(graph, proto);
+  return proto;
 }
 
 }  // namespace pullback::onnx

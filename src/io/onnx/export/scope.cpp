@@ -5,6 +5,7 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/frozen.hpp"
+#include "graph/notes.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/translation.hpp"
 #include "io/raw_tensor.hpp"
@@ -51,6 +52,8 @@ std::string Scope::operator[](Var variable) {
     return names_[variable] = constant(value);
   model_.initializers.push_back(
       {define(variable), value, kind_when_thawed(variable), is_frozen(variable)});
+  if (const std::string& cause = notes_of(variable).untrainable; !cause.empty())
+    model_.initializers.back().metadata.emplace(untrainable_key, cause);
   return names_[variable];
 }
 
@@ -85,7 +88,14 @@ ValueInfo Scope::describe(const std::string& name, Var variable) const {
 }
 
 void Scope::add_operator(const Node& node, const Operator& op) {
-  NodeProto proto{op.type, {}, {}, op.attributes};
+  NodeProto proto{op.type};
+  for (const auto& [name, value] : op.attributes) {
+    if (std::holds_alternative<std::monostate>(value)) {
+      proto.metadata[name] = "true";
+    } else {
+      proto.attributes[name] = value;
+    }
+  }
   for (const Var input : node.inputs()) proto.inputs.push_back((*this)[input]);
   const std::string place = outer_ == nullptr ? label(node) : label_;
   for (const auto& [name, body] : op.bodies) {
@@ -116,6 +126,8 @@ GraphProto Scope::write(const std::string& name, std::span<const std::string> ca
       names_[inputs[i]] = captures[i - own];
     }
   }
+  for (const Var stored : graph_.optional_inputs())
+    proto_.inputs.push_back(describe((*this)[stored], stored));
   std::unordered_set<std::string> unclaimed;
   for (const Node& node : graph_.nodes()) {
     const Operator* op = Operators::of(node);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/expansion.hpp"
+#include "graph/notes.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/export/exporter.hpp"
 #include "ops/support/draws.hpp"
@@ -91,7 +92,7 @@ class Translator {
 }  // namespace
 
 bool is_literal(Var variable, const Graph& source) {
-  if (variable.kind() != VarKind::constant) return false;
+  if (variable.kind() != VarKind::constant || notes_of(variable).is_optional_input) return false;
   const Var original = source.find(variable.name());
   return !original.exists() || original.kind() != VarKind::constant || has_default_name(original);
 }
@@ -106,7 +107,8 @@ Graph translate(const Graph& graph, Operators& operators) {
     return stays ? Results() : fold_constants(node);
   };
   Translator translator(operators);
-  return rewrite(graph, {empty_results, fold_literals, std::ref(translator)});
+  return rewrite(graph, {empty_results, fold_literals, std::ref(translator)}, {},
+                 graph.optional_inputs());
 }
 
 }  // namespace pullback::onnx::exporting

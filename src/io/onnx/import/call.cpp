@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/notes.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "pullback/ops/shape.hpp"
@@ -13,6 +14,12 @@ namespace {
 Var behind_identities(Var value) {
   while (value.producer().is("identity")) value = value.producer().input();
   return value;
+}
+
+// A run may feed it, so no copy can take its place.
+Var as_state(Var optional_input) {
+  Access::data(optional_input).kind = VarKind::state;
+  return optional_input;
 }
 
 }  // namespace
@@ -45,7 +52,8 @@ const Results& Call::sequence() {
 
 Var Call::setting(std::size_t index) {
   const Var stored = behind_identities(input(index));
-  return stored.kind() == VarKind::parameter ? graph().constant(stored.value()) : stored;
+  if (stored.kind() != VarKind::parameter) return stored;
+  return notes_of(stored).is_optional_input ? as_state(stored) : graph().constant(stored.value());
 }
 
 Var Call::optional_setting(std::size_t index) {
@@ -55,6 +63,7 @@ Var Call::optional_setting(std::size_t index) {
 Var Call::state(std::size_t index) {
   const Var stored = behind_identities(input(index));
   if (stored.kind() != VarKind::parameter) return input(index);
+  if (notes_of(stored).is_optional_input) return as_state(stored);
   Import& import = scope_.import();
   const std::string& name = input(index).name();
   const Var copy = graph().state(import.free_name(name), stored.value());

@@ -28,7 +28,7 @@ class Call {
   /// The items of the first input.
   const Results& sequence();
   /// An input that is not to be trained, such as a bound or a scale. An initialiser comes as a
-  /// constant.
+  /// constant, or as state if a run may feed it.
   Var setting(std::size_t index);
   Var optional_setting(std::size_t index);
   /// A running statistic. An initialiser comes as state of this node's own.
@@ -87,6 +87,8 @@ class Call {
     for (const auto& each : choices) names.emplace_back(each.first);
     return choices.begin()[choice_index(name, names)].second;
   }
+  /// Whether the node's metadata has this key.
+  bool has_note(std::string_view key) const { return node_.metadata.contains(key); }
   /// Accepts an attribute that cannot change the result.
   void ignore(std::string_view name) { read_attribute(name); }
 

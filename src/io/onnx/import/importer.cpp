@@ -6,17 +6,20 @@
 
 #include "graph/build.hpp"
 #include "graph/frozen.hpp"
+#include "graph/notes.hpp"
+#include "io/onnx/annotations.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
-#include "io/onnx/import/initializers.hpp"
 #include "io/onnx/import/inlined_size.hpp"
+#include "io/onnx/recovery/patterns.hpp"
+#include "io/onnx/recovery/recovery.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback::onnx {
 namespace {
 
 // The newest version of the default domain whose operators are known.
-constexpr std::int64_t newest_opset = 27;
+constexpr std::int64_t newest_opset = 29;
 
 // The labels of the nodes of each operator.
 using NodesByOperator = std::map<std::string, std::vector<std::string>>;
@@ -102,13 +105,14 @@ class InputSymbols {
   std::set<std::string> taken_;
 };
 
-// An input that has an initialiser is not fed: old files list every initialiser as an input.
-void add_inputs(const GraphProto& proto, Scope& scope) {
+// An input with an initialiser is optional. Before IR version 4, constants had to be listed so too.
+void add_inputs(const GraphProto& proto, std::int64_t ir_version, Scope& scope) {
   std::unordered_set<std::string_view> stored;
   for (const NamedTensor& each : proto.initializers) stored.insert(each.name);
   InputSymbols symbols;
   for (const ValueInfo& input : proto.inputs) {
-    if (stored.contains(input.name)) continue;
+    if (stored.contains(input.name) && ir_version >= 4) scope.import().optional.insert(input.name);
+    if (stored.contains(input.name) || proto.unreadable.contains(input.name)) continue;
     with_context([&] { return fmt::format("input \"{}\"", input.name); },
                  [&] {
                    require_tensor(input);
@@ -126,26 +130,59 @@ std::unordered_set<std::string_view> value_names(const GraphProto& proto) {
   return names;
 }
 
-// A parameter that reaches the outputs only through settings, or by deciding shapes, is not one.
-void freeze_settings(Graph& graph) {
-  std::unordered_set<Var> values(graph.outputs().begin(), graph.outputs().end());
+// The variables whose values reach the outputs, and those that decide settings such as shapes.
+struct Reach {
+  std::unordered_set<Var> values, settings;
+};
+
+Reach reach_of(const Graph& graph) {
+  Reach reach{.values = {graph.outputs().begin(), graph.outputs().end()}};
   const std::vector<Node> nodes = graph.nodes();
   for (const Node& node : std::views::reverse(nodes)) {
-    if (std::ranges::none_of(node.outputs(), [&](Var output) { return values.contains(output); }))
-      continue;
+    const auto gives = [&](const std::unordered_set<Var>& some) {
+      return std::ranges::any_of(node.outputs(), [&](Var each) { return some.contains(each); });
+    };
+    const bool gives_value = gives(reach.values), gives_setting = gives(reach.settings);
     for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-      if (node.input(i).exists() && input_spec(node.op(), i).role != Role::setting)
-        values.insert(node.input(i));
+      const bool is_setting = input_spec(node.op(), i).role == Role::setting;
+      if (gives_value && !is_setting) reach.values.insert(node.input(i));
+      if (gives_setting || (gives_value && is_setting)) reach.settings.insert(node.input(i));
     }
   }
-  for (const Var parameter : graph.parameters()) {
-    if (!values.contains(parameter)) make_constant(parameter);
+  return reach;
+}
+
+// All floating-point initialisers were converted as parameters. Literals, buffers, masks and what
+// serves only as a setting become constants. Of these, what is worth training is kept from folding.
+void settle_kinds(Import& import, const RecoveredGraph& recovered) {
+  std::unordered_set<std::string_view> stated;
+  for (const NamedTensor& stored : recovered.graph.initializers) {
+    if (stored.kind) stated.insert(stored.name);
+  }
+  const Reach reach = reach_of(import.graph);
+  std::erase_if(import.unfolded, [&](const std::string& name) {
+    return !import.optional.contains(name) && reach.settings.contains(import.graph.find(name));
+  });
+  for (const Var stored : import.graph.parameters()) {
+    const std::string& name = stored.name();
+    const Notes& notes = notes_of(stored);
+    const bool is_mask =
+        !stated.contains(name) && notes.untrainable.empty() && is_additive_mask(stored.value());
+    if (reach.values.contains(stored) && !recovered.fixed.contains(name) && !is_mask) continue;
+    const bool is_setting = reach.settings.contains(stored);
+    if (notes.is_optional_input && is_setting) {
+      Access::data(stored).kind = VarKind::state;
+      continue;
+    }
+    make_constant(stored);
+    const bool is_number = stored.value().size() == 1 && is_literal_name(name);
+    if (notes.is_optional_input || (!is_setting && !is_number)) import.unfolded.insert(name);
   }
 }
 
 Graph without_dead_nodes(const Graph& source) {
   Graph graph = empty_like(source);
-  GraphCopier(source, graph).copy_model({});
+  GraphCopier(source, graph).copy_model(source.optional_inputs());
   return graph;
 }
 
@@ -158,29 +195,30 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
   }
   require_supported(model, import);
   check_inlined_size(model.graph.nodes, import);
-  const GraphProto proto = with_merged_weights_apart(model);
+  const RecoveredGraph recovered = recover_weights(model);
+  const GraphProto& proto = recovered.graph;
   {
     GraphData& data = Access::data(import.graph);
     const std::unordered_set<std::string_view> names = value_names(proto);
     const Override reserved(data.is_reserved,
                             [&](const std::string& name) { return names.contains(name); });
-    const Override folding(data.interceptor, fold_imported);
+    const Override folding(data.interceptor, import.folding());
     Scope scope(import, model.opsets);
-    add_inputs(proto, scope);
+    add_inputs(proto, model.ir_version, scope);
     import.graph.set_outputs(scope.add_graph(proto));
   }
-  for (const std::string& name : literal_names(proto)) make_constant(import.graph[name]);
-  freeze_masks(import.graph, proto);
-  freeze_settings(import.graph);
+  settle_kinds(import, recovered);
 
   // What the frozen settings decide folds now. The second copy leaves out all that is dead.
-  Graph graph = without_dead_nodes(rewrite(import.graph, {fold_imported}));
+  Graph graph = without_dead_nodes(
+      rewrite(import.graph, {import.folding()}, {}, import.graph.optional_inputs()));
   for (const auto& [heir, name] : import.heirs) {
     if (graph.find(heir).exists() && !graph.find(name).exists()) graph[heir].named(name);
   }
   for (const std::string& name : import.frozen) {
     if (graph.find(name).exists()) graph.freeze(graph[name]);
   }
+  read_annotations(model, graph);
   return graph;
 }
 

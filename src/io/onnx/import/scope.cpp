@@ -5,6 +5,7 @@
 
 #include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/notes.hpp"
 #include "io/node_order.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
@@ -100,10 +101,15 @@ std::string Import::free_name(const std::string& name) const {
   return candidate;
 }
 
-Results fold_imported(const Node& node) {
-  if (node.is("dropout")) return {};  // Of a constant too, it may yet be switched on.
-  Results folded = fold_constants(Access::rewrite(node, std::vector<bool>(node.inputs().size())));
-  return folded.empty() && has_only_list_settings(node) ? ops::inline_settings(node) : folded;
+std::function<Results(const Node&)> Import::folding() const {
+  return [this](const Node& node) -> Results {
+    if (node.is("dropout")) return {};  // Of a constant too, it may yet be switched on.
+    const auto stays = [&](Var input) { return input.exists() && unfolded.contains(input.name()); };
+    Results folded;
+    if (std::ranges::none_of(node.inputs(), stays))
+      folded = fold_constants(Access::rewrite(node, std::vector<bool>(node.inputs().size())));
+    return folded.empty() && has_only_list_settings(node) ? ops::inline_settings(node) : folded;
+  };
 }
 
 std::int64_t Scope::opset(const std::string& domain) const {
@@ -129,6 +135,9 @@ const Scope::Value& Scope::find(const std::string& name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
     if (const auto found = scope->values_.find(name); found != scope->values_.end())
       return found->second;
+    if (const auto type = scope->unreadable_.find(name); type != scope->unreadable_.end())
+      with_context([&] { return fmt::format("tensor \"{}\"", name); },
+                   [&] { to_dtype(type->second); });
   }
   fail("no input, initialiser or node gives the value \"{}\".", name);
 }
@@ -152,16 +161,30 @@ void Scope::define(const std::string& name, Value value) {
     fail("the value \"{}\" is defined twice.", name);
 }
 
+void Scope::add_initializer(const NamedTensor& stored) {
+  const Tensor& value = stored.value;
+  const std::string name = outer_ == nullptr ? stored.name : import_.free_name(stored.name);
+  Notes notes{.is_optional_input = outer_ == nullptr && import_.optional.contains(name)};
+  if (const auto cause = stored.metadata.find(untrainable_key); cause != stored.metadata.end())
+    notes.untrainable = cause->second;
+  VarKind kind = stored.kind.value_or(VarKind::parameter);
+  // Integers that a run may feed are state, because types take in the values of constants.
+  if (!is_floating(value.dtype()) && (!stored.kind || notes.is_optional_input))
+    kind = notes.is_optional_input ? VarKind::state : VarKind::constant;
+  const Var variable = kind == VarKind::parameter ? import_.graph.parameter(name, value)
+                       : kind == VarKind::state   ? import_.graph.state(name, value)
+                                                  : import_.graph.constant(name, value);
+  set_notes(variable, std::move(notes));
+  define(stored.name, variable);
+  if (stored.is_frozen) import_.frozen.push_back(name);
+  if (kind == VarKind::constant && is_floating(value.dtype())) import_.unfolded.insert(name);
+}
+
 Results Scope::add_graph(const GraphProto& graph) {
-  for (const auto& [name, value, stated, is_frozen] : graph.initializers) {
-    if (outer_ != nullptr && values_.contains(name)) continue;  // The default of a given input.
-    const std::string own = outer_ == nullptr ? name : import_.free_name(name);
-    const VarKind kind =
-        stated.value_or(is_floating(value.dtype()) ? VarKind::parameter : VarKind::constant);
-    define(name, kind == VarKind::parameter ? import_.graph.parameter(own, value)
-                 : kind == VarKind::state   ? import_.graph.state(own, value)
-                                            : import_.graph.constant(own, value));
-    if (is_frozen) import_.frozen.push_back(own);
+  unreadable_ = graph.unreadable;
+  for (const NamedTensor& stored : graph.initializers) {
+    // In a subgraph, it may be the default of an input that is given.
+    if (outer_ == nullptr || !values_.contains(stored.name)) add_initializer(stored);
   }
   for (const ValueInfo& output : graph.outputs) read_.insert(output.name);
   add_nodes(graph.nodes);
@@ -183,7 +206,7 @@ Results Scope::add_subgraph(const GraphProto& graph, std::span<const Var> argume
          arguments.size());
   }
   // Tracing a body turns the interceptor off.
-  const Override folding(Access::data(import_.graph).interceptor, fold_imported);
+  const Override folding(Access::data(import_.graph).interceptor, import_.folding());
   const Override deeper(import_.depth, import_.depth + 1);
   Scope inner(import_, opsets_);
   inner.outer_ = this;

@@ -18,14 +18,6 @@ std::string node_label(const NodeProto& node);
 /// Throws if an input or output is declared as anything else.
 void require_tensor(const ValueInfo& declared);
 
-/// Calls `visit` with each graph in the node's attributes.
-template <class Visit>
-void for_each_subgraph(const NodeProto& node, const Visit& visit) {  // NOLINT(misc-no-recursion)
-  for (const auto& [name, value] : node.attributes) {
-    if (const auto* graph = std::get_if<std::shared_ptr<const GraphProto>>(&value)) visit(**graph);
-  }
-}
-
 /// What all scopes of a model share.
 struct Import {
   Graph graph;
@@ -35,15 +27,18 @@ struct Import {
   std::vector<std::pair<std::string, std::string>> heirs;
   /// They are frozen last, so that nothing is folded over them.
   std::vector<std::string> frozen;
+  /// The stored variables that a run may feed.
+  std::set<std::string> optional;
+  /// The constants that keep their names, so that they can be unfrozen.
+  std::set<std::string> unfolded;
   int depth = 0;
 
   /// `name`, with a number after it if it is taken or still to come.
   std::string free_name(const std::string& name) const;
+  /// The rule that sees each node as it is built. It folds constants, and turns the settings that
+  /// are known, symbols and all, into attributes, which leaves the nodes that computed them dead.
+  std::function<Results(const Node&)> folding() const;
 };
-
-/// The rule that sees each node as it is built. It folds constants, and turns the settings that are
-/// known, symbols and all, into attributes, which leaves the nodes that computed them dead.
-Results fold_imported(const Node& node);
 
 /// The values that nodes can name.
 class Scope {
@@ -74,6 +69,7 @@ class Scope {
 
  private:
   void add_nodes(const std::vector<NodeProto>& nodes);
+  void add_initializer(const NamedTensor& stored);
   const Value& find(const std::string& name) const;
   void add_node(const NodeProto& node);
   void define_outputs(const NodeProto& node, const Results& results);
@@ -86,6 +82,7 @@ class Scope {
   const Attributes* arguments_ = nullptr;
   std::unordered_map<std::string, Value> values_;
   std::set<std::string> read_;
+  decltype(GraphProto::unreadable) unreadable_;
 };
 
 }  // namespace pullback::onnx

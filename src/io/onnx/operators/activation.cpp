@@ -47,6 +47,10 @@ Results convert_gelu(Call& call) {
                {call.choice<Kind>("approximate", {{"none", Kind::none}, {"tanh", Kind::tanh}})})};
 }
 
+Results convert_swiglu(Call& call) {
+  return {swish(call.input(0), call.number("alpha", 1)) * call.input(1)};
+}
+
 Results convert_hard_sigmoid(Call& call) {
   return {hard_sigmoid(call.input(), {call.number("alpha", 0.2), call.number("beta", 0.5)})};
 }
@@ -95,6 +99,7 @@ Converters activation_converters() {
       {"Celu", alpha_activation<celu>},
       {"Dropout", convert_dropout},
       {"Elu", alpha_activation<elu>},
+      {"GeGLU", [](Call& call) { return Results{convert_gelu(call)[0] * call.input(1)}; }},
       {"Gelu", convert_gelu},
       {"HardSigmoid", convert_hard_sigmoid},
       {"HardSwish", direct<hard_swish>},
@@ -110,6 +115,7 @@ Converters activation_converters() {
       {"Softmax", softmax_like<softmax>},
       {"Softplus", [](Call& call) { return Results{softplus(call.input())}; }, 1},
       {"Softsign", direct<softsign>, 1},
+      {"SwiGLU", convert_swiglu},
       {"Swish", alpha_activation<swish>},
       {"ThresholdedRelu", alpha_activation<thresholded_relu>},
   };

@@ -1,4 +1,6 @@
 // The operators of object detectors, over boxes.
+#include <algorithm>
+
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/interpolation.hpp"
@@ -64,7 +66,7 @@ Results convert_roi_align(Call& call) {
   const RoiAlignOptions options{
       {call.integer("output_height", 1), call.integer("output_width", 1)},
       call.number("spatial_scale", 1),
-      call.integer("sampling_ratio", 0),
+      std::max<std::int64_t>(call.integer("sampling_ratio", 0), 0),  // PyTorch writes -1 for 0.
       call.opset() >= 16 &&
           call.choice<bool>("coordinate_transformation_mode",
                             {{"half_pixel", true}, {"output_half_pixel", false}})};

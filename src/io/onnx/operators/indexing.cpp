@@ -89,7 +89,8 @@ Results convert_trilu(Call& call) {
   };
   const Var offset = call.optional_input(1);
   if (!offset.exists()) return triangle(Dim(0));
-  return offset.type().contents ? triangle(to_extent(offset)) : triangle(as_scalar(offset));
+  const Var k = as_scalar(offset);
+  return k.type().contents ? triangle(k.type().contents->front()) : triangle(k);
 }
 
 Results convert_top_k(Call& call) {

@@ -24,7 +24,8 @@ Results convert_batch_normalization(Call& call) {
     for (Var& input : inputs) input = input == x ? flatten(x, 1) : reshape(input, {-1});
   }
   const BatchNormOptions options{.epsilon = epsilon_of(call),
-                                 .momentum = call.number("momentum", 0.9)};
+                                 .momentum = call.number("momentum", 0.9),
+                                 .unbiased = call.has_note(unbiased_key) && !call.wants(2)};
   const bool training =
       call.opset() < 14 ? call.names(1) || call.names(2) : call.flag("training_mode");
   const auto like_input = [&](Var result, std::size_t index) {
@@ -93,9 +94,11 @@ Results convert_lp_normalization(Call& call) {
 
 Results convert_mean_variance_normalization(Call& call) {
   const Var x = widened(call.input());
-  const Ints axes = call.integers("axes", {0, 2, 3});
-  return {
-      cast((x - mean(x, {axes, true})) / (stddev(x, {axes, true}) + 1e-9), call.input().dtype())};
+  Ints axes = call.integers("axes", {0, 2, 3});
+  if (axes.empty()) axes = all_axes(x.rank());
+  const double epsilon = call.number("epsilon", 1e-9);
+  return {cast((x - mean(x, {axes, true})) / (stddev(x, {axes, true}) + epsilon),
+               call.input().dtype())};
 }
 
 Results convert_lrn(Call& call) {

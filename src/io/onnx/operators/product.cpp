@@ -9,10 +9,11 @@ namespace {
 Results convert_gemm(Call& call) {
   const Var a = call.input(0);
   const Var b = call.input(1);
-  if (a.rank() != 2 || b.rank() != 2) fail("A and B must be matrices, not {} and {}.", a, b);
+  if ((a.rank() != 2 && call.opset() < 29) || b.rank() != 2)
+    fail("A and B must be matrices, not {} and {}.", a, b);
   const double alpha = call.number("alpha", 1);
   const double beta = call.number("beta", 1);
-  MatmulOptions options{call.flag("transA"), call.flag("transB")};
+  MatmulOptions options{call.flag("transA") && a.rank() > 1, call.flag("transB")};
   const auto scaled = [](Var x, double factor) { return factor == 1 ? x : x * factor; };
   const Var c = call.optional_input(2);
   if (!c.exists() || beta == 0) return {cast(scaled(matmul(a, b, options), alpha), a.dtype())};

@@ -4,6 +4,7 @@
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/support/op.hpp"
+#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/logic.hpp"
 
 namespace pullback::onnx {
@@ -31,6 +32,10 @@ Results convert_constant_of_shape(Call& call) {
   return {expand(as_scalar(value), call.input())};
 }
 
+Results convert_identity(Call& call) {
+  return {call.has_note(stop_gradient_key) ? stop_gradient(call.input()) : call.input()};
+}
+
 Results convert_shape(Call& call) {
   const Var x = call.input();
   const auto bound = [&](std::int64_t axis) {
@@ -41,6 +46,19 @@ Results convert_shape(Call& call) {
   return {from_dims(call.graph(), ops::subshape(x.shape(), start, end))};
 }
 
+// Whether a symbolic extent of a target shape needs a term for the runs in which it is 0. Terms
+// would pile up along a model, so there is none where only an empty x could make it 0, and none for
+// a share of x's own extents, as when an image is cut into windows.
+bool may_stand_for_copy(const Dim& extent, const Shape& target, Var x) {
+  const Dim count = element_count(x.shape());
+  if (is_equal(extent, 0) == Truth::no || std::ranges::count(x.shape(), extent) > 0 ||
+      count % extent == 0 || element_count(target) == count)
+    return false;
+  const bool is_own_share = to_string(extent).find('/') != std::string::npos &&
+                            std::ranges::includes(count.symbols(), extent.symbols());
+  return !is_own_share || target.size() < 4;
+}
+
 // Unless `allowzero` is set, an extent of 0 stands for that of x.
 Results convert_reshape(Call& call) {
   const Var x = call.input(0);
@@ -49,7 +67,13 @@ Results convert_reshape(Call& call) {
   if (target.rank() != 1) fail("the shape must be a list, not {}.", target);
   if (std::optional<Shape> shape = target.type().contents) {
     for (std::int64_t i = 0; i < std::ssize(*shape); ++i) {
-      if ((*shape)[i] == 0) (*shape)[i] = x.dim(i);
+      Dim& extent = (*shape)[i];
+      if (extent == 0) {
+        extent = x.dim(i);
+      } else if (!extent.is_constant() && i < x.rank() &&
+                 may_stand_for_copy(extent, *target.type().contents, x)) {
+        extent = extent + (1 - min(max(extent, -extent), 1)) * x.dim(i);
+      }
     }
     return {reshape(x, *shape)};
   }
@@ -87,11 +111,38 @@ Results convert_split(Call& call) {
   return split(x, {.parts = parts, .axis = axis});
 }
 
+// Going backwards, ONNX moves a start before the front onto the first element. Ours, like Python's,
+// would give an empty slice.
+Var starts_within(Var x, Var starts, Var axes, Var steps) {
+  const std::optional<Ints> known_steps = known_ints(steps);
+  if (known_steps && std::ranges::all_of(*known_steps, [](std::int64_t n) { return n > 0; }))
+    return starts;
+  if (starts.rank() != 1 || steps.shape() != starts.shape()) return starts;  // The op refuses it.
+  check_rank(starts.dim(0).value());
+  const Ints leading = all_axes(starts.dim(0).value());
+  const std::optional<Ints> known_axes = axes.exists() ? known_ints(axes) : leading;
+  std::optional<Shape> known = starts.type().contents;
+  if (known && known_steps && known_axes && known_axes->size() == known->size()) {
+    for (std::size_t i = 0; i < known->size(); ++i) {
+      Dim& start = (*known)[i];
+      if ((*known_steps)[i] > 0 || (start.is_constant() && start.value() >= -1)) continue;
+      const bool is_before_any_axis = start.is_constant() && start.value() < INT64_MIN / 4;
+      start = is_before_any_axis ? 0 : max(start, -x.dim((*known_axes)[i]));
+    }
+    return from_dims(x.graph(), *known);
+  }
+  const Var extents =
+      gather(from_dims(x.graph(), x.shape()), axes.exists() ? axes : int_list(x.graph(), leading));
+  return where(steps < 0, maximum(cast(starts, int64), -extents), cast(starts, int64));
+}
+
 Results convert_slice(Call& call) {
+  const Var x = call.input();
+  const Var axes = call.moved_list("axes", 3, 10);
   const Var steps = call.opset() >= 10 ? call.optional_input(4) : Var();
-  return {
-      apply_op("slice", {call.input(), call.moved_list("starts", 1, 10),
-                         call.moved_list("ends", 2, 10), call.moved_list("axes", 3, 10), steps})};
+  Var starts = call.moved_list("starts", 1, 10);
+  if (starts.exists() && steps.exists()) starts = starts_within(x, starts, axes, steps);
+  return {apply_op("slice", {x, starts, call.moved_list("ends", 2, 10), axes, steps})};
 }
 
 Results convert_pad(Call& call) {
@@ -122,14 +173,17 @@ Results convert_center_crop_pad(Call& call) {
   return {pad(x, pads, {.axes = axes})};
 }
 
+SpaceToDepthOptions block_options(Call& call) {
+  return {call.integer("blocksize"),
+          call.choice<BlockOrder>("mode", {{"DCR", BlockOrder::DCR}, {"CRD", BlockOrder::CRD}})};
+}
+
 Results convert_depth_to_space(Call& call) {
-  const auto mode =
-      call.choice<BlockOrder>("mode", {{"DCR", BlockOrder::DCR}, {"CRD", BlockOrder::CRD}});
-  return {depth_to_space(call.input(), {call.integer("blocksize"), mode})};
+  return {depth_to_space(call.input(), block_options(call))};
 }
 
 Results convert_space_to_depth(Call& call) {
-  return {space_to_depth(call.input(), {call.integer("blocksize")})};
+  return {space_to_depth(call.input(), block_options(call))};
 }
 
 Results convert_reverse_sequence(Call& call) {
@@ -149,7 +203,7 @@ Converters shape_converters() {
       {"Expand", [](Call& call) { return Results{expand(call.input(0), call.input(1))}; }},
       {"Flatten",
        [](Call& call) { return Results{flatten(call.input(), call.integer("axis", 1))}; }},
-      {"Identity", [](Call& call) { return Results{call.input()}; }, 1},
+      {"Identity", convert_identity, 1},
       {"Pad", convert_pad},
       {"Reshape", convert_reshape},
       {"ReverseSequence", convert_reverse_sequence},

@@ -161,6 +161,11 @@ Results cosine_window(Call& call, double a0, double a1, double a2) {
   return {cast(a0 - a1 * cos(angle) + a2 * cos(2 * angle), call.dtype("output_datatype", float32))};
 }
 
+Results convert_hamming_window(Call& call) {
+  if (call.opset() < 29) return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
+  return cosine_window(call, call.number("alpha", 0.54), call.number("beta", 0.46), 0);
+}
+
 // Triangles whose corners are evenly spaced in log(1 + hertz / 700), each rounded down to a bin.
 Results convert_mel_weight_matrix(Call& call) {
   Graph& graph = call.graph();
@@ -186,7 +191,7 @@ Converters signal_converters() {
   return {
       {"BlackmanWindow", [](Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }},
       {"DFT", convert_dft},
-      {"HammingWindow", [](Call& call) { return cosine_window(call, 25.0 / 46, 21.0 / 46, 0); }},
+      {"HammingWindow", convert_hamming_window},
       {"HannWindow", [](Call& call) { return cosine_window(call, 0.5, 0.5, 0); }},
       {"MelWeightMatrix", convert_mel_weight_matrix},
       {"STFT", convert_stft},

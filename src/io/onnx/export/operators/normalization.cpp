@@ -29,6 +29,7 @@ Results export_batch_norm(const Call& op) {
   if (Results permuted = as_channels_first(op); !permuted.empty()) return permuted;
   Attributes attributes = epsilon_attribute(op);
   attributes["momentum"] = op.number("momentum");
+  if (op.flag("unbiased")) attributes.emplace(unbiased_key, std::monostate());
   return op.emit("BatchNormalization", {op.inputs().begin(), op.inputs().end()}, attributes);
 }
 

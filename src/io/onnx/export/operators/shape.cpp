@@ -49,6 +49,11 @@ Results export_split(const Call& op) {
 
 Results export_as_input(const Call& op) { return {op.input()}; }
 
+Results export_stop_gradient(const Call& op) {
+  if (!is_floating(op.input().dtype())) return {op.input()};
+  return op.emit("Identity", {op.input()}, {{std::string(stop_gradient_key), std::monostate()}});
+}
+
 }  // namespace
 
 Exporters shape_exporters() {
@@ -61,7 +66,7 @@ Exporters shape_exporters() {
       {"reshape", export_reshape},
       {"split", export_split},
       {"squeeze", export_axes_of_one<"Squeeze">},
-      {"stop_gradient", export_as_input},
+      {"stop_gradient", export_stop_gradient},
       {"unsqueeze", export_axes_of_one<"Unsqueeze">},
   };
 }
