@@ -122,6 +122,11 @@ def fresh() -> Any:
     )
 
 
+def wide_lstm() -> Any:
+    """Too large for the dynamo exporter to fold, so that each gate is a slice of the weight."""
+    return Net(lambda m, x: m.lstm(x)[0][..., :2], lstm=nn.LSTM(4, 46, batch_first=True))
+
+
 def sliced() -> Any:
     """Parts of one weight, and a weight that is read whole and in part."""
 
@@ -214,6 +219,7 @@ CASES = [
     Case(albert, takes_tokens=True, exports=DEFAULTS),
     Case(clones, exports=DEFAULTS),
     Case(fresh, exports=DEFAULTS),
+    Case(wide_lstm, exports=("dynamo",)),
     Case(sliced, exports=DEFAULTS),
     Case(joined, exports=DEFAULTS),
     Case(scaled_head, takes_tokens=True),

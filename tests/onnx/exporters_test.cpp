@@ -82,6 +82,7 @@ TEST_CASE("fresh weights that an exporter merged, dropped or repeated come back"
 TEST_CASE("the parts of a weight train as that weight") {
   check_trains_as_pytorch("sliced", default_exports);
   check_trains_as_pytorch("joined", default_exports);
+  check_trains_as_pytorch("wide_lstm", {"dynamo"});
 }
 
 TEST_CASE("a scale trains as its logarithm if the model stores that") {

@@ -1,4 +1,5 @@
 // Which stored tensors are weights.
+#include "graph/notes.hpp"
 #include "io/onnx/import/importer.hpp"
 #include "onnx/model_builder.hpp"
 #include "pullback/ops/nn.hpp"
@@ -126,6 +127,21 @@ TEST_CASE("a weight that is another's transpose is tied to it, whatever wrote th
                           .import();
   CHECK(parameter_names(graph) == Names{"table"});
   CHECK(numbers(graph["y"], {{graph["ids"], int64s({0})}}) == Numbers{5, 11, 17});
+}
+
+TEST_CASE("a bias that TorchScript looked up by relative position is not to be trained") {
+  const auto cause = [](const Tensor& bias) {
+    const Graph graph = Onnx()
+                            .input("x", {1, 1, 4, 4})
+                            .stored("onnx::Add_7", bias.reshape({1, 1, 4, 4}))
+                            .node("Add", {"x", "onnx::Add_7"}, {"y"})
+                            .output("y")
+                            .import();
+    return notes_of(graph["onnx::Add_7"]).untrainable;
+  };
+  CHECK_THAT(cause(tensor({16}, {4, 5, 6, 7, 3, 4, 5, 6, 2, 3, 4, 5, 1, 2, 3, 4})),
+             mentions("do_constant_folding=False"));
+  CHECK(cause(wave({16})).empty());
 }
 
 TEST_CASE("frozen statistics come back from ONNX as state that is frozen") {

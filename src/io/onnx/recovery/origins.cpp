@@ -125,7 +125,8 @@ class OperandRestorer {
     for (const std::string& value : call.values) {
       if (by_placeholder_.contains(value) || !computed_.contains(value)) missing.push_back(value);
     }
-    std::vector<std::string*> stand_ins, repeated;
+    // Each operand, and whether it comes from an argument that an earlier one came from.
+    std::vector<std::pair<std::string*, bool>> stand_ins;
     for (NodeProto* node : call.nodes) {
       for (std::string& input : node->inputs) {
         const NamedTensor* tensor = draft_.stored(input);
@@ -134,9 +135,11 @@ class OperandRestorer {
         const auto is_source = [&](const std::string& value) {
           return std::ranges::count(names, value) > 0;
         };
-        if (std::erase_if(missing, is_source) > 0) continue;
-        if (may_be_learnt(*tensor)) stand_ins.push_back(&input);
-        if (std::ranges::any_of(call.values, is_source)) repeated.push_back(&input);
+        if (std::erase_if(missing, is_source) > 0 || !may_be_learnt(*tensor)) continue;
+        const bool is_repeated = std::ranges::any_of(call.values, is_source);
+        // A call may well read an argument many times to take it apart.
+        if (!is_repeated || !is_among(node->op_type, {"Gather", "Shape", "Slice"}))
+          stand_ins.emplace_back(&input, is_repeated);
       }
     }
     if (call.nodes.size() == 1 && lacks_bias(call)) std::erase(missing, bias_of(call));
@@ -144,13 +147,13 @@ class OperandRestorer {
     const bool takes_number = call.arguments.size() == 2 && call.values.size() == 1 &&
                               is_among(function_of(call.name), {"add", "div", "mul", "pow", "sub"});
     const bool has_only_literals = missing.empty() || takes_number;
-    for (std::string* input : std::views::reverse(stand_ins)) {
+    for (const auto& [input, is_repeated] : std::views::reverse(stand_ins)) {
       const NamedTensor& tensor = *draft_.stored(*input);
+      if (is_repeated && (missing.empty() || !by_placeholder_.contains(missing.back()))) continue;
       if (!has_only_literals && !missing.empty()) {
         *input = operand_for(missing.back(), tensor, call);
         missing.pop_back();
-      } else if (is_uniform(tensor.value) && std::ranges::count(repeated, input) == 0 &&
-                 origins_.of.contains(tensor.name)) {
+      } else if (is_uniform(tensor.value) && origins_.of.contains(tensor.name)) {
         *input = copy_for("", tensor, {});
       }
     }
@@ -170,7 +173,7 @@ class OperandRestorer {
     const std::string_view function = function_of(argument);
     if (is_among(function, {"full", "full_like", "new_ones", "new_zeros", "ones", "ones_like",
                             "scalar_tensor", "zeros", "zeros_like"}))
-      return copy_for("", tensor, {});
+      return is_uniform(tensor.value) ? copy_for("", tensor, {}) : tensor.name;
     if (!origin.is_folded) return tensor.name;
     if (const std::string heir = heir_of(origin, argument, call); !heir.empty()) {
       origin.parameters = {heir};
