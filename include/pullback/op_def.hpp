@@ -50,7 +50,7 @@ enum class Domain : std::uint8_t {
   logical,
 };
 
-/// What the planner may assume about an op's kernel.
+/// What the planner and differentiation may assume about an op.
 struct Traits {
   /// The result is the first input's memory under another type. The op needs no kernel.
   bool view = false;
@@ -67,6 +67,9 @@ struct Traits {
   /// Where they are absent, the node gets the graph's key and a stream of its own. While its flag
   /// `training` is off, if it has one, it gets no key.
   bool random = false;
+  /// Each result element is a copy, a sum or a mean of input elements, and their values do not
+  /// decide which.
+  bool routing = false;
 };
 
 /// A node whose results have no types yet.

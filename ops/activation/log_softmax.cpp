@@ -10,10 +10,7 @@ Var log_softmax(Var x, std::int64_t axis) { return apply_op("log_softmax", {x}, 
 namespace ops::log_softmax_op {
 namespace {
 
-Gradients vjp(const Backward& op) {
-  return {apply_op("softmax_backward", {op.grad(), op.output()},
-                   {{"axis", op.axis()}, {"logarithm", true}})};
-}
+Gradients vjp(const Backward& op) { return {softmax_gradient(op, op.grad(), op.output(), true)}; }
 
 Results expand(const Node& op) {
   const Var shifted = below_maximum(op);

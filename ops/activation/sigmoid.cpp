@@ -1,3 +1,4 @@
+#include "ops/support/activation.hpp"
 #include "ops/support/elementwise.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/activation.hpp"
@@ -9,9 +10,7 @@ Var sigmoid(Var x) { return apply_op("sigmoid", {x}); }
 namespace ops::sigmoid_op {
 namespace {
 
-Gradients vjp(const Backward& op) {
-  return {apply_op("sigmoid_backward", {op.grad(), op.output()})};
-}
+Gradients vjp(const Backward& op) { return {times_sigmoid_slope(op.grad(), op.input())}; }
 
 Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).sigmoid; }
 

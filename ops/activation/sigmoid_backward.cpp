@@ -1,28 +1,21 @@
-#include "kernels/activation_loops.hpp"
 #include "ops/support/activation.hpp"
 #include "ops/support/op.hpp"
+#include "pullback/ops/activation.hpp"
 
-namespace pullback {
-
-namespace ops::sigmoid_backward_op {
-namespace {
-
-Var slope(const Node& /*op*/, Var y) { return y * (1 - y); }
-
-Loop loop(const Node& op) { return kernels::activation_loops(op.input().dtype()).sigmoid_backward; }
-
-}  // namespace
+namespace pullback::ops::sigmoid_backward_op {
 
 OpDef define() {
-  return activation_gradient(
+  return saturating_gradient(
       {
           .name = "sigmoid_backward",
-          .summary = "The gradient of sigmoid, from its result: dy * y * (1 - y).",
-          .inputs = {{"dy"}, {"y"}},
-          .loop = loop,
+          .summary = "The gradient of sigmoid, from its input or else from its result.",
       },
-      slope);
+      {
+          .loop = &kernels::ActivationLoops::sigmoid_backward,
+          .slope_at_input = [](Var x) { return sigmoid(x) * sigmoid(-x); },
+          .slope_at_result = [](Var y) { return y * (1 - y); },
+          .bend = [](Var x) { return -tanh(x * 0.5); },
+      });
 }
 
-}  // namespace ops::sigmoid_backward_op
-}  // namespace pullback
+}  // namespace pullback::ops::sigmoid_backward_op

@@ -7,10 +7,7 @@ namespace pullback {
 namespace ops::silu_backward_op {
 namespace {
 
-Var slope(const Node& /*op*/, Var x) {
-  const Var gate = sigmoid(x);
-  return gate + x * (gate * (1 - gate));
-}
+Var slope(const Node& /*op*/, Var x) { return sigmoid(x) + times_sigmoid_slope(x, x); }
 
 Loop loop(const Node& op) { return kernels::activation_loops(op.input().dtype()).silu_backward; }
 

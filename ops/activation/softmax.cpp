@@ -10,9 +10,7 @@ Var softmax(Var x, std::int64_t axis) { return apply_op("softmax", {x}, {{"axis"
 namespace ops::softmax_op {
 namespace {
 
-Gradients vjp(const Backward& op) {
-  return {apply_op("softmax_backward", {op.grad(), op.output()}, op.attrs())};
-}
+Gradients vjp(const Backward& op) { return {softmax_gradient(op, op.grad(), op.output(), false)}; }
 
 Results expand(const Node& op) {
   const Var terms = exp(below_maximum(op));

@@ -18,12 +18,16 @@ Types infer(const Inference& op) {
 Results expand(const Node& op) {
   const Var dy = op.input(0);
   const Var y = op.input(1);
-  if (op.flag("logarithm")) return {dy - exp(y) * sum_along_axis(op, dy)};
-  return {y * (dy - sum_along_axis(op, dy * y))};
+  const Var p = op.flag("logarithm") ? exp(y) : y;
+  const Var dx = op.flag("logarithm") ? dy - p * sum_along_axis(op, dy)
+                                      : p * (dy - sum_along_axis(op, dy * p));
+  // The exact dx sums to 0. What rounding leaves is what a probability near 1 has lost.
+  return {op.flag("normalized") ? dx - p * sum_along_axis(op, dx) : dx};
 }
 
 Results lower(const Node& op) {
-  return around_axis(op.input().shape(), op.axis()).inner == 1 ? Results() : expand(op);
+  const bool has_rows = around_axis(op.input().shape(), op.axis()).inner == 1;
+  return has_rows && op.flag("normalized") ? Results() : expand(op);
 }
 
 Kernel kernel(Binding& op) {
@@ -57,10 +61,14 @@ Samples samples(Sampler& make) {
 OpDef define() {
   return {
       .name = "softmax_backward",
-      .summary = "The gradient of softmax, or with `logarithm` of log_softmax, from its result y.",
+      .summary =
+          "The gradient of softmax, or with `logarithm` of log_softmax, from its result y. With "
+          "`normalized`, it relies on the probabilities summing to 1.",
       .inputs = {{"dy"}, {"y"}},
       .domain = Domain::floating,
-      .attrs = {{"axis", AttrType::integer, -1}, {"logarithm", AttrType::flag, false}},
+      .attrs = {{"axis", AttrType::integer, -1},
+                {"logarithm", AttrType::flag, false},
+                {"normalized", AttrType::flag, false}},
       .traits = {.in_place = 0},
       .infer = infer,
       .expand = expand,

@@ -1,28 +1,20 @@
-#include "kernels/activation_loops.hpp"
 #include "ops/support/activation.hpp"
 #include "ops/support/op.hpp"
 
-namespace pullback {
-
-namespace ops::tanh_backward_op {
-namespace {
-
-Var slope(const Node& /*op*/, Var y) { return 1 - square(y); }
-
-Loop loop(const Node& op) { return kernels::activation_loops(op.input().dtype()).tanh_backward; }
-
-}  // namespace
+namespace pullback::ops::tanh_backward_op {
 
 OpDef define() {
-  return activation_gradient(
+  return saturating_gradient(
       {
           .name = "tanh_backward",
-          .summary = "The gradient of tanh, from its result: dy * (1 - y * y).",
-          .inputs = {{"dy"}, {"y"}},
-          .loop = loop,
+          .summary = "The gradient of tanh, from its input or else from its result.",
       },
-      slope);
+      {
+          .loop = &kernels::ActivationLoops::tanh_backward,
+          .slope_at_input = [](Var x) { return times_sigmoid_slope(4, x + x); },
+          .slope_at_result = [](Var y) { return 1 - square(y); },
+          .bend = [](Var x) { return -2 * tanh(x); },
+      });
 }
 
-}  // namespace ops::tanh_backward_op
-}  // namespace pullback
+}  // namespace pullback::ops::tanh_backward_op

@@ -10,6 +10,8 @@ namespace {
 
 Var formula(const Node& /*op*/, Var x) { return x - tanh(x); }
 
+Gradients vjp(const Backward& op) { return {op.grad() * square(tanh(op.input()))}; }
+
 }  // namespace
 
 OpDef define() {
@@ -17,6 +19,7 @@ OpDef define() {
       {
           .name = "tanh_shrink",
           .summary = "x - tanh(x).",
+          .vjp = vjp,
       },
       formula);
 }

@@ -1,5 +1,7 @@
 #include "ops/support/copying.hpp"
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/scaling.hpp"
 #include "ops/support/segments.hpp"
 
 namespace pullback {
@@ -13,9 +15,13 @@ namespace {
 
 Results expand(const Node& op) {
   const Var ids = op.input(1);
-  const Var totals = reduce_segments(op, ScatterReduction::add);
+  require_min_rank(op.input(), "x", 1);
+  const Var x = at_least_float32(op.input());
+  const Var room = headroom(from_dim(op.graph(), x.dim(0), x.dtype()));
+  const Var totals = apply_op("segment_sum", {x / room, ids, op.input(2)}, op.attrs());
   const Var counts = reduce_segments(ones_like(ids), ids, totals.dim(0), ScatterReduction::add);
-  return {totals / along_axis(cast(maximum(counts, 1), totals.dtype()), 0, totals.rank())};
+  const Var y = totals / along_axis(cast(maximum(counts, 1), x.dtype()) / room, 0, totals.rank());
+  return {cast(y, op.input().dtype())};
 }
 
 }  // namespace

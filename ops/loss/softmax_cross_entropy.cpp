@@ -100,7 +100,7 @@ Kernel typed_kernel(Binding& op) {
         double total = 0;
         double counted = 0;
         walk.for_each(buffers.input<std::int64_t>(1), [&](std::int64_t row, std::int64_t at) {
-          const T loss = rows[row].maximum - x[at] + std::log(rows[row].sum);
+          const T loss = rows[row].maximum - x[at] + std::log1p(rows[row].rest);
           if (reduction == LossReduction::none) y[row] = loss;
           total += loss;
           ++counted;

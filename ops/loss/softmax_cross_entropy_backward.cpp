@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/dispatch.hpp"
 #include "kernels/rows/softmax.hpp"
 #include "ops/support/classes.hpp"
 #include "ops/support/loss.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/softmax.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {
@@ -29,12 +31,12 @@ Results expand(const Node& op) {
   Var share = broadcast_to(op.input(dy), row_shape(op));
   if (reduction_of(op) == LossReduction::mean)
     share = share / maximum(sum(score_of_label(op, ones_like(x))), 1);
-  const Var spread = softmax(clear_ignored_rows(op, x), op.axis()) * unsqueeze(share, op.axis());
-  return {clear_ignored_rows(op, spread) - apply_op("pick_class_backward",
-                                                    {share, op.input(labels)},
-                                                    {{"axis", op.axis()},
-                                                     {"ignore_index", op.attr("ignore_index")},
-                                                     {"classes", x.dim(op.axis())}})};
+  const Var picked = apply_op("pick_class_backward", {-share, op.input(labels)},
+                              {{"axis", op.axis()},
+                               {"ignore_index", op.attr("ignore_index")},
+                               {"classes", x.dim(op.axis())}});
+  const Var logarithms = log_softmax(clear_ignored_rows(op, x), op.axis());
+  return {clear_ignored_rows(op, softmax_gradient(op, picked, logarithms, true))};
 }
 
 Results lower(const Node& op) {
@@ -44,7 +46,7 @@ Results lower(const Node& op) {
 template <class T>
 Kernel typed_kernel(const Binding& op) {
   return [walk = LabelWalk(op, op.input().shape(), op.axis()), reduction = reduction_of(op),
-          softmax = kernels::softmax_routines<T>().softmax](const Buffers& buffers) {
+          routines = kernels::softmax_routines<T>()](const Buffers& buffers) {
     const auto* const label = buffers.input<std::int64_t>(labels);
     std::int64_t counted = 0;
     walk.for_each(label, [&](std::int64_t /*row*/, std::int64_t /*at*/) { ++counted; });
@@ -56,13 +58,18 @@ Kernel typed_kernel(const Binding& op) {
     const std::int64_t classes = walk.shape.extent;
     T* const dx = buffers.output<T>();
     parallel_for(walk.shape.outer, 4 * classes, [&](std::int64_t begin, std::int64_t end) {
-      softmax(buffers.input<T>(logits) + begin * classes, dx + begin * classes, end - begin,
-              classes, shares + begin * stride, stride);
+      routines.softmax(buffers.input<T>(logits) + begin * classes, dx + begin * classes,
+                       end - begin, classes, shares + begin * stride, stride);
       for (std::int64_t row = begin; row < end; ++row) {
         if (label[row] == walk.ignored) {
           std::fill_n(dx + row * classes, classes, T{0});
         } else {
-          dx[row * classes + label[row]] -= shares[row * stride];
+          // p - 1 is minus the sum of the others, which is not lost where p rounds to 1.
+          T& own = dx[row * classes + label[row]];
+          const T share = shares[row * stride];
+          const bool is_likely = std::abs(own) > std::abs(share) / 2;
+          own = is_likely ? 0 : own - share;
+          if (is_likely) own -= routines.sum(dx + row * classes, classes);
         }
       }
     });

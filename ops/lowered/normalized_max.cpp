@@ -26,11 +26,8 @@ struct MaxChain {
             fused.integers("window")};
   }
 
-  Attrs attrs(Attrs own = {}) const {
-    own.insert(
-        own.end(),
-        {{"relu", relu}, {"groups", groups}, {"share_ties", share_ties}, {"window", window}});
-    return own;
+  Attrs attrs() const {
+    return {{"relu", relu}, {"groups", groups}, {"share_ties", share_ties}, {"window", window}};
   }
 
   Shape result_shape() const {
@@ -80,12 +77,11 @@ struct MaxChain {
   bool operator==(const MaxChain&) const = default;
 };
 
-std::vector<AttrSpec> max_chain_schema(std::vector<AttrSpec> own = {}) {
-  own.insert(own.end(), {{"relu", AttrType::flag},
-                         {"groups", AttrType::integer},
-                         {"share_ties", AttrType::flag},
-                         {"window", AttrType::integers}});
-  return own;
+std::vector<AttrSpec> max_chain_schema() {
+  return {{"relu", AttrType::flag},
+          {"groups", AttrType::integer},
+          {"share_ties", AttrType::flag},
+          {"window", AttrType::integers}};
 }
 
 const OpDef& normalized_max_op() {
@@ -108,8 +104,8 @@ const OpDef& normalized_max_op() {
 const OpDef& normalized_max_backward_op() {
   static const OpDef definition = {
       .name = "normalized_max_backward",
-      .inputs = {{"x"}, {"mean"}, {"multiplier"}, {"bias"}, {"dy"}, {"scale"}, {"variance"}},
-      .attrs = max_chain_schema({{"epsilon", AttrType::number}}),
+      .inputs = {{"x"}, {"mean"}, {"multiplier"}, {"bias"}, {"dy"}, {"scale"}, {"deviation"}},
+      .attrs = max_chain_schema(),
       .traits = {.in_place = 0},
       .infer =
           [](const Inference& op) {
@@ -117,8 +113,8 @@ const OpDef& normalized_max_backward_op() {
           },
       .kernel =
           [](Binding& op) {
-            return with_scratch(op, kernels::normalized_max_backward_kernel(
-                                        MaxChain::of(op).layer(), op.number("epsilon")));
+            return with_scratch(op,
+                                kernels::normalized_max_backward_kernel(MaxChain::of(op).layer()));
           },
   };
   return definition;
@@ -179,8 +175,7 @@ Results lower_to_normalized_max_backward(const Node& op) {
   }
   std::vector<Var> inputs = chain->operands;
   inputs.insert(inputs.end(), {dy, op.input(2), op.input(4)});
-  return apply_lowered(normalized_max_backward_op(), inputs,
-                       chain->attrs({{"epsilon", op.attr("epsilon")}}));
+  return apply_lowered(normalized_max_backward_op(), inputs, chain->attrs());
 }
 
 }  // namespace pullback::ops

@@ -8,7 +8,9 @@ Var tanh(Var x) { return apply_op("tanh", {x}); }
 namespace ops::tanh_op {
 namespace {
 
-Gradients vjp(const Backward& op) { return {apply_op("tanh_backward", {op.grad(), op.output()})}; }
+Gradients vjp(const Backward& op) {
+  return {apply_op("tanh_backward", {op.grad(), op.input()}, {{"from_input", true}})};
+}
 
 Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).tanh; }
 

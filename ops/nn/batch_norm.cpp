@@ -55,7 +55,8 @@ Types infer(const Inference& op) {
 // The statistics that x is normalised by in training. A half type could not hold them.
 Results batch_moments(const Node& op) {
   const Var wide = at_least_float32(op.input(x));
-  return op.graph().apply("channel_moments", {wide}, {{"layout", op.attr("layout")}});
+  return op.graph().apply("channel_moments", {wide},
+                          {{"layout", op.attr("layout")}, {"epsilon", op.attr("epsilon")}});
 }
 
 Results running_statistics(const Node& op, const Results& batch) {
@@ -71,20 +72,16 @@ Results running_statistics(const Node& op, const Results& batch) {
   return {blend(op.input(running_mean), batch[0]), blend(op.input(running_variance), variance)};
 }
 
-Var multiplier(const Node& op, Var variance) {
-  return op.input(scale) / sqrt(variance + op.number("epsilon"));
-}
-
 Results expand(const Node& op) {
   if (!is_training(op)) {
-    const Var s = multiplier(op, op.input(running_variance));
+    const Var s = op.input(scale) / sqrt(op.input(running_variance) + op.number("epsilon"));
     return {affine_channel(op.input(x), s, op.input(bias) - s * op.input(running_mean),
                            {op.choice<Layout>("layout")})};
   }
   const Results batch = batch_moments(op);
   const Results running = running_statistics(op, batch);
   const Var y = apply_op("centered_affine_channel",
-                         {op.input(x), batch[0], multiplier(op, batch[1]), op.input(bias)},
+                         {op.input(x), batch[0], op.input(scale) / batch[2], op.input(bias)},
                          {{"layout", op.attr("layout")}});
   const DType dtype = op.input(x).dtype();
   return {cast(y, dtype), cast(running[0], dtype), cast(running[1], dtype)};
@@ -95,8 +92,8 @@ Gradients vjp(const Backward& op) {
     return op.differentiate_expansion();
   const Results batch = batch_moments(op);
   return op.graph().apply("batch_norm_backward",
-                          {op.grad(), op.input(x), op.input(scale), batch[0], batch[1]},
-                          {{"layout", op.attr("layout")}, {"epsilon", op.attr("epsilon")}});
+                          {op.grad(), op.input(x), op.input(scale), batch[0], batch[2]},
+                          {{"layout", op.attr("layout")}, {"from_deviation", true}});
 }
 
 // A statistic as it is stored, before the casts that promotion may have added.
@@ -109,7 +106,7 @@ Var stored(const Node& op, Input statistic) {
 // With fixed statistics it is an affine_channel, which may fold further. Half types wait until they
 // are widened, and state keeps the op, which a change of mode may still need.
 Results simplify(const Rewrite& op) {
-  const bool fixed = stored(op, running_mean).kind() != VarKind::state;
+  const bool fixed = kind_when_thawed(stored(op, running_mean)) != VarKind::state;
   return !is_training(op) && fixed && !is_half(op.input(x).dtype()) ? expand(op) : Results();
 }
 

@@ -15,10 +15,14 @@ Types infer(const Inference& op) {
   return {like(op.input(1)), like(op.input(2)), like(op.input(2))};
 }
 
+Var deviation_of(const Node& op) {
+  return op.flag("from_deviation") ? op.input(4) : sqrt(op.input(4) + op.number("epsilon"));
+}
+
 // With z = (x - mean) / deviation: dx = scale / deviation * (dy - mean(dy) - z mean(dy z)).
 Results expand(const Node& op) {
   const Var dy = op.input(0);
-  const Var deviation = sqrt(op.input(4) + op.number("epsilon"));
+  const Var deviation = deviation_of(op);
   const Var z = (op.input(1) - per_channel(op, op.input(3))) / per_channel(op, deviation);
   const Var dscale = sum(dy * z, over_channel(op));
   const Var dbias = sum(dy, over_channel(op));
@@ -27,9 +31,15 @@ Results expand(const Node& op) {
   return {centered * per_channel(op, op.input(2) / deviation), dscale, dbias};
 }
 
+Results lower(const Node& op) {
+  if (op.flag("from_deviation")) return lower_to_normalized_max_backward(op);
+  return reapply(op, {op.input(0), op.input(1), op.input(2), op.input(3), deviation_of(op)},
+                 {{"from_deviation", true}});
+}
+
 Kernel kernel(Binding& op) {
-  return with_scratch(op, kernels::batch_norm_backward_kernel(
-                              op.input().dtype(), around_channels(op), op.number("epsilon")));
+  return with_scratch(op,
+                      kernels::batch_norm_backward_kernel(op.input().dtype(), around_channels(op)));
 }
 
 }  // namespace
@@ -38,16 +48,19 @@ OpDef define() {
   return {
       .name = "batch_norm_backward",
       .summary =
-          "dx, dscale and dbias of a batch norm in training, given the mean and variance of x.",
+          "dx, dscale and dbias of a batch norm in training, given the mean and variance of x, or "
+          "with `from_deviation`, its mean and sqrt(variance + epsilon).",
       .inputs = {{"dy"}, {"x"}, {"scale"}, {"mean"}, {"variance"}},
       .domain = Domain::floating,
-      .attrs = {layout_attr(), {"epsilon", AttrType::number, 1e-5}},
+      .attrs = {layout_attr(),
+                {"epsilon", AttrType::number, 1e-5},
+                {"from_deviation", AttrType::flag, false}},
       .traits = {.in_place = 0},
       .infer = infer,
       .expand = expand,
       .kernel = kernel,
       .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 2); },
-      .lower = lower_to_normalized_max_backward,
+      .lower = lower,
       .samples = [](Sampler& make) { return channel_samples(make, 2, 3); },
   };
 }

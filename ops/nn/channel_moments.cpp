@@ -1,7 +1,12 @@
 #include "kernels/channel.hpp"
+
+#include <cmath>
+
+#include "ops/support/bounded_attr.hpp"
 #include "ops/support/channels.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
+#include "ops/support/scaling.hpp"
 
 namespace pullback {
 
@@ -10,19 +15,39 @@ namespace {
 
 Types infer(const Inference& op) {
   const Type statistic{op.input().dtype(), {op.input().dim(channel_axis(op))}};
-  return {statistic, statistic};
+  if (op.has("epsilon")) non_negative_attr(op, "epsilon");
+  return Types(op.has("epsilon") ? 3 : 2, statistic);
 }
 
 // An empty batch gives zeros, so that it cannot spread NaN into gradients.
 Results expand(const Node& op) {
   const Var x = op.input();
   const Var count = from_dim(op.graph(), max(channel_size(op), 1), x.dtype());
-  const Var center = sum(x, over_channel(op)) / count;
-  return {center, sum(square(x - per_channel(op, center)), over_channel(op)) / count};
+  const Var room = headroom(count);
+  const Var center = sum(x / room, over_channel(op)) / (count / room);
+  const Var d = x - per_channel(op, center);
+  Results results = {center, sum(d * (d / room), over_channel(op)) / (count / room)};
+  if (!op.has("epsilon")) return results;
+  const double least = std::sqrt(op.number("epsilon"));
+  const Var unit = reshape(magnitude(d, *over_channel(op).axes.list, least), center.shape());
+  const Var spread = sum(square(d / per_channel(op, unit)), over_channel(op)) / count;
+  results.push_back(unit * sqrt(spread + square(least / unit)));
+  return results;
 }
 
 Kernel kernel(Binding& op) {
-  return with_scratch(op, kernels::channel_moments_kernel(op.input().dtype(), around_channels(op)));
+  const auto epsilon = op.has("epsilon") ? std::optional(op.number("epsilon")) : std::nullopt;
+  return with_scratch(
+      op, kernels::channel_moments_kernel(op.input().dtype(), around_channels(op), epsilon));
+}
+
+Samples samples(Sampler& make) {
+  Samples all = channel_samples(make, 1, 0);
+  for (Sample& sample : channel_samples(make, 1, 0)) {
+    sample.attrs.emplace_back("epsilon", 0.01);
+    all.push_back(std::move(sample));
+  }
+  return all;
 }
 
 }  // namespace
@@ -30,16 +55,18 @@ Kernel kernel(Binding& op) {
 OpDef define() {
   return {
       .name = "channel_moments",
-      .summary = "The mean and the biased variance of each channel.",
+      .summary =
+          "The mean and the biased variance of each channel, and with an epsilon, sqrt(variance + "
+          "epsilon).",
       .inputs = {{"x"}},
       .domain = Domain::floating,
-      .attrs = {layout_attr()},
+      .attrs = {layout_attr(), {"epsilon", AttrType::number, Attr()}},
       .infer = infer,
       .expand = expand,
       .kernel = kernel,
       .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
       .lower = [](const Node& op) { return channel_size(op) == 0 ? expand(op) : Results(); },
-      .samples = [](Sampler& make) { return channel_samples(make, 1, 0); },
+      .samples = samples,
   };
 }
 

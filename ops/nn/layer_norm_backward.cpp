@@ -2,6 +2,7 @@
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/layer_normalization.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/scaling.hpp"
 
 namespace pullback {
 
@@ -22,9 +23,8 @@ Types infer(const Inference& op) {
 Results expand(const Node& op) {
   const auto row_mean = [&](Var of) { return mean(of, {normalized_axes(op), true}); };
   const auto centered = [&](Var of) { return op.flag("centered") ? of - row_mean(of) : of; };
-  const Var deviation = centered(op.input(x));
-  const Var gain = rsqrt(row_mean(square(deviation)) + op.number("epsilon"));
-  const Var z = deviation * gain;
+  const auto [z, gain] =
+      standardize(op.input(x), normalized_axes(op), op.number("epsilon"), op.flag("centered"));
   const Var g = op.input(scale).exists() ? op.input(dy) * op.input(scale) : op.input(dy);
   return {gain * (centered(g) - z * row_mean(g * z)),
           sum_to(op.input(dy) * z, normalized_shape(op)),

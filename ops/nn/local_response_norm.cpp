@@ -1,8 +1,12 @@
 #include "ops/support/bounded_attr.hpp"
+
+#include <cmath>
+
 #include "ops/support/channels.hpp"
 #include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
+#include "pullback/ops/logic.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
@@ -24,11 +28,21 @@ Results expand(const Node& op) {
   const Var x = at_least_float32(op.input());
   const std::int64_t axis = channel_axis(op);
   const std::int64_t size = count_attr(op, "size");
-  const Var squares = pad(square(x), {(size - 1) / 2, size / 2}, {.axes = axis});
-  Var total = narrow(squares, axis, 0, x.dim(axis));
-  for (std::int64_t i = 1; i < size; ++i) total = total + narrow(squares, axis, i, x.dim(axis));
-  const Var base = total * (op.number("alpha") / static_cast<double>(size)) + op.number("bias");
-  return {cast(x * pow(base, -op.number("beta")), op.input().dtype())};
+  const auto base_in = [&](double unit) {
+    const Var squares = pad(square(x * unit), {(size - 1) / 2, size / 2}, {.axes = axis});
+    Var total = narrow(squares, axis, 0, x.dim(axis));
+    for (std::int64_t i = 1; i < size; ++i) total = total + narrow(squares, axis, i, x.dim(axis));
+    return total * (op.number("alpha") / static_cast<double>(size)) +
+           op.number("bias") * unit * unit;
+  };
+  // Where the squares overflow, they are taken of a smaller x.
+  const double unit = x.dtype() == float64 ? 0x1p-520 : 0x1p-70;
+  const double beta = op.number("beta");
+  const Var base = base_in(1);
+  const Var overflows = is_inf(base);
+  const Var y = where(overflows, x * unit * std::pow(unit, 2 * beta - 1), x) *
+                pow(where(overflows, base_in(unit), base), -beta);
+  return {cast(y, op.input().dtype())};
 }
 
 Samples samples(Sampler& make) {

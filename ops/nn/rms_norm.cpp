@@ -1,6 +1,7 @@
 #include "ops/support/halves.hpp"
 #include "ops/support/layer_normalization.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/scaling.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
@@ -16,8 +17,7 @@ namespace {
 Results expand(const Node& op) {
   // A half type could not hold the squares.
   const Var x = at_least_float32(op.input());
-  const Var power = mean(square(x), {.axes = normalized_axes(op), .keepdims = true});
-  const Var y = x * rsqrt(power + op.number("epsilon"));
+  const Var y = standardize(x, normalized_axes(op), op.number("epsilon"), false).z;
   return {scaled_and_shifted(op, cast(y, op.input().dtype()))};
 }
 

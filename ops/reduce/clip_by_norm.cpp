@@ -1,6 +1,7 @@
 #include "ops/support/bounded_attr.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/reduction.hpp"
+#include "ops/support/scaling.hpp"
 
 namespace pullback {
 
@@ -14,8 +15,10 @@ namespace {
 Results expand(const Node& op) {
   const Var x = op.input();
   const double limit = positive_attr(op, "max_norm");
-  const Var length = norm(x, {.axes = reduced_axes(op), .keepdims = true});
-  return {x / clip(length / limit, 1, Var())};
+  const Var unit = magnitude(x, reduced_axes(op), limit);
+  const Var scaled = x / unit;
+  const Var length = norm(scaled, {.axes = reduced_axes(op), .keepdims = true});
+  return {where(length < limit / unit, x, scaled / length * limit)};
 }
 
 Samples samples(Sampler& make) {

@@ -19,7 +19,7 @@ Results expand(const Node& op) {
   const Var total = sum(exp(x - shift), kept);
   // A group of nothing but -inf gets a zero gradient rather than 0 / 0.
   const Var is_void = equal(total, 0);
-  const Var y = where(is_void, -infinity, log(where(is_void, 1, total)) + shift);
+  const Var y = log(total + is_void) + where(is_void, -infinity, shift);
   return {reshape(y, reduced_shape(op, op.flag("keepdims")))};
 }
 

@@ -17,9 +17,7 @@ namespace {
 // |x|^p. Below p = 1 the slope at 0 is infinite, so zeros are left out.
 Var powers(Var x, double p) {
   if (p == 2) return square(x);
-  if (p > 1) return pow(abs(x), p);
-  const Var is_zero = equal(x, 0);
-  return where(is_zero, 0, pow(where(is_zero, 1, abs(x)), p));
+  return p > 1 ? pow(abs(x), p) : where(equal(x, 0), 0, pow(abs(x), p));
 }
 
 Results expand(const Node& op) {

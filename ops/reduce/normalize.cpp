@@ -1,4 +1,5 @@
 #include "ops/support/op.hpp"
+#include "ops/support/scaling.hpp"
 
 namespace pullback {
 
@@ -11,8 +12,10 @@ namespace ops::normalize_op {
 namespace {
 
 Results expand(const Node& op) {
-  const Var length = norm(op.input(), {.p = op.number("p"), .axes = op.axis(), .keepdims = true});
-  return {op.input() / maximum(length, op.number("epsilon"))};
+  const Var unit = magnitude(op.input(), {op.axis()}, op.number("epsilon"));
+  const Var x = op.input() / unit;
+  const Var length = norm(x, {.p = op.number("p"), .axes = op.axis(), .keepdims = true});
+  return {x / maximum(length, op.number("epsilon") / unit)};
 }
 
 Samples samples(Sampler& make) {

@@ -1,4 +1,7 @@
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/reduction.hpp"
+#include "ops/support/scaling.hpp"
 #include "ops/support/spread.hpp"
 
 namespace pullback {
@@ -10,7 +13,12 @@ Var stddev(Var x, const VarianceOptions& options) {
 namespace ops::stddev_op {
 namespace {
 
-Results expand(const Node& op) { return {root(apply_op("variance", {op.input()}, op.attrs()), 2)}; }
+Results expand(const Node& op) {
+  const auto [unit, values] = scaled_deviations(at_least_float32(op.input()), reduced_axes(op));
+  const Var spread = sum(square(values), {reduced_axes(op), true}) / degrees_of_freedom(op);
+  const Var y = reshape(unit * root(spread, 2), reduced_shape(op, op.flag("keepdims")));
+  return {cast(y, op.input().dtype())};
+}
 
 }  // namespace
 

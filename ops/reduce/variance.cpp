@@ -1,5 +1,7 @@
+#include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/reduction.hpp"
+#include "ops/support/scaling.hpp"
 #include "ops/support/spread.hpp"
 
 namespace pullback {
@@ -11,12 +13,20 @@ Var variance(Var x, const VarianceOptions& options) {
 namespace ops::variance_op {
 namespace {
 
+Var deviation(const Node& op) {
+  const Var x = at_least_float32(op.input());
+  return x - mean(x, {reduced_axes(op), true});
+}
+
 Results expand(const Node& op) {
-  const Var x = op.input();
-  const Var deviation = x - mean(x, {reduced_axes(op), true});
-  const Var count = from_dim(op.graph(), reduced_count(op), x.dtype());
-  return {sum(square(deviation), reduction_options(op)) /
-          maximum(count - op.number("correction"), 0)};
+  const Var room = headroom(degrees_of_freedom(op));
+  const Var d = deviation(op);
+  const Var y = sum(d * (d / room), reduction_options(op)) / (degrees_of_freedom(op) / room);
+  return {cast(y, op.input().dtype())};
+}
+
+Gradients vjp(const Backward& op) {
+  return {deviation(op) * (2 * keep_dims(op, op.grad()) / degrees_of_freedom(op))};
 }
 
 }  // namespace
@@ -30,6 +40,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::floating,
       .attrs = variance_schema(),
+      .vjp = vjp,
       .expand = expand,
       .samples = variance_samples,
   };

@@ -2,6 +2,7 @@
 
 #include "ops/support/infinity.hpp"
 #include "ops/support/op.hpp"
+#include "ops/support/scaling.hpp"
 
 namespace pullback::ops {
 
@@ -18,7 +19,8 @@ Var reduce_loss(const Node& op, Var loss, Var total) {
   const Var divisor = total.exists()
                           ? where(equal(total, 0), 1, total)
                           : from_dim(op.graph(), max(element_count(loss.shape()), 1), wide);
-  return cast(sum(cast(loss, wide)) / divisor, loss.dtype());
+  const Var room = headroom(from_dim(op.graph(), element_count(loss.shape()), wide));
+  return cast(sum(cast(loss, wide) / room) / (divisor / room), loss.dtype());
 }
 
 OpDef pairwise_loss(OpDef op, Var (*unreduced)(const Node&, Var, Var)) {

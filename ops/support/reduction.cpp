@@ -112,6 +112,14 @@ Gradients share_among_extremes(const Backward& op) {
   return {where(is_extreme, keep_dims(op, op.grad()) / count, 0)};
 }
 
+kernels::AroundAxis reduced_run(const Node& op) {
+  const Shape& shape = op.input().shape();
+  const auto [begin, end] = last_reduced_run(op);
+  return {element_count(subshape(shape, 0, begin)).value(),
+          element_count(subshape(shape, begin, end)).value(),
+          element_count(subshape(shape, end, std::ssize(shape))).value()};
+}
+
 OpDef reduction(OpDef op, kernels::Reduction kind) {
   op.inputs = {{"x"}};
   op.attrs = reduction_schema();
@@ -120,15 +128,11 @@ OpDef reduction(OpDef op, kernels::Reduction kind) {
     if (element_count(type.shape) == 1) type.contents = reduced_contents(node.input().type(), kind);
     return {type};
   };
-  op.kernel = [kind](Binding& node) {
-    const Shape& shape = node.input().shape();
-    const auto [begin, end] = last_reduced_run(node);
-    const Shape runs = {element_count(subshape(shape, 0, begin)),
-                        element_count(subshape(shape, begin, end)),
-                        element_count(subshape(shape, end, std::ssize(shape)))};
-    return with_scratch(node,
-                        kernels::reduce_kernel(kind, node.input().dtype(), around_axis(runs, 1)));
-  };
+  if (!op.kernel)
+    op.kernel = [kind](Binding& node) {
+      return with_scratch(node,
+                          kernels::reduce_kernel(kind, node.input().dtype(), reduced_run(node)));
+    };
   op.simplify = [own = std::move(op.simplify)](const Rewrite& node) {
     Results results = own ? own(node) : Results();
     return results.empty() ? simplify_reduction(node) : results;

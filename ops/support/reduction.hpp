@@ -29,7 +29,10 @@ Var keep_dims(const Node& op, Var reduced);
 /// The gradient of a maximum or minimum, shared evenly by the elements that reach it.
 Gradients share_among_extremes(const Backward& op);
 
-/// Completes the definition of a reduction that has a kernel.
+/// The input of a lowered reduction, as its kernel sees it.
+kernels::AroundAxis reduced_run(const Node& op);
+
+/// Completes the definition of a reduction, with the kernel of its kind unless it has one.
 OpDef reduction(OpDef op, kernels::Reduction kind);
 
 /// Operands in [low, high): all, some and no axes, scalar, empty, and bad axes.

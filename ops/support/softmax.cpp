@@ -30,4 +30,9 @@ Var below_maximum(const Node& op) {
 
 Var sum_along_axis(const Node& op, Var x) { return sum(x, {.axes = op.axis(), .keepdims = true}); }
 
+Var softmax_gradient(const Node& op, Var dy, Var y, bool logarithm) {
+  return apply_op("softmax_backward", {dy, y},
+                  {{"axis", op.axis()}, {"logarithm", logarithm}, {"normalized", true}});
+}
+
 }  // namespace pullback::ops

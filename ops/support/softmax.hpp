@@ -15,4 +15,7 @@ Var below_maximum(const Node& op);
 /// Sums along the node's axis, and keeps it.
 Var sum_along_axis(const Node& op, Var x);
 
+/// The gradient of softmax along the node's axis, or of its logarithm, from the result y.
+Var softmax_gradient(const Node& op, Var dy, Var y, bool logarithm);
+
 }  // namespace pullback::ops

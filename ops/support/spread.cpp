@@ -15,11 +15,12 @@ Attrs variance_attrs(const VarianceOptions& options) {
           {"correction", options.correction}};
 }
 
-Var root(Var x, double p) {
-  const Var is_zero = equal(x, 0);
-  const Var positive = where(is_zero, 1, x);
-  return where(is_zero, 0, p == 2 ? sqrt(positive) : pow(positive, 1 / p));
+Var degrees_of_freedom(const Node& op) {
+  const Var count = from_dim(op.graph(), reduced_count(op), promote(op.input().dtype(), float32));
+  return maximum(count - op.number("correction"), 0);
 }
+
+Var root(Var x, double p) { return where(equal(x, 0), 0, p == 2 ? sqrt(x) : pow(x, 1 / p)); }
 
 Samples variance_samples(Sampler& make) {
   Samples samples = reduction_samples(make);

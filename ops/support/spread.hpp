@@ -11,6 +11,9 @@ namespace pullback::ops {
 std::vector<AttrSpec> variance_schema();
 Attrs variance_attrs(const VarianceOptions& options);
 
+/// What such a node divides its sum of squares by, in at least float32.
+Var degrees_of_freedom(const Node& op);
+
 /// x^(1/p), with a zero gradient in place of an infinite one at x = 0.
 Var root(Var x, double p);
 

@@ -10,9 +10,7 @@ namespace pullback::kernels {
 struct ActivationLoops {
   Loop gelu, tanh_gelu, silu;
   /// (dy, x): dy times the slope at x.
-  Loop gelu_backward, tanh_gelu_backward, silu_backward;
-  /// (dy, y): dy times the slope where the function is y.
-  Loop tanh_backward, sigmoid_backward;
+  Loop gelu_backward, tanh_gelu_backward, silu_backward, tanh_backward, sigmoid_backward;
 };
 
 /// The loops for that dtype on the SIMD target in use.

@@ -105,11 +105,10 @@ HWY_INLINE Distribution<T> gate(Vector<T> x) {
 
 template <class T, Activation activation>
 HWY_INLINE Vector<T> slope(Vector<T> at) {
-  const auto one = hn::Set(AllLanes<T>(), 1);
   if constexpr (activation == Activation::tanh) {
-    return hn::NegMulAdd(at, at, one);
+    return math::tanh_slope(AllLanes<T>(), at);
   } else if constexpr (activation == Activation::sigmoid) {
-    return at * (one - at);
+    return math::sigmoid_slope(AllLanes<T>(), at);
   } else {
     const Distribution<T> of = gate<T, activation>(at);
     return hn::MulAdd(at, of.density, of.cumulative);

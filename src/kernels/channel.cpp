@@ -10,6 +10,7 @@
 #include "kernels/column_fold.hpp"
 #include "kernels/partition.hpp"
 #include "kernels/streaming.hpp"
+#include "kernels/wide_moments.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -60,7 +61,7 @@ class ChannelMap {
 // deviation off, so that the subtraction cancels more than a bit, the pass is repeated around the
 // mean.
 template <class T>
-ScratchKernel plan_channel_moments(AroundAxis shape) {
+ScratchKernel plan_channel_moments(AroundAxis shape, std::optional<double> epsilon) {
   const BlockFolds<T>& folds = block_folds<T>();
   const AroundAxis sample{divide_up(shape.outer, 8), shape.extent, shape.inner};
   const ColumnFold<T> sum_sample(channels_as_columns(sample), folds.sum, folds.sum);
@@ -90,13 +91,25 @@ ScratchKernel plan_channel_moments(AroundAxis shape) {
         if (shift * shift > spread) centered = false;
       }
     }
+    for (std::int64_t c = 0; c < channels; ++c) {
+      long double spread = variance[c];
+      if (!is_in_range<T>(variance[c] + epsilon.value_or(1))) {
+        const Runs<T> channel{x + c * shape.inner, shape.outer, channels * shape.inner,
+                              shape.inner};
+        const long double center = wide_mean(channel);
+        spread = wide_variance(channel, center);
+        mean[c] = static_cast<T>(center);
+        variance[c] = static_cast<T>(spread);
+      }
+      if (epsilon) buffers.output<T>(2)[c] = static_cast<T>(std::sqrt(spread + *epsilon));
+    }
   };
   const std::size_t partials = std::max(sum_sample.scratch_size(), sum_deviations.scratch_size());
   return {run, (2 * channels + partials) * sizeof(T)};
 }
 
 template <class T>
-ScratchKernel plan_batch_norm_backward(AroundAxis shape, double epsilon) {
+ScratchKernel plan_batch_norm_backward(AroundAxis shape) {
   const BlockFolds<T>& folds = block_folds<T>();
   const ColumnFold<T> sum_gradients(channels_as_columns(shape), folds.gradients, folds.sum, 2);
   const ChannelMap<T> correct(shape, block_maps<T>().corrected_gradient, {});
@@ -115,8 +128,8 @@ ScratchKernel plan_batch_norm_backward(AroundAxis shape, double epsilon) {
                                     .bias = offset,
                                     .gain = gain};
     sum_gradients(operands, offset, gain + channels);
-    GradientCorrection<T>{offset, slope, gain}.from_sums(
-        channels, count, epsilon, buffers.input<T>(2), buffers.input<T>(4), buffers);
+    GradientCorrection<T>{offset, slope, gain}.from_sums(channels, count, buffers.input<T>(2),
+                                                         buffers.input<T>(4), buffers);
     correct(operands);
   };
   return {run, (3 * channels + sum_gradients.scratch_size()) * sizeof(T)};
@@ -149,13 +162,13 @@ Kernel centered_affine_kernel(DType dtype, AroundAxis shape, Epilogue epilogue) 
   });
 }
 
-ScratchKernel channel_moments_kernel(DType dtype, AroundAxis shape) {
-  return dispatch_floating(dtype, [&]<class T>() { return plan_channel_moments<T>(shape); });
+ScratchKernel channel_moments_kernel(DType dtype, AroundAxis shape, std::optional<double> epsilon) {
+  return dispatch_floating(dtype,
+                           [&]<class T>() { return plan_channel_moments<T>(shape, epsilon); });
 }
 
-ScratchKernel batch_norm_backward_kernel(DType dtype, AroundAxis shape, double epsilon) {
-  return dispatch_floating(dtype,
-                           [&]<class T>() { return plan_batch_norm_backward<T>(shape, epsilon); });
+ScratchKernel batch_norm_backward_kernel(DType dtype, AroundAxis shape) {
+  return dispatch_floating(dtype, [&]<class T>() { return plan_batch_norm_backward<T>(shape); });
 }
 
 }  // namespace pullback::kernels

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "kernels/axis.hpp"
 #include "pullback/dtype.hpp"
@@ -17,20 +18,22 @@ Kernel affine_channel_kernel(DType dtype, AroundAxis shape, Epilogue epilogue);
 /// place.
 Kernel centered_affine_kernel(DType dtype, AroundAxis shape, Epilogue epilogue);
 
-/// (x) -> the mean and the biased, centred variance of each channel.
-ScratchKernel channel_moments_kernel(DType dtype, AroundAxis shape);
+/// (x) -> the mean and the biased, centred variance of each channel. With an epsilon, also the
+/// deviation, sqrt(variance + epsilon), which is in range even where the variance is not.
+ScratchKernel channel_moments_kernel(DType dtype, AroundAxis shape,
+                                     std::optional<double> epsilon = {});
 
 /// The coefficients of a batch norm's dx = gain * (dy + slope * (x - mean) + offset), by channel.
 template <class T>
 struct GradientCorrection {
   /// Starts from sum(dy) in `offset` and sum(dy (x - mean)) in `slope`, over `count` values, and
-  /// writes dscale and dbias as outputs 1 and 2. With r = 1 / sqrt(variance + epsilon):
+  /// writes dscale and dbias as outputs 1 and 2. With r = 1 / deviation:
   ///   dbias = sum(dy), dscale = r sum(dy (x - mean)),
   ///   dx = scale r (dy - dbias / count - (x - mean) r dscale / count).
-  void from_sums(std::int64_t channels, double count, double epsilon, const T* scale,
-                 const T* variance, const Buffers& buffers) const {
+  void from_sums(std::int64_t channels, double count, const T* scale, const T* deviation,
+                 const Buffers& buffers) const {
     for (std::int64_t c = 0; c < channels; ++c) {
-      const double r = 1 / std::sqrt(variance[c] + epsilon);
+      const double r = 1.0 / deviation[c];
       buffers.output<T>(1)[c] = count == 0 ? 0 : static_cast<T>(slope[c] * r);
       buffers.output<T>(2)[c] = offset[c];
       gain[c] = static_cast<T>(scale[c] * r);
@@ -42,8 +45,8 @@ struct GradientCorrection {
   T *offset, *slope, *gain;
 };
 
-/// (dy, x, scale, mean, variance) -> (dx, dscale, dbias) of a batch norm that normalised x by its
-/// own mean and variance. dx may be the memory of dy.
-ScratchKernel batch_norm_backward_kernel(DType dtype, AroundAxis shape, double epsilon);
+/// (dy, x, scale, mean, deviation) -> (dx, dscale, dbias) of a batch norm that normalised x by its
+/// own mean and deviation. dx may be the memory of dy.
+ScratchKernel batch_norm_backward_kernel(DType dtype, AroundAxis shape);
 
 }  // namespace pullback::kernels

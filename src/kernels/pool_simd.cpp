@@ -94,18 +94,28 @@ struct MaxSelect {
 
 struct Average {
   template <class D>
-  static HWY_INLINE void run(D d, const Site<D>& site) {
+  static HWY_INLINE hn::Vec<D> scaled_mean(D d, const Site<D>& site, hn::Vec<D> scale) {
     // A window can be a whole image, so it is summed in pieces to keep the rounding error down.
     constexpr int64_t piece = 256;
     auto total = hn::Zero(d);
     for (int64_t begin = 0; begin < site.window.tap_count; begin += piece) {
       auto sum = hn::Zero(d);
       for (int64_t i = begin; i < HWY_MIN(begin + piece, site.window.tap_count); ++i) {
-        sum = hn::Add(sum, site.tap(site.block.inputs[0], i));
+        sum = hn::MulAdd(site.tap(site.block.inputs[0], i), scale, sum);
       }
       total = hn::Add(total, sum);
     }
-    hn::StoreU(site.divided(total), d, site.block.output + site.pooled);
+    return site.divided(total);
+  }
+
+  template <class D>
+  static HWY_INLINE void run(D d, const Site<D>& site) {
+    auto mean = scaled_mean(d, site, hn::Set(d, 1));
+    if (const auto is_finite = hn::IsFinite(mean); HWY_UNLIKELY(!hn::AllTrue(d, is_finite))) {
+      const auto small = scaled_mean(d, site, hn::Set(d, 0x1p-40F));
+      mean = hn::IfThenElse(is_finite, mean, hn::Mul(small, hn::Set(d, 0x1p40F)));
+    }
+    hn::StoreU(mean, d, site.block.output + site.pooled);
   }
 };
 

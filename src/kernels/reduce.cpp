@@ -1,6 +1,7 @@
 #include "kernels/reduce.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -8,6 +9,7 @@
 #include "core/dispatch.hpp"
 #include "kernels/block_loops.hpp"
 #include "kernels/column_fold.hpp"
+#include "kernels/wide_moments.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -72,6 +74,29 @@ ScratchKernel reduce_kernel(Reduction reduction, DType dtype, AroundAxis shape) 
             fold.scratch_size() * sizeof(T)};
   };
   return dtype == boolean ? plan.operator()<bool>() : dispatch_numeric(dtype, plan);
+}
+
+ScratchKernel mean_kernel(DType dtype, AroundAxis shape) {
+  ScratchKernel kernel = reduce_kernel(Reduction::sum, dtype, shape);
+  kernel.run = dispatch_floating(dtype, [&]<class T>() -> Kernel {
+    return [sum = kernel.run, shape](const Buffers& buffers) {
+      sum(buffers);
+      T* const y = buffers.output<T>();
+      const auto count = static_cast<T>(shape.extent);
+      parallel_for(shape.outer * shape.inner, 1, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t i = begin; i < end; ++i) {
+          if (std::isfinite(y[i])) {
+            y[i] /= count;
+            continue;
+          }
+          const std::int64_t first = i / shape.inner * shape.extent * shape.inner + i % shape.inner;
+          y[i] = static_cast<T>(
+              wide_mean(Runs<T>{buffers.input<T>() + first, shape.extent, shape.inner, 1}));
+        }
+      });
+    };
+  });
+  return kernel;
 }
 
 }  // namespace pullback::kernels

@@ -13,4 +13,7 @@ enum class Reduction { sum, prod, max, min };
 /// NaN propagates. An empty axis gives the identity: 0, 1, the lowest value or the highest.
 ScratchKernel reduce_kernel(Reduction reduction, DType dtype, AroundAxis shape);
 
+/// The same for the mean of float32 or float64, which is finite wherever its dtype can hold it.
+ScratchKernel mean_kernel(DType dtype, AroundAxis shape);
+
 }  // namespace pullback::kernels

@@ -178,6 +178,19 @@ HWY_INLINE V sigmoid(D d, V x) {
   return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), small, one) / (one + small);
 }
 
+// The derivatives of sigmoid and tanh at x. From their results, they would vanish once those round
+// to 1.
+template <class D, class V>
+HWY_INLINE V sigmoid_slope(D d, V x) {
+  const V small = exp(d, hn::Neg(hn::Abs(x)));
+  const V sum = hn::Set(d, 1) + small;
+  return small / (sum * sum);
+}
+template <class D, class V>
+HWY_INLINE V tanh_slope(D d, V x) {
+  return hn::Set(d, 4) * sigmoid_slope(d, x + x);
+}
+
 // log x + correction, with x = 2^n (1 + f) and 1 + f between sqrt(1/2) and sqrt(2).
 template <class D, class V, class T = hn::TFromD<D>>
 HWY_INLINE V corrected_log(D d, V x, V correction) {

@@ -126,9 +126,11 @@ TEST_CASE("the batch norm gradient agrees with its formula") {
     const Exact dx = each_in_channel(shape, [&](auto i, auto c) {
       return scale[c] / deviation(c) * (dy[i] - dbias[c] / n - normal[i] * dscale[c] / n);
     });
+    std::vector<T> deviations = moments[1];
+    for (T& each : deviations) each = static_cast<T>(std::sqrt(each + epsilon));
     testing::for_each_simd_target([&] {
-      const auto gradients = run_guarded<T>(batch_norm_backward_kernel(dtype_of<T>, shape, epsilon),
-                                            {dy, x, scale, moments[0], moments[1]},
+      const auto gradients = run_guarded<T>(batch_norm_backward_kernel(dtype_of<T>, shape),
+                                            {dy, x, scale, moments[0], deviations},
                                             {count, shape.extent, shape.extent}, 0);
       require_near(gradients[0], dx, 2, 1 / std::sqrt(epsilon));
       require_near(gradients[1], dscale, 2, n);

@@ -83,6 +83,8 @@ std::vector<Line> operand_lines(const Node& node, const Path& scope, const Bindi
     const Attr value = abbreviated(spec.name, node.attr(spec.name));
     const Attr usual = conform(spec, spec.default_value.value_or(Attr()));
     if (spec.type == AttrType::graph || value == abbreviated(spec.name, usual)) continue;
+    // A gradient's flags only tell apart the forms in which it is computed.
+    if (spec.type == AttrType::flag && node.op().name.ends_with("_backward")) continue;
     attributes.push_back(value == Attr(true) ? spec.name
                                              : spec.name + " " + attribute_text(value, dims));
   }

@@ -87,7 +87,7 @@ ScratchKernel normalized_max_kernel(const NormalizedMax& layer, Epilogue epilogu
   return {run, 3 * layer.pool.channels * sizeof(float)};
 }
 
-ScratchKernel normalized_max_backward_kernel(const NormalizedMax& layer, double epsilon) {
+ScratchKernel normalized_max_backward_kernel(const NormalizedMax& layer) {
   const NormalizedMaxPlan plan(layer);
   const std::int64_t channels = plan.channels();
   const ScratchKernel merge =
@@ -120,7 +120,7 @@ ScratchKernel normalized_max_backward_kernel(const NormalizedMax& layer, double 
       correction.offset[c] = sum[0];
       correction.slope[c] = sum[channels];
     }
-    correction.from_sums(channels, static_cast<double>(plan.channel_size()), epsilon,
+    correction.from_sums(channels, static_cast<double>(plan.channel_size()),
                          buffers.input<float>(5), buffers.input<float>(6), buffers);
     plan.for_each_task([&](std::int64_t /*task*/, Range windows) { loops.backward(in, windows); });
   };

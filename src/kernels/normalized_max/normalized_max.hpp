@@ -24,8 +24,8 @@ struct NormalizedMax {
 /// epilogue.
 ScratchKernel normalized_max_kernel(const NormalizedMax& layer, Epilogue epilogue);
 
-/// (x, mean, multiplier, bias, dy, scale, variance) -> (dx, dscale, dbias), where mean and variance
-/// are those of x. dx may be the memory of x.
-ScratchKernel normalized_max_backward_kernel(const NormalizedMax& layer, double epsilon);
+/// (x, mean, multiplier, bias, dy, scale, deviation) -> (dx, dscale, dbias), where mean and
+/// deviation are those of x. dx may be the memory of x.
+ScratchKernel normalized_max_backward_kernel(const NormalizedMax& layer);
 
 }  // namespace pullback::kernels

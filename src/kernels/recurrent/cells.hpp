@@ -24,7 +24,7 @@ struct CellStep {
   const T *projected, *recurrent;
   /// The state, which is advanced in place.
   T *hidden, *memory;
-  /// `gates` may be the memory of `projected`.
+  /// `gates` gets the arguments of the gates' functions, and may be the memory of `projected`.
   T *gates, *previous, *memo, *output;
   /// How many steps further on in those tensors the next call works, as a hint for the cache.
   std::int64_t ahead;

@@ -32,16 +32,10 @@ struct Units {
   int64_t first, size;
 };
 
-/// The derivatives of sigmoid and tanh, from their results.
-template <class V>
-HWY_INLINE V sigmoid_slope(V y) {
-  return y * (hn::Set(hn::DFromV<V>(), 1) - y);
-}
-
-template <class V>
-HWY_INLINE V tanh_slope(V y) {
-  return hn::NegMulAdd(y, y, hn::Set(hn::DFromV<V>(), 1));
-}
+template <class D>
+struct Gate {
+  hn::Vec<D> value, slope;
+};
 
 template <CellKind cell, class T>
 HWY_FLATTEN void advance(const CellStep<T>& step) {
@@ -51,6 +45,10 @@ HWY_FLATTEN void advance(const CellStep<T>& step) {
     const auto sum = [&](int gate) HWY_ATTR {
       return at.load(s.projected, gate) + at.load(s.recurrent, gate);
     };
+    const auto kept = [&](auto argument, int gate) HWY_ATTR {
+      at.store(argument, s.gates, gate);
+      return argument;
+    };
     at.fetch(s.projected, s.ahead, gate_count(cell));
     at.fetch(s.previous, s.ahead);
     at.fetch(s.output, s.ahead);
@@ -58,34 +56,27 @@ HWY_FLATTEN void advance(const CellStep<T>& step) {
     auto hidden = at.load(s.hidden);
     at.store(hidden, s.previous);
     if constexpr (cell == CellKind::lstm) {
-      const auto input = math::sigmoid(d, sum(0));
-      const auto forget = math::sigmoid(d, sum(1));
-      const auto candidate = math::tanh(d, sum(2));
-      const auto output = math::sigmoid(d, sum(3));
+      const auto input = math::sigmoid(d, kept(sum(0), 0));
+      const auto forget = math::sigmoid(d, kept(sum(1), 1));
+      const auto candidate = math::tanh(d, kept(sum(2), 2));
+      const auto output = math::sigmoid(d, kept(sum(3), 3));
       const auto old_memory = at.load(s.memory);
       const auto memory = hn::MulAdd(forget, old_memory, input * candidate);
       hidden = output * math::tanh(d, memory);
       at.store(memory, s.memory);
       at.store(old_memory, s.memo);
-      at.store(input, s.gates, 0);
-      at.store(forget, s.gates, 1);
-      at.store(candidate, s.gates, 2);
-      at.store(output, s.gates, 3);
     } else if constexpr (cell == CellKind::gru) {
-      const auto reset = math::sigmoid(d, sum(0));
-      const auto update = math::sigmoid(d, sum(1));
+      const auto reset = math::sigmoid(d, kept(sum(0), 0));
+      const auto update = math::sigmoid(d, kept(sum(1), 1));
       const auto product = at.load(s.recurrent, 2);
-      const auto candidate = math::tanh(d, hn::MulAdd(reset, product, at.load(s.projected, 2)));
+      const auto candidate =
+          math::tanh(d, kept(hn::MulAdd(reset, product, at.load(s.projected, 2)), 2));
       hidden = hn::MulAdd(hn::Set(d, 1) - update, candidate, update * hidden);
       at.store(product, s.memo);
-      at.store(reset, s.gates, 0);
-      at.store(update, s.gates, 1);
-      at.store(candidate, s.gates, 2);
     } else {
-      const auto x = sum(0);
+      const auto x = kept(sum(0), 0);
       hidden =
           cell == CellKind::tanh ? math::tanh(d, x) : hn::IfThenZeroElse(hn::Le(x, hn::Zero(d)), x);
-      at.store(hidden, s.gates);
     }
     at.store(hidden, s.hidden);
     at.store(hidden, s.output);
@@ -101,39 +92,47 @@ HWY_FLATTEN void retreat(const CellGradientStep<T>& step) {
       at.store(gradient, s.d_projected, gate);
       at.store(gradient, s.d_recurrent, gate);
     };
+    [[maybe_unused]] const auto sigmoid_gate = [&](int gate) HWY_ATTR {
+      const auto x = at.load(s.gates, gate);
+      return Gate<decltype(d)>{math::sigmoid(d, x), math::sigmoid_slope(d, x)};
+    };
+    [[maybe_unused]] const auto tanh_gate = [&](int gate) HWY_ATTR {
+      const auto x = at.load(s.gates, gate);
+      return Gate<decltype(d)>{math::tanh(d, x), math::tanh_slope(d, x)};
+    };
     at.fetch(s.gates, s.ahead, gate_count(cell));
     if constexpr (keeps_memo(cell)) at.fetch(s.memo, s.ahead);
     auto dh = at.load(s.d_hidden);
     if (s.d_output != nullptr) dh = dh + at.load(s.d_output);
     auto direct = hn::Zero(d);
     if constexpr (cell == CellKind::lstm) {
-      const auto input = at.load(s.gates, 0);
-      const auto forget = at.load(s.gates, 1);
-      const auto candidate = at.load(s.gates, 2);
-      const auto output = at.load(s.gates, 3);
+      const auto [input, input_slope] = sigmoid_gate(0);
+      const auto [forget, forget_slope] = sigmoid_gate(1);
+      const auto [candidate, candidate_slope] = tanh_gate(2);
+      const auto [output, output_slope] = sigmoid_gate(3);
       const auto old_memory = at.load(s.memo);
-      const auto squashed = math::tanh(d, hn::MulAdd(forget, old_memory, input * candidate));
-      const auto dc = hn::MulAdd(dh * output, tanh_slope(squashed), at.load(s.d_memory));
+      const auto memory = hn::MulAdd(forget, old_memory, input * candidate);
+      const auto dc = hn::MulAdd(dh * output, math::tanh_slope(d, memory), at.load(s.d_memory));
       at.store(dc * forget, s.d_memory);
-      store_both(dc * candidate * sigmoid_slope(input), 0);
-      store_both(dc * old_memory * sigmoid_slope(forget), 1);
-      store_both(dc * input * tanh_slope(candidate), 2);
-      store_both(dh * squashed * sigmoid_slope(output), 3);
+      store_both(dc * candidate * input_slope, 0);
+      store_both(dc * old_memory * forget_slope, 1);
+      store_both(dc * input * candidate_slope, 2);
+      store_both(dh * math::tanh(d, memory) * output_slope, 3);
     } else if constexpr (cell == CellKind::gru) {
       at.fetch(s.previous, s.ahead);
-      const auto reset = at.load(s.gates, 0);
-      const auto update = at.load(s.gates, 1);
-      const auto candidate = at.load(s.gates, 2);
-      const auto dn = dh * (hn::Set(d, 1) - update) * tanh_slope(candidate);
+      const auto [reset, reset_slope] = sigmoid_gate(0);
+      const auto [update, update_slope] = sigmoid_gate(1);
+      const auto [candidate, candidate_slope] = tanh_gate(2);
+      const auto dn = dh * math::sigmoid(d, hn::Neg(at.load(s.gates, 1))) * candidate_slope;
       direct = dh * update;
-      store_both(dn * at.load(s.memo) * sigmoid_slope(reset), 0);
-      store_both(dh * (at.load(s.previous) - candidate) * sigmoid_slope(update), 1);
+      store_both(dn * at.load(s.memo) * reset_slope, 0);
+      store_both(dh * (at.load(s.previous) - candidate) * update_slope, 1);
       at.store(dn, s.d_projected, 2);
       at.store(dn * reset, s.d_recurrent, 2);
     } else {
-      const auto y = at.load(s.gates);
-      store_both(cell == CellKind::tanh ? dh * tanh_slope(y)
-                                        : hn::IfThenZeroElse(hn::Le(y, hn::Zero(d)), dh),
+      const auto x = at.load(s.gates);
+      store_both(cell == CellKind::tanh ? dh * math::tanh_slope(d, x)
+                                        : hn::IfThenZeroElse(hn::Le(x, hn::Zero(d)), dh),
                  0);
     }
     at.store(direct, s.d_hidden);

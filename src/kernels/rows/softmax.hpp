@@ -5,10 +5,11 @@
 
 namespace pullback::kernels {
 
-/// log(sum(exp(x))) = maximum + log(sum).
+/// log(sum(exp(x))) = maximum + log1p(rest). The largest term, 1, is left out of the sum, where it
+/// would round the others away.
 template <class T>
 struct ExponentialSum {
-  T maximum, sum;
+  T maximum, rest;
 };
 
 /// A row's result may be the memory of one of its inputs.
@@ -19,9 +20,12 @@ struct SoftmaxRoutines {
   /// Row r of y = factors[r * factor_stride] * softmax(row r of x).
   void (*softmax)(const T* x, T* y, std::int64_t rows, std::int64_t length, const T* factors,
                   std::int64_t factor_stride);
-  /// For one row, from the result y of softmax or of log_softmax.
+  /// For one row, from the result y of softmax or of log_softmax. The exact dx sums to 0, and the
+  /// largest probability takes up what rounding leaves, so it is right even where that rounds to 1.
   using Backward = void (*)(const T* dy, const T* y, T* dx, std::int64_t length);
   Backward softmax_backward, log_softmax_backward;
+  /// The sum of a row.
+  T (*sum)(const T* x, std::int64_t length);
 };
 
 /// The routines for float or double on the SIMD target in use.
