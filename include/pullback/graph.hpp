@@ -142,7 +142,8 @@ class Node {
 };
 
 /// An op's argument: a variable, or a C++ number. A number takes the dtype of the variables that it
-/// meets, unless that would drop a fraction; then both become float32.
+/// meets, unless that would drop a fraction; then both become float32. If such a result goes on to
+/// meet a float64, it is computed in float64 for that use.
 class Operand {
  public:
   Operand(Var variable) : variable_(variable) {}
@@ -255,7 +256,8 @@ class Graph {
 
   /// Turns a parameter or state into a constant.
   void freeze(Var variable);
-  /// Turns a frozen variable back, or any other floating-point constant into a parameter.
+  /// Turns a frozen variable back, or any other floating-point constant into a parameter. Throws
+  /// for a constant from which a node has taken its shape.
   void unfreeze(Var variable);
 
  private:

@@ -90,7 +90,8 @@ using KernelObserver = std::function<void(const KernelCall&, std::chrono::nanose
 
 /// Options of an `Interpreter`.
 struct InterpreterOptions {
-  /// 0 uses every processor. Results have the same bits for any number.
+  /// 0 uses every processor, within the container's quota. Results have the same bits for any
+  /// number.
   int threads = 0;
   /// Off, the graph runs node by node as it was written.
   bool optimize = true;

@@ -8,13 +8,15 @@ namespace pullback {
 
 /// Options of `simplify`.
 struct SimplifyOptions {
-  /// Also computes what depends on parameters and fixed state alone, into new parameters. That
-  /// folds a batch norm into the stored weights before it, but unties weights that were shared.
+  /// Also computes what depends on parameters, frozen variables and fixed state alone, into new
+  /// parameters. That folds a batch norm into the stored weights before it, but unties weights that
+  /// were shared.
   bool fold_parameters = false;
 };
 
 /// A portable graph with the same inputs and outputs and less work: constants folded, common
-/// subexpressions merged, permutes cancelled, batch norms folded and dead code removed.
+/// subexpressions merged, permutes cancelled, batch norms folded and dead code removed. Frozen
+/// variables stay, so that they can be unfrozen.
 Graph simplify(const Graph& graph, const SimplifyOptions& options = {});
 
 /// The model as it is trained: a batch norm whose statistics are state normalises by the batch and
@@ -46,8 +48,16 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
 /// "layer1/*", and returns them. Throws if there are none.
 std::vector<Var> freeze(Graph& graph, std::string_view pattern);
 
-/// Unfreezes the frozen variables whose names match, and returns them. Throws if there are none.
-std::vector<Var> unfreeze(Graph& graph, std::string_view pattern);
+/// Options of `unfreeze`.
+struct UnfreezeOptions {
+  /// Takes the constants that match even where frozen variables do.
+  bool constants_too = false;
+};
+
+/// Unfreezes the frozen variables whose names match, and returns them. If there are none, the named
+/// floating-point constants that match become parameters. Throws if nothing matches.
+std::vector<Var> unfreeze(Graph& graph, std::string_view pattern,
+                          const UnfreezeOptions& options = {});
 
 }  // namespace pullback
 #pragma GCC visibility pop

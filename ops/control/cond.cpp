@@ -1,3 +1,4 @@
+#include "graph/frozen.hpp"
 #include "graph/mode.hpp"
 #include "ops/support/control.hpp"
 #include "ops/support/op.hpp"
@@ -64,7 +65,7 @@ Kernel kernel(Binding& op) {
 }
 
 Results simplify(const Rewrite& op) {
-  if (op.input().kind() != VarKind::constant) return {};
+  if (!is_fixed(op.input())) return {};
   const char* branch = op.input().value().item<bool>() ? "then_branch" : "else_branch";
   return inline_body(op.graph(), *op.subgraph(branch), op.inputs().subspan(1));
 }

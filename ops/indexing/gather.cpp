@@ -71,7 +71,7 @@ OpDef define() {
       .summary = "The slices of x at the indices along an axis.",
       .inputs = {{"x"}, {"indices", Role::index}},
       .attrs = {{"axis", AttrType::integer, 0}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

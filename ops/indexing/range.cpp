@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "graph/frozen.hpp"
 #include "ops/support/contents.hpp"
 #include "ops/support/op.hpp"
 #include "pullback/ops/indexing.hpp"
@@ -42,7 +43,7 @@ void check_scalars(const Node& op) {
 
 std::optional<Dim> integer_bound(Var bound) {
   if (bound.type().contents) return bound.type().contents->front();
-  if (bound.kind() != VarKind::constant || is_floating(bound.dtype())) return {};
+  if (!is_fixed(bound) || is_floating(bound.dtype())) return {};
   const auto value = bound.value().to_vector<std::int64_t>().front();
   if (value < 0 && bound.dtype() == uint64)
     fail("start, stop and step must be below 2^63, but one is {}.",
@@ -65,7 +66,7 @@ std::optional<Progression> integer_progression(const Node& op) {
 
 std::optional<Dim> floating_count(const Node& op) {
   for (const Var bound : op.inputs()) {
-    if (bound.kind() != VarKind::constant) return {};
+    if (!is_fixed(bound)) return {};
   }
   const double start = op.input(0).value().item();
   const double stop = op.input(1).value().item();

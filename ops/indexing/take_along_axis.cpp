@@ -57,7 +57,7 @@ OpDef define() {
       .summary = "One element of x for each index along an axis; the other axes broadcast.",
       .inputs = {{"x"}, {"indices", Role::index}},
       .attrs = {{"axis", AttrType::integer, -1}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

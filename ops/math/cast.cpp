@@ -39,9 +39,11 @@ Samples samples(Sampler& make) {
 OpDef define() {
   return elementwise({
       .name = "cast",
-      .summary = "x in another dtype; floats become integers by truncating and saturating.",
+      .summary =
+          "x in another dtype; floats become integers by truncating and saturating. What follows "
+          "from `weak` casts to float32 alone is computed in float64 for a use in float64.",
       .inputs = {{"x"}},
-      .attrs = {{"dtype", AttrType::dtype}},
+      .attrs = {{"dtype", AttrType::dtype}, {"weak", AttrType::flag, false}},
       .traits = {.halves = true},
       .infer = infer,
       .vjp = vjp,

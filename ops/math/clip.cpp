@@ -52,6 +52,7 @@ OpDef define() {
                  {"low", Role::value, Arity::optional},
                  {"high", Role::value, Arity::optional}},
       .domain = Domain::numeric,
+      .traits = {.elementwise = true},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

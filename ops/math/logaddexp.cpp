@@ -33,6 +33,7 @@ OpDef define() {
       .summary = "log(exp(a) + exp(b)), without overflow.",
       .inputs = {{"a"}, {"b"}},
       .domain = Domain::floating,
+      .traits = {.elementwise = true},
       .vjp = vjp,
       .expand = expand,
       .samples = [](Sampler& make) { return binary_samples(make); },

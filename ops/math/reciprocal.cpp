@@ -20,6 +20,7 @@ OpDef define() {
       .summary = "1 / x.",
       .inputs = {{"x"}},
       .domain = Domain::floating,
+      .traits = {.elementwise = true},
       .vjp = vjp,
       .expand = expand,
       .samples = [](Sampler& make) { return unary_samples(make, 0.4, 4); },

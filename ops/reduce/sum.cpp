@@ -29,6 +29,7 @@ OpDef define() {
           .name = "sum",
           .summary = "The sum over the axes.",
           .domain = Domain::numeric,
+          .traits = {.routing = true},
           .vjp = vjp,
           .samples = samples,
       },

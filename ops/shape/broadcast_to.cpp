@@ -53,7 +53,7 @@ OpDef define() {
       .summary = "x repeated along new leading axes and along its axes of extent 1.",
       .inputs = {{"x"}},
       .attrs = {{"shape", AttrType::dims}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = [](const Backward& op) -> Gradients { return {op.grad()}; },
       .kernel = kernel,

@@ -101,7 +101,7 @@ OpDef define() {
       .summary = "The parts joined along an axis.",
       .inputs = {{"parts", Role::value, Arity::variadic}},
       .attrs = {{"axis", AttrType::integer, 0}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

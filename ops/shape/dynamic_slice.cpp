@@ -58,7 +58,7 @@ OpDef define() {
       .summary = "A window of fixed sizes, at a place that is computed.",
       .inputs = {{"x"}, {"starts", Role::index}},
       .attrs = {{"sizes", AttrType::dims}, {"axes", AttrType::integers, Attr()}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -53,7 +53,7 @@ OpDef define() {
       .summary = "x broadcast against a shape, whose extents of 1 give way too.",
       .inputs = {{"x"}, {"shape", Role::setting, Arity::optional}},
       .attrs = {{"shape", AttrType::dims, Attr()}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = [](const Backward& op) -> Gradients { return {op.grad()}; },
       .expand = expansion,

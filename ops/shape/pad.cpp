@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/frozen.hpp"
 #include "ops/support/copying.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/padding.hpp"
@@ -105,8 +106,7 @@ Kernel kernel(Binding& op) {
 
 Results simplify(const Rewrite& op) {
   if (op.input(1).exists() || op.input(3).exists()) return inline_settings(op);
-  if (const Var fill = op.input(2);
-      fill.exists() && fill.kind() == VarKind::constant && size_of(fill.dtype()) <= 4) {
+  if (const Var fill = op.input(2); fill.exists() && is_fixed(fill) && size_of(fill.dtype()) <= 4) {
     return reapply(op, {op.input()}, {{"value", fill.value().item()}});
   }
   if (std::ranges::all_of(op.dims("pads"), [](const Dim& amount) { return amount == 0; }))
@@ -144,7 +144,7 @@ OpDef define() {
                  {"fill", Role::value, Arity::optional},
                  {"axes", Role::setting, Arity::optional}},
       .attrs = pad_schema({"value", AttrType::number, 0}),
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

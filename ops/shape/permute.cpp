@@ -84,7 +84,7 @@ OpDef define() {
       .summary = "Axis i of the result is axis perm[i] of x.",
       .inputs = {{"x"}, {"perm", Role::setting, Arity::optional}},
       .attrs = {{"perm", AttrType::integers, Attr()}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

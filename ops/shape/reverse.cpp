@@ -34,7 +34,7 @@ OpDef define() {
       .summary = "x backwards along some axes, by default all.",
       .inputs = {{"x"}},
       .attrs = {{"axes", AttrType::integers, Attr()}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

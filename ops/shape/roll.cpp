@@ -47,7 +47,7 @@ OpDef define() {
       .summary = "x shifted along some axes; what leaves at one end enters at the other.",
       .inputs = {{"x"}},
       .attrs = {{"shifts", AttrType::dims}, {"axes", AttrType::integers}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

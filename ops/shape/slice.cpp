@@ -84,7 +84,7 @@ OpDef define() {
       .summary = "x[start:end:step] on some axes, with bounds as in Python.",
       .inputs = slice_inputs("x"),
       .attrs = slice_schema(),
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

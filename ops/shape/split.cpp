@@ -92,7 +92,7 @@ OpDef define() {
       .attrs = {{"parts", AttrType::integer, Attr()},
                 {"sizes", AttrType::dims, Attr()},
                 {"axis", AttrType::integer, 0}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

@@ -50,6 +50,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::numeric,
       .attrs = {{"shape", AttrType::dims}},
+      .traits = {.routing = true},
       .infer = infer,
       .vjp = vjp,
       .simplify = resolve,

@@ -13,6 +13,10 @@ using ScanStep = std::function<ScanResult(const Vars& carry, const Vars& slices)
 ScanResult replaying_scan(Graph& graph, const Vars& carry, const Vars& sequences,
                           const ScanStep& step, const ScanOptions& options);
 
+/// `apply(xs)`, as one node that is differentiated by the xs as the linear map that it claims to
+/// be. Where `apply` gives none, so does this.
+Vars linear_map(const Vars& xs, const std::function<Vars(const Vars&)>& apply);
+
 /// Makes each trip of a loop draw anew. It is made in the loop's trace, before the body is built.
 class TripKeys {
  public:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/frozen.hpp"
 #include "graph/invariance.hpp"
 #include "ops/lowered/recurrent_walk.hpp"
 #include "ops/support/op.hpp"
@@ -22,7 +23,7 @@ Var as_rows(Var x) { return reshape(x, {x.dim(0) * x.dim(1), x.dim(2)}); }
 
 bool is_all_zeros(Var x) {
   if (x.producer().is("broadcast_to")) x = x.producer().input();
-  return x.kind() == VarKind::constant && x.value() == Tensor(x.dtype(), x.value().shape());
+  return is_fixed(x) && x.value() == Tensor(x.dtype(), x.value().shape());
 }
 
 // A loss that reads only some steps, such as the last, has a cotangent of zeros around them.

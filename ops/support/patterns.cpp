@@ -1,4 +1,5 @@
 #include "ops/support/patterns.hpp"
+#include "graph/frozen.hpp"
 
 namespace pullback::ops {
 
@@ -10,7 +11,7 @@ Results first_match(const Rewrite& op, std::initializer_list<Results (*)(const R
 }
 
 std::optional<double> literal_of(Var x) {
-  if (x.kind() != VarKind::constant || x.value().size() != 1) return {};
+  if (!is_fixed(x) || x.value().size() != 1) return {};
   return x.value().item();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/frozen.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -23,7 +24,7 @@ Var unpermuted(Var x, const Ints& perm) {
   if (std::ranges::count_if(shape, [](const Dim& dim) { return dim != 1; }) <= 1)
     return reshape(x, shape);
   if (x.producer().is("broadcast_to")) return broadcast_to(reordered(x.producer().input()), shape);
-  return x.kind() == VarKind::constant ? reordered(x) : Var();
+  return is_fixed(x) ? reordered(x) : Var();
 }
 
 std::optional<Ints> first_permutation(const Node& op, std::size_t tensors) {

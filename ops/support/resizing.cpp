@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/frozen.hpp"
 #include "ops/support/op.hpp"
 #include "ops/support/permutation.hpp"
 #include "ops/support/resize_taps.hpp"
@@ -20,7 +21,7 @@ std::optional<std::vector<double>> setting_numbers(const Node& op, std::string_v
   if (!list.exists()) return op.numbers(name);
   if (op.has(name)) fail("give {} either as an attribute or as an input, not both.", name);
   if (list.rank() != 1) fail("{} must be a list of numbers, not {}.", name, list);
-  if (list.kind() != VarKind::constant) return {};
+  if (!is_fixed(list)) return {};
   return list.value().to_vector<double>();
 }
 

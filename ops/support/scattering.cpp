@@ -1,6 +1,7 @@
 #include "ops/support/scattering.hpp"
 
 #include "core/dispatch.hpp"
+#include "graph/frozen.hpp"
 #include "ops/support/op.hpp"
 
 namespace pullback::ops {
@@ -127,8 +128,7 @@ kernels::Indexed picked_places(const Node& op, Picking picking) {
 }
 
 std::optional<std::int64_t> fixed_index(Var indices, const Dim& extent) {
-  if (indices.kind() != VarKind::constant || indices.value().size() != 1 || !extent.is_constant())
-    return {};
+  if (!is_fixed(indices) || indices.value().size() != 1 || !extent.is_constant()) return {};
   const auto given = indices.value().item<std::int64_t>();
   if (given < -extent.value() || given >= extent.value()) return {};
   return given < 0 ? given + extent.value() : given;

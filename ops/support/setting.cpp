@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "graph/frozen.hpp"
 #include "graph/index.hpp"
 #include "ops/support/op.hpp"
 
@@ -48,7 +49,7 @@ std::optional<Shape> setting_dims(const Node& op, std::string_view name) {
   if (!is_integer(list.dtype()) || list.rank() != 1) {
     fail("{} must be a list of integers, not {}.", name, list);
   }
-  if (list.kind() == VarKind::constant) return to_shape(as_indices(list.value()));
+  if (is_fixed(list)) return to_shape(as_indices(list.value()));
   return list.type().contents;
 }
 

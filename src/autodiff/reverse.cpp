@@ -5,9 +5,12 @@
 #include <unordered_set>
 
 #include "autodiff/differentiable.hpp"
+#include "autodiff/masks.hpp"
+#include "autodiff/rules.hpp"
 #include "graph/build.hpp"
 #include "graph/expansion.hpp"
 #include "graph/format.hpp"
+#include "graph/liveness.hpp"
 #include "graph/transaction.hpp"
 #include "ops/support/halves.hpp"
 #include "ops/support/op.hpp"
@@ -16,22 +19,9 @@
 namespace pullback {
 namespace {
 
-// The nodes through which a gradient can flow back from the ys, in order. Variables before `floor`
-// are not looked behind, which keeps the cost to the part of the graph that matters.
-std::vector<Node> differentiable_ancestors(std::span<const Var> ys, std::uint32_t floor) {
-  std::vector<Node> nodes;
-  std::unordered_set<std::uint32_t> seen;
-  for (std::vector<Var> pending(ys.begin(), ys.end()); !pending.empty();) {
-    const Var variable = pending.back();
-    pending.pop_back();
-    if (!carries_gradient(variable) || Access::id(variable) < floor) continue;
-    const Node node = variable.producer();
-    if (!node || !node.op().no_gradient.empty() || !seen.insert(Access::id(node)).second) continue;
-    nodes.push_back(node);
-    pending.insert(pending.end(), node.inputs().begin(), node.inputs().end());
-  }
-  std::ranges::sort(nodes, {}, [](const Node& node) { return Access::id(node); });
-  return nodes;
+bool passes_gradient(Var variable) {
+  const Node node = variable.producer();
+  return carries_gradient(variable) && node && node.op().no_gradient.empty();
 }
 
 // Gives a gradient exactly the type of its variable. This is the one place that un-broadcasts.
@@ -39,13 +29,18 @@ Var fit_gradient(Var gradient, Var x) {
   if (gradient.dtype() != x.dtype() && promote(x.dtype(), float32) != gradient.dtype()) {
     fail("the gradient for {} is {}.", x, gradient);
   }
-  return cast(gradient.shape() == x.shape() ? gradient : sum_to(gradient, x.shape()), x.dtype());
+  const bool has_shape = gradient.shape() == x.shape();
+  if (has_shape && gradient.dtype() == x.dtype()) return gradient;
+  const auto in_shape = [&](Var each) { return has_shape ? each : sum_to(each, x.shape()); };
+  const Var fitted = cast(in_shape(gradient), x.dtype());
+  const std::optional<Masked> masked = passes_masks(x) ? as_masked(gradient) : std::nullopt;
+  return masked ? within_reach(fitted, in_shape(indicator(*masked))) : fitted;
 }
 
 class ReverseSweep {
  public:
   ReverseSweep(std::span<const Var> ys, std::span<const Var> xs, std::uint32_t floor)
-      : nodes_(differentiable_ancestors(ys, floor)), active_(xs.begin(), xs.end()) {
+      : nodes_(ancestors(ys, floor, passes_gradient)), active_(xs.begin(), xs.end()) {
     for (const Node& node : nodes_) {
       if (std::ranges::none_of(node.inputs(), [&](Var input) { return is_active(input); }))
         continue;
@@ -57,7 +52,7 @@ class ReverseSweep {
     if (!gradient.exists() || !is_active(variable)) return;
     Var& total = cotangents_[variable];
     gradient = fit_gradient(gradient, variable);
-    total = total.exists() ? total + gradient : gradient;
+    total = total.exists() ? add_cotangents(total, gradient, passes_masks(variable)) : gradient;
   }
 
   void run() {
@@ -85,9 +80,8 @@ class ReverseSweep {
     if (std::ranges::count(needs, true) == 0) return;
 
     GraphData& graph = Access::data(node.graph());
-    const Backward op = Access::backward(node, std::move(cotangents), std::move(needs));
     const auto differentiate_node = [&] {
-      const Gradients gradients = node.op().vjp ? node.op().vjp(op) : op.differentiate_expansion();
+      const Gradients gradients = node_gradients(node, cotangents, needs);
       for (std::size_t i = 0; i < std::min(gradients.size(), node.inputs().size()); ++i) {
         accumulate(node.input(i), gradients[i]);
       }
@@ -137,7 +131,8 @@ Var direction_for(Var variable, Var given, std::string_view what) {
     fail("the {} for \"{}\" is {}, but must have its shape, {}.", what, variable.name(), given,
          variable.shape());
   }
-  given = cast(given, variable.dtype());
+  // The caller may differentiate by it, so it must not be taken apart as a masked cotangent.
+  given = cast(given.producer().is("where") ? identity(given) : given, variable.dtype());
   return given.shape() == variable.shape() ? given : broadcast_to(given, variable.shape());
 }
 
@@ -221,7 +216,11 @@ std::vector<Var> jvp(const std::vector<Var>& ys, const std::vector<Var>& xs,
   return derivatives(xs, ys, tangents, "tangent", [&](const std::vector<Var>& directions) {
     std::vector<Var> dummies;
     for (const Var y : ys) dummies.push_back(zeros_like(y));
-    return pull_back(pull_back(ys, xs, dummies), dummies, directions);
+    const Gradients transposed = [&] {
+      const Transposing transposing;
+      return pull_back(ys, xs, dummies);
+    }();
+    return pull_back(transposed, dummies, directions);
   });
 }
 

@@ -28,14 +28,6 @@ bool is_same_file(const fs::path& first, const fs::path& second) {
   return !resolved(first).empty() && resolved(first) == resolved(second);
 }
 
-// A model takes the place of a link at `output`, and leaves what that points to alone.
-bool replaces(const fs::path& output, const fs::path& file) {
-  std::error_code unreadable;
-  if (!fs::is_symlink(output, unreadable)) return is_same_file(output, file);
-  return output.filename() == file.filename() &&
-         is_same_file(output.parent_path() / ".", file.parent_path() / ".");
-}
-
 bool is_there(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(path, unreadable);
@@ -65,8 +57,8 @@ void check_model_output(const std::string& output, const std::string& source,
   extension_of(output, {".json", ".safetensors", ".onnx"});
   check_model_path(output, {.weights = weights});
   const std::vector<fs::path> files = written_files(output, weights);
-  if (!replaces(output, source)) {
-    if (!is_same_file(output, source)) require_apart_from_model(output, source);
+  if (!is_same_file(output, source)) {
+    require_apart_from_model(output, source);
     if (!weights.empty()) require_apart_from_model(files.back(), source);
     return;
   }

@@ -41,7 +41,8 @@ std::vector<std::string> unfreeze_all(Graph& graph, const std::vector<std::strin
   std::vector<std::string> names;
   for (const std::string& pattern : patterns) {
     Graph trial = graph.clone();
-    for (const Var variable : unfreeze(trial, pattern)) names.push_back(variable.name());
+    for (const Var variable : unfreeze(trial, pattern, {.constants_too = true}))
+      names.push_back(variable.name());
   }
   for (const std::string& name : names) graph.unfreeze(graph[name]);
   return names;

@@ -5,11 +5,35 @@
 
 #include "autodiff/differentiable.hpp"
 #include "graph/build.hpp"
+#include "graph/expansion.hpp"
+#include "graph/liveness.hpp"
+#include "graph/transaction.hpp"
 #include "ops/support/lowered.hpp"
 #include "ops/support/op.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback {
+
+namespace {
+
+// Whether the op is differentiated through an expansion that means to stop some of the gradient. In
+// a built-in op, a stop that is not chosen as a result only serves the arithmetic, and is checked.
+bool stops_part_of_gradient(const Node& node) {
+  const OpDef& op = node.op();
+  if (!op.expand || op.vjp || !op.no_gradient.empty()) return false;
+  GraphData& graph = Access::data(node.graph());
+  const Transaction trial(graph.self);
+  const Override plain(graph.interceptor, nullptr);
+  const auto floor = static_cast<std::uint32_t>(graph.variables.size());
+  const bool is_users = op.name.find('.') != std::string::npos;
+  const auto is_chosen = [](Var each) {
+    return each.producer().is("where") || each.producer().is("stop_gradient");
+  };
+  return std::ranges::any_of(ancestors(expand_node(node), floor, is_users ? nullptr : +is_chosen),
+                             [](const Node& each) { return each.is("stop_gradient"); });
+}
+
+}  // namespace
 
 Holds::Holds()
     : op_{.name = "hold",
@@ -47,6 +71,7 @@ Results Holds::hold_around(const Node& node) const {
       inputs[i] = hold(inputs[i]);
   }
   if (!std::ranges::equal(inputs, node.inputs())) return ops::reapply(node, inputs);
+  if (stops_part_of_gradient(node)) return expand_node(node);
   if (node.op().no_gradient.empty() || std::ranges::none_of(inputs, carries_gradient)) return {};
   Results results;
   std::ranges::transform(node.outputs(), std::back_inserter(results), hold);

@@ -92,19 +92,37 @@ Tensor literal_as(const Tensor& literal, DType dtype) {
   return value;
 }
 
+// Whether the values meet as float32 only because nothing asks for another dtype.
+bool meet_weakly(const OpDef& op, const Operands& operands, DType common) {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Var variable = Access::variable(operands[i]);
+    if (variable.exists() && input_spec(op, i).role == Role::value &&
+        is_floating(variable.dtype()) && !Access::data(variable).is_weak)
+      return false;
+  }
+  return common == float32;
+}
+
 std::vector<Var> promote_operands(Graph& graph, const OpDef& op, const Operands& operands) {
   const DType common = common_dtype(op, operands);
+  const bool is_weak_call = meet_weakly(op, operands, common);
   std::vector<Var> inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {
+    const InputSpec& spec = input_spec(op, i);
+    const bool is_weak = is_weak_call && spec.role == Role::value;
+    const std::optional<Tensor>& literal = Access::literal(operands[i]);
     Var input = Access::variable(operands[i]);
-    if (const std::optional<Tensor>& literal = Access::literal(operands[i])) {
-      const DType dtype = required_dtype(input_spec(op, i), natural_dtype(*literal), common);
-      input = graph.constant(literal_as(*literal, dtype));
-    } else if (input.exists()) {
-      require_member(graph, input);
-      const DType dtype = required_dtype(input_spec(op, i), input.dtype(), common);
-      if (input_spec(op, i).role == Role::index) input = as_index(input);
-      if (dtype != input.dtype()) input = apply_op("cast", {input}, {{"dtype", dtype}});
+    if (literal || input.exists()) {
+      if (!literal) require_member(graph, input);
+      const DType dtype =
+          required_dtype(spec, literal ? natural_dtype(*literal) : input.dtype(), common);
+      if (literal) {
+        input = graph.constant(literal_as(*literal, is_weak ? float64 : dtype));
+        Access::data(input).is_literal = true;
+      }
+      if (spec.role == Role::index) input = as_index(input);
+      if (dtype != input.dtype())
+        input = apply_op("cast", {input}, {{"dtype", dtype}, {"weak", is_weak}});
     }
     inputs.push_back(input);
   }

@@ -8,6 +8,7 @@
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/frozen.hpp"
 #include "graph/liveness.hpp"
 #include "graph/random.hpp"
 #include "graph/symbols.hpp"
@@ -21,7 +22,7 @@ Var add_argument(Graph& graph, DType dtype, const Shape& shape) {
 }
 
 bool is_literal_constant(Var variable) {
-  return variable.kind() == VarKind::constant && Access::data(variable).name_is_generated;
+  return is_fixed(variable) && Access::data(variable).name_is_generated;
 }
 
 // A body gets a copy of these, since its shapes follow from their values. It takes other outer
@@ -32,8 +33,7 @@ std::unordered_set<Var> constant_settings(GraphData& graph, const Transaction& t
     if (node.outputs.empty() || !trace.is_new(node.outputs[0])) break;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Var input = node.inputs[i];
-      if (input.exists() && input.kind() == VarKind::constant &&
-          input_spec(*node.op, i).role == Role::setting)
+      if (input.exists() && is_fixed(input) && input_spec(*node.op, i).role == Role::setting)
         settings.insert(input);
     }
   }
@@ -91,6 +91,12 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
   const std::vector<bool> live = live_variables(graph_, roots, is_outer);
 
   const std::unordered_set<Var> settings = constant_settings(data, *transaction_);
+  for (const Var setting : settings) {
+    if (!is_floating(setting.dtype()) || has_default_name(setting)) continue;
+    Notes notes = notes_of(setting);
+    notes.untrainable = "a body has taken its shapes from it. Make it a parameter before that.";
+    set_notes(setting, std::move(notes));
+  }
   std::vector<Var> captures, respelled;
   std::vector<detail::VarData> declared;
   for (std::size_t id = 0; id < live.size(); ++id) {

@@ -118,10 +118,8 @@ std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
 std::vector<Var> GraphCopier::copy_with_updates(std::span<const Var> roots) {
   std::vector<Var> all(roots.begin(), roots.end());
   const auto is_given = [&](Var variable) { return (*this)[variable].exists(); };
-  for (const Var state : updated_state(source_, roots, is_given))
-    all.push_back(source_.update(state));
+  for (const Var update : kept_updates(source_, roots, is_given)) all.push_back(update);
   std::vector<Var> counterparts = copy(all);
-  // Frozen state keeps its update too, for when it is unfrozen.
   for (const Var each : source_.variables()) {
     const Var next = (*this)[Access::data(each).update];
     const Var state = (*this)[each];

@@ -34,7 +34,7 @@ class GraphCopier {
   /// Copies what `roots` need, in the source's order, and returns their counterparts.
   std::vector<Var> copy(std::span<const Var> roots);
 
-  /// The same, with the declared updates of the state that they read.
+  /// The same, with the declared updates of the state that they read, frozen or not.
   std::vector<Var> copy_with_updates(std::span<const Var> roots);
 
   /// Copies the inputs, the outputs and `also`, with updates, and makes the outputs the target's.

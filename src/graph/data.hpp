@@ -48,8 +48,8 @@ struct VarData {
   bool from_invariants = false;
   /// For a float32 result: whether it has that dtype only because nothing asked for another.
   bool is_weak = false;
-  /// For a constant that stands for a C++ number: the number, before it was rounded.
-  std::optional<double> literal;
+  /// For a constant: whether it stands for a C++ number that was given to an op.
+  bool is_literal = false;
   /// What a model's file says about it, if anything.
   std::shared_ptr<const Notes> notes;
 

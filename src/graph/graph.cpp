@@ -9,6 +9,7 @@
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/frozen.hpp"
 #include "graph/notes.hpp"
 
 namespace pullback {
@@ -95,6 +96,15 @@ void require_fits(Var target, const Type& type) {
   if (type.dtype != target.dtype() || !std::ranges::equal(type.shape, target.shape(), may_match)) {
     fail("cannot store {} in \"{}\", which is {}.", type, target.name(), target);
   }
+}
+
+Node reader_as_setting(Var variable) {
+  for (const Node& node : variable.graph().nodes()) {
+    for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+      if (node.input(i) == variable && input_spec(node.op(), i).role == Role::setting) return node;
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -344,6 +354,12 @@ void Graph::unfreeze(Var variable) {
   if (data.kind != VarKind::constant || !trainable) {
     fail("cannot unfreeze the {} \"{}\" ({}). Only a floating-point constant can be trained.",
          data.kind, data.name, data.type);
+  }
+  if (data.thawed != VarKind::parameter && !notes_of(variable).untrainable.empty())
+    fail("cannot unfreeze \"{}\": {}", data.name, notes_of(variable).untrainable);
+  if (const Node reader = is_fixed(variable) ? reader_as_setting(variable) : Node()) {
+    fail("cannot unfreeze \"{}\": {} has taken its shape from it. Unfreeze it before that.",
+         data.name, label(reader));
   }
   data.kind = data.thawed == VarKind::state ? VarKind::state : VarKind::parameter;
   data.type.contents.reset();

@@ -59,6 +59,27 @@ Types infer_by_expansion(GraphData& graph, const Inference& node) {
   return types;
 }
 
+// Whether the node's float32 results could as well be computed in float64, and nothing chose.
+bool follows_weak_inputs(const Node& node) {
+  // An exporter's own nodes borrow the names of ops, but have no attributes.
+  if (node.is("cast")) return !node.op().attrs.empty() && node.flag("weak");
+  bool has_weak = false;
+  for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+    const Var input = node.input(i);
+    if (!input.exists() || !is_floating(input.dtype())) continue;
+    if (!Access::data(input).is_weak || input_spec(node.op(), i).role == Role::setting)
+      return false;
+    has_weak = true;
+  }
+  const auto decides_dtypes = [](const AttrSpec& spec) {
+    return spec.type == AttrType::dtype || spec.type == AttrType::graph;
+  };
+  // A user's op may lack float64, and a draw or a shape may depend on the dtype.
+  return has_weak && node.op().name.find('.') == std::string::npos && !node.op().traits.random &&
+         Access::data(node).symbols.empty() &&
+         std::ranges::none_of(node.op().attrs, decides_dtypes);
+}
+
 void check_result(const Type& type) {
   for (const Dim& dim : type.shape) {
     if (is_less(dim, 0) == Truth::yes)
@@ -117,12 +138,15 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
   });
   const bool from_invariants = std::ranges::all_of(
       data.inputs, [](Var input) { return !input.exists() || Access::data(input).is_invariant(); });
+  const bool follows_weak = follows_weak_inputs(inference);
   for (Type& type : types) {
+    const bool is_weak = follows_weak && type.dtype == float32;
     data.outputs.push_back(add_variable(graph,
                                         {.kind = VarKind::result,
                                          .type = std::move(type),
                                          .node = id,
-                                         .from_invariants = from_invariants},
+                                         .from_invariants = from_invariants,
+                                         .is_weak = is_weak},
                                         op.name));
   }
   if (graph.interceptor) {

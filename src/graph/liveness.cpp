@@ -1,13 +1,18 @@
 #include "graph/liveness.hpp"
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "graph/data.hpp"
 
 namespace pullback {
 namespace {
 
-template <bool FollowUpdates>
+// Gives the update that a search follows from a variable, or none.
+using UpdateOf = Var (*)(Var);
+
 std::vector<bool> search_live(const Graph& graph, std::span<const Var> roots,
-                              const std::function<bool(Var)>& is_given) {
+                              const std::function<bool(Var)>& is_given, UpdateOf update_of) {
   const GraphData& data = Access::data(graph);
   std::vector<bool> live(data.variables.size());
   std::vector<bool> visited_nodes(data.nodes.size());
@@ -18,7 +23,7 @@ std::vector<bool> search_live(const Graph& graph, std::span<const Var> roots,
     if (!variable.exists() || live[Access::id(variable)]) continue;
     live[Access::id(variable)] = true;
     if (is_given && is_given(variable)) continue;
-    if (FollowUpdates) pending.push_back(graph.update(variable));
+    if (update_of != nullptr) pending.push_back(update_of(variable));
     const std::uint32_t id = Access::data(variable).node;
     if (id == detail::no_node || visited_nodes[id]) continue;
     visited_nodes[id] = true;
@@ -31,22 +36,52 @@ std::vector<bool> search_live(const Graph& graph, std::span<const Var> roots,
   return live;
 }
 
+std::vector<Var> reached_state(const Graph& graph, std::span<const Var> roots,
+                               const std::function<bool(Var)>& is_given, UpdateOf update_of) {
+  std::vector<Var> state = graph.variables();
+  std::erase_if(state, [&](Var each) { return !update_of(each).exists(); });
+  if (state.empty()) return state;
+  const std::vector<bool> live = search_live(graph, roots, is_given, update_of);
+  std::erase_if(state,
+                [&](Var each) { return !live[Access::id(each)] || (is_given && is_given(each)); });
+  return state;
+}
+
 }  // namespace
 
 std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
                                  const std::function<bool(Var)>& is_given) {
-  return search_live<false>(graph, roots, is_given);
+  return search_live(graph, roots, is_given, nullptr);
 }
 
 std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,
                                const std::function<bool(Var)>& is_given) {
-  std::vector<Var> state = graph.variables(VarKind::state);
-  if (state.empty()) return state;
-  const std::vector<bool> live = search_live<true>(graph, roots, is_given);
-  std::erase_if(state, [&](Var each) {
-    return !live[Access::id(each)] || !graph.update(each).exists() || (is_given && is_given(each));
-  });
-  return state;
+  return reached_state(graph, roots, is_given, [](Var each) { return each.graph().update(each); });
+}
+
+std::vector<Var> kept_updates(const Graph& graph, std::span<const Var> roots,
+                              const std::function<bool(Var)>& is_given) {
+  const UpdateOf update_of = [](Var each) { return Access::data(each).update; };
+  std::vector<Var> updates = reached_state(graph, roots, is_given, update_of);
+  std::ranges::transform(updates, updates.begin(), update_of);
+  return updates;
+}
+
+std::vector<Node> ancestors(std::span<const Var> roots, std::uint32_t floor, bool (*follows)(Var)) {
+  std::vector<Node> nodes;
+  std::unordered_set<std::uint32_t> seen;
+  for (std::vector<Var> pending(roots.begin(), roots.end()); !pending.empty();) {
+    const Var variable = pending.back();
+    pending.pop_back();
+    if (!variable.exists() || Access::id(variable) < floor) continue;
+    const Node node = variable.producer();
+    if (!node || (follows != nullptr && !follows(variable))) continue;
+    if (!seen.insert(Access::id(node)).second) continue;
+    nodes.push_back(node);
+    pending.insert(pending.end(), node.inputs().begin(), node.inputs().end());
+  }
+  std::ranges::sort(nodes, {}, [](const Node& node) { return Access::id(node); });
+  return nodes;
 }
 
 std::vector<int> count_uses(const Graph& graph, std::span<const Var> roots) {

@@ -3,6 +3,9 @@
 
 #include "pullback/graph.hpp"
 
+#include <functional>
+#include <span>
+
 namespace pullback {
 
 /// By id, the variables that `roots` need, the roots included. A node's results are live together.
@@ -14,6 +17,16 @@ std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
 /// those that their updates read. What is given is not read.
 std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,
                                const std::function<bool(Var)>& is_given = nullptr);
+
+/// The declared updates that a copy of `roots` keeps: those of such state, frozen or not.
+std::vector<Var> kept_updates(const Graph& graph, std::span<const Var> roots,
+                              const std::function<bool(Var)>& is_given = nullptr);
+
+/// The nodes behind `roots`, in order, through the variables that `follows` accepts. It does not
+/// look behind variables with ids below `floor`, so it costs only the part of the graph that
+/// matters.
+std::vector<Node> ancestors(std::span<const Var> roots, std::uint32_t floor,
+                            bool (*follows)(Var) = nullptr);
 
 /// By id, how often each variable is a root or the input of a node that the roots need.
 std::vector<int> count_uses(const Graph& graph, std::span<const Var> roots);

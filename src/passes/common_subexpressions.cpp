@@ -2,15 +2,14 @@
 #include <functional>
 #include <string_view>
 
+#include "graph/frozen.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback {
 namespace {
 
 // Every literal and every folded node makes a constant of its own, so constants compare by value.
-bool is_constant_operand(Var variable) {
-  return variable.exists() && variable.kind() == VarKind::constant;
-}
+bool is_constant_operand(Var variable) { return variable.exists() && is_fixed(variable); }
 
 std::size_t operand_hash(Var variable) {
   if (!is_constant_operand(variable)) return std::hash<Var>()(variable);

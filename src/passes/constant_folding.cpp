@@ -5,6 +5,7 @@
 #include "core/memory.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/build.hpp"
+#include "graph/frozen.hpp"
 #include "passes/legalize.hpp"
 #include "passes/rewrite.hpp"
 
@@ -31,7 +32,7 @@ bool is_worth_folding(const Node& node) {
   std::int64_t budget = 1024;
   for (const Var input : node.inputs()) {
     if (!input.exists()) continue;
-    if (input.kind() != VarKind::constant) return false;
+    if (!is_fixed(input)) return false;
     budget += input.value().size();
   }
   for (const Var output : node.outputs()) {
@@ -84,8 +85,7 @@ Results fold_constants(const Rewrite& node) {
   if (is_model && node.op().in_mode && is_gradient_node(node)) return {};
   // The parts come through here in turn. Any that are left may be ops that only a plan can hold.
   if (Results parts = legalize(node); !parts.empty()) {
-    const bool folded =
-        std::ranges::all_of(parts, [](Var part) { return part.kind() == VarKind::constant; });
+    const bool folded = std::ranges::all_of(parts, [](Var part) { return is_fixed(part); });
     return folded || !is_model ? parts : Results();
   }
   std::vector<Tensor> values;

@@ -3,6 +3,7 @@
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/frozen.hpp"
 #include "graph/liveness.hpp"
 #include "graph/random.hpp"
 #include "graph/symbols.hpp"
@@ -69,6 +70,37 @@ class InputExtents {
   /// By the text of the extent that each stands for.
   Bindings symbols_;
 };
+
+// Frozen state whose update needs an input that is left out comes along without it, and says so if
+// it is unfrozen.
+void cut_off_updates(const Graph& graph, const std::vector<Var>& inputs,
+                     const std::vector<Var>& outputs, GraphCopier& copier) {
+  const auto is_given = [&](Var each) { return std::ranges::count(inputs, each) > 0; };
+  const auto needed_by = [&](std::vector<Var> roots) {
+    for (const Var update : kept_updates(graph, roots, is_given)) roots.push_back(update);
+    return live_variables(graph, roots, is_given);
+  };
+  std::vector<Var> left_out = graph.inputs();
+  const std::vector<bool> needed = needed_by(outputs);
+  std::erase_if(left_out, [&](Var each) { return is_given(each) || !needed[Access::id(each)]; });
+  if (left_out.empty()) return;
+  std::vector<Var> roots = outputs;
+  for (const Var state : updated_state(graph, outputs, is_given))
+    roots.push_back(graph.update(state));
+  const std::vector<bool> read = live_variables(graph, roots, is_given);
+  for (const Var state : graph.variables()) {
+    if (!is_frozen(state) || !read[Access::id(state)] || is_given(state)) continue;
+    const std::vector<bool> for_update = needed_by({state});
+    const auto missing = std::ranges::find_if(
+        left_out, [&](Var each) { return bool(for_update[Access::id(each)]); });
+    if (missing == left_out.end()) continue;
+    Notes notes = notes_of(state);
+    notes.untrainable =
+        fmt::format("its update needs \"{}\", which subgraph left out. List that among the inputs.",
+                    missing->name());
+    set_notes(copier.copy({&state, 1})[0], std::move(notes));
+  }
+}
 
 // The argument in that shape. What symbols leave open is checked when they are bound.
 Var in_shape(Var argument, const Shape& shape, Var input) {
@@ -137,6 +169,7 @@ Graph subgraph(const Graph& graph, const std::vector<Var>& inputs,
   for (const Var input : inputs)
     copier.map(input, result.input(input.name(), input.dtype(), extents(input.shape())));
   for (const Var output : outputs) require_member(graph, output);
+  cut_off_updates(graph, inputs, outputs, copier);
   result.set_outputs(copier.copy_with_updates(outputs));
   return result;
 } catch (...) {

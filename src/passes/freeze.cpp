@@ -1,7 +1,11 @@
 // Freezing and unfreezing variables by the patterns of their names.
 #include <fnmatch.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "core/fail.hpp"
+#include "graph/build.hpp"
 #include "graph/frozen.hpp"
 #include "pullback/transform.hpp"
 
@@ -36,8 +40,19 @@ std::vector<Var> freeze(Graph& graph, std::string_view pattern) {
   return found;
 }
 
-std::vector<Var> unfreeze(Graph& graph, std::string_view pattern) {
-  std::vector<Var> found = matching(graph, pattern, is_frozen, "frozen variable");
+std::vector<Var> unfreeze(Graph& graph, std::string_view pattern, const UnfreezeOptions& options) {
+  const auto can_change = [](Var each) {
+    return is_frozen(each) || (each.kind() == VarKind::constant && is_floating(each.dtype()) &&
+                               !has_default_name(each));
+  };
+  std::vector<Var> found =
+      matching(graph, pattern, can_change, "frozen variable or floating-point constant");
+  // Undoing a freeze must not begin to train the masks and tables beside the weights.
+  if (!options.constants_too && std::ranges::any_of(found, is_frozen))
+    std::erase_if(found, std::not_fn(is_frozen));
+  // A copy goes first, so that a refusal changes nothing.
+  Graph trial = graph.clone();
+  for (const Var variable : found) trial.unfreeze(trial[variable.name()]);
   for (const Var variable : found) graph.unfreeze(variable);
   return found;
 }

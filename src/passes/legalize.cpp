@@ -4,6 +4,7 @@
 
 #include "graph/build.hpp"
 #include "graph/expansion.hpp"
+#include "graph/frozen.hpp"
 #include "graph/symbols.hpp"
 #include "kernels/fusion/broadcast.hpp"
 #include "ops/support/halves.hpp"
@@ -23,8 +24,7 @@ bool is_determined(const Node& node) {
     const Var input = node.input(i);
     if (!input.exists()) continue;
     if (!is_concrete(input.shape())) return false;
-    if (input_spec(node.op(), i).role == Role::setting && input.kind() != VarKind::constant)
-      return false;
+    if (input_spec(node.op(), i).role == Role::setting && !is_fixed(input)) return false;
   }
   return std::ranges::all_of(Access::data(node).attrs,
                              [](const Attr& attr) { return symbols_of(attr).empty(); });

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/build.hpp"
+#include "graph/frozen.hpp"
 #include "ops/support/op.hpp"
 #include "passes/rewrite.hpp"
 
@@ -10,11 +11,9 @@ namespace pullback {
 // literals, and drop a factor that happens to be 1.
 Results fold_parameters(const Rewrite& node) {
   const auto is_parameter = [](Var each) {
-    return each.exists() && each.kind() == VarKind::parameter;
+    return each.exists() && each.kind() == VarKind::parameter && !notes_of(each).is_optional_input;
   };
-  const auto is_constant = [](Var each) {
-    return !each.exists() || each.kind() == VarKind::constant;
-  };
+  const auto is_constant = [](Var each) { return !each.exists() || is_fixed(each); };
   const auto is_stored = [&](Var each) { return is_parameter(each) || is_constant(each); };
   if (std::ranges::none_of(node.inputs(), is_parameter) ||
       !std::ranges::all_of(node.inputs(), is_stored))

@@ -78,7 +78,7 @@ Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions o
               std::span<const Var> also, detail::Purpose purpose) {
   std::vector<Var> roots = source.outputs();
   roots.insert(roots.end(), also.begin(), also.end());
-  for (const Var state : updated_state(source, roots)) roots.push_back(source.update(state));
+  for (const Var update : kept_updates(source, roots)) roots.push_back(update);
   UseCounts uses(count_uses(source, roots));
   options.on_copy = [&](Var from, Var to) { uses.record_copy(from, to); };
 

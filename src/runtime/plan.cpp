@@ -9,6 +9,7 @@
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/frozen.hpp"
 #include "graph/liveness.hpp"
 #include "graph/notes.hpp"
 #include "graph/symbols.hpp"
@@ -151,7 +152,7 @@ void Plan::Impl::build() {
     if (leaf.kind() == VarKind::constant && !is_read_as_weight(leaf)) {
       if (!Access::data(leaf).name_is_generated)
         named_constants.push_back(Access::data(leaf).storage);
-      return Var();
+      return is_fixed(leaf) ? Var() : model.constant(leaf.value());
     }
     if (leaf.kind() == VarKind::input)
       fail("the input \"{}\" ({}) is needed, but not fed.", leaf.name(), leaf);

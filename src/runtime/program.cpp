@@ -6,6 +6,7 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "passes/exact_literals.hpp"
 #include "passes/legalize.hpp"
 #include "passes/rewrite.hpp"
 
@@ -13,8 +14,10 @@ namespace pullback {
 namespace {
 
 // Simplifies first, while ops such as an NCHW convolution are whole, and again as they come apart.
-Graph lowered(const Graph& model, bool optimize) {
+Graph lowered(const Graph& given, bool optimize) {
   const CopyOptions unnamed{.keep_names = false};
+  const std::optional<Graph> exact = with_exact_literals(given, unnamed);
+  const Graph& model = exact ? *exact : given;
   if (!optimize) return rewrite(model, {legalize}, unnamed, {}, detail::Purpose::plain_plan);
   std::vector<Rule> rules = simplifying_rules();
   rules.insert(rules.end() - 1, legalize);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/workspace.hpp"
+#include "graph/frozen.hpp"
 #include "graph/notes.hpp"
 
 using namespace pullback;
@@ -127,6 +128,10 @@ TEST_CASE_METHOD(LineRun, "--unfreeze trains matching constants for this run") {
   CHECK(trained["b"].value().item() == -0.25);
   CHECK(trained["b"].kind() == VarKind::constant);
   CHECK_THAT(failure(train + "-o out.json --unfreeze c"), mentions("\"c\" matches no"));
+
+  edit_line([](Graph& graph) { make_constant(graph["b"]); });
+  pullback(train + "-o plain.json --optimizer sgd --lr 0.25 --unfreeze b");
+  CHECK(load_model(path("plain.json"))["b"].value().item() == -0.25);
 }
 
 TEST_CASE_METHOD(LineRun, "each command feeds an optional input that its files name") {

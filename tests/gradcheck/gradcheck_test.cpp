@@ -122,3 +122,13 @@ TEST_CASE("a setting that is fed is held, so its op is neither suspected nor bla
   const Var wrong = squared(y, "test.flat", [](Var /*v*/, Var dy) { return dy; });
   CHECK(gradcheck({wrong}, feeds).faulty_op == "test.flat");
 }
+
+TEST_CASE("the padding row of an embedding raises no alarm") {
+  Graph graph;
+  const Var table = graph.parameter("table", float32, {3, 2}, init::normal());
+  const Var rows = embedding(table, graph.constant(tensor({3}, {0, 1, 0}, int64)), {0});
+  const GradcheckReport report = gradcheck({tanh(rows) * sum(table)}, {}, {.order = 2});
+  INFO(to_string(report));
+  CHECK(report.passed);
+  CHECK(report.results[0].checked == 6);
+}

@@ -89,4 +89,12 @@ c.add(
     backward=body({"x": [3], "y": [3], "dy": [3]}, [], ["dy"]),
 )
 c.add("check_finite", torch.clone, c.floats(2, 2))
+c.add(
+    "linear_map",
+    torch.mul,
+    c.floats(3),
+    c.floats(3),
+    body=body({"x": [3], "w": [3]}, [("y", "mul", "x", "w")], ["y"]),
+    arguments=1,
+)
 c.write()

@@ -8,6 +8,7 @@
 #include "graph/random.hpp"
 #include "io/onnx/annotations.hpp"
 #include "io/onnx/export/scope.hpp"
+#include "passes/exact_literals.hpp"
 #include "pullback/version.hpp"
 
 namespace pullback::onnx {
@@ -65,7 +66,9 @@ class Pruner {
 
 }  // namespace
 
-ModelProto export_model(const Graph& graph) {
+ModelProto export_model(const Graph& given) {
+  const std::optional<Graph> exact = with_exact_literals(given);
+  const Graph& graph = exact ? *exact : given;
   if (graph.outputs().empty())
     fail("an ONNX model needs outputs, but the graph has none. Call set_outputs first.");
   exporting::Export model{graph};
