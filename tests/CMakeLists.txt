@@ -61,14 +61,20 @@ foreach(example custom_op ode_fit physics_informed)
   add_test(NAME example_${example} COMMAND example_${example})
 endforeach()
 
-# The C++ of these pages is compiled into test_docs, which also runs their commands.
-set(pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+# The C++ of the manual is compiled into test_docs, which also runs its commands. Other pages use
+# the files that the tutorial writes.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(FILTER pages EXCLUDE REGEX "/(architecture|glossary|installing|ops|tutorial)[.]md$")
+list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
 add_custom_command(OUTPUT page_examples.cpp DEPENDS docs/extract.cmake ${pages} VERBATIM
                    COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=page_examples.cpp
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.cmake)
 target_sources(test_docs PRIVATE page_examples.cpp)
 add_dependencies(test_docs pullback_command)
 target_compile_definitions(test_docs PRIVATE PULLBACK_COMMAND="$<TARGET_FILE:pullback_command>")
+if(TARGET pullback::mpi)
+  target_compile_definitions(test_docs PRIVATE PULLBACK_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+endif()
 
 option(PULLBACK_BUILD_FUZZERS "Build the libFuzzer targets, with Clang" OFF)
 if(PULLBACK_BUILD_FUZZERS)

@@ -1,6 +1,6 @@
-// Follows the README and the tutorial as a reader would, and compares what they say is printed.
+// Follows the manual as a reader would, and compares what its pages say is printed.
 //
-// - The `cpp` blocks run first, as one program. "// Prints: " states a line of its output.
+// - A page's `cpp` blocks run first, as one program. "// Prints: " states a line of its output.
 // - A `json NAME` block is saved as that file.
 // - In a `console` block, each "$ " line runs, and the lines below it state its standard output.
 //   "..." stands for any lines.
@@ -14,10 +14,6 @@
 
 #include "cli/workspace.hpp"
 #include "docs/page.hpp"
-
-// extract.cmake makes these of the pages.
-void run_readme();
-void run_tutorial();
 
 namespace {
 
@@ -71,14 +67,13 @@ class Reader : public pullback::Workspace {
     std::filesystem::current_path(home_, ignored);
   }
 
-  void follow(const std::string& name, void (*program)()) {
-    const Page page(source_directory / name);
-    run_program(page, program);
+  void follow(const PageProgram& program) {
+    INFO(program.page.filename());
+    const Page page(program.page);
+    run_program(page, program.run);
     for (const auto& [info, lines] : page.blocks) {
-      if (info.starts_with("json")) {
-        REQUIRE(info.starts_with("json "));
+      if (info.starts_with("json "))
         write(info.substr(5), fmt::format("{}", fmt::join(lines, "\n")));
-      }
       if (info == "console") run_session(lines);
     }
   }
@@ -93,7 +88,7 @@ class Reader : public pullback::Workspace {
           stated.push_back(line.substr(at + mark.size()));
       }
     }
-    REQUIRE(!stated.empty());
+    printed_.str("");
     std::cout.rdbuf(printed_.rdbuf());
     program();
     std::cout.rdbuf(console_);
@@ -101,17 +96,38 @@ class Reader : public pullback::Workspace {
   }
 
   void run_session(const Lines& lines) const {
-    constexpr std::string_view prompt = "$ pullback ";
     for (auto line = lines.begin(); line != lines.end();) {
-      REQUIRE(line->starts_with(prompt));
-      std::string arguments = line++->substr(prompt.size());
-      while (arguments.ends_with('\\') && line != lines.end()) arguments += "\n" + *line++;
+      std::string command = *line++;
+      while (command.ends_with('\\') && line != lines.end()) command += "\n" + *line++;
       const auto next = std::find_if(
           line, lines.end(), [](const std::string& each) { return each.starts_with("$ "); });
-      INFO(arguments);
-      check_output({line, next}, pullback(arguments).out);
+      INFO(command);
+      run_command(command, {line, next});
       line = next;
     }
+  }
+
+  void run_command(const std::string& command, const Lines& stated) const {
+    constexpr std::string_view alone = "$ pullback ";
+    constexpr std::string_view in_two_ranks = "$ mpirun -n 2 pullback ";
+    if (command.starts_with(alone)) {
+      check_output(stated, pullback(command.substr(alone.size())).out);
+      return;
+    }
+    REQUIRE(command.starts_with(in_two_ranks));
+#ifdef PULLBACK_MPIEXEC
+    // Open MPI, on shared memory and loopback alone, for any user and any processors.
+    const pullback::Outcome outcome =
+        launch("env",
+               "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 "
+               "OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none "
+               "OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1 '" PULLBACK_MPIEXEC
+               "' --oversubscribe --bind-to none -n 2 '" PULLBACK_COMMAND "' " +
+                   command.substr(in_two_ranks.size()));
+    INFO(outcome.err);
+    CHECK(outcome.status == 0);
+    check_output(stated, outcome.out);
+#endif
   }
 
   std::filesystem::path home_ = std::filesystem::current_path();
@@ -129,13 +145,18 @@ TEST_CASE("a stated output differs from one with other words, numbers or lines")
   CHECK_FALSE(states_all(Lines{"a"}, Lines{"a", "b"}));
 }
 
-TEST_CASE_METHOD(Reader, "the README's examples give what it states, and its picture") {
-  follow("README.md", run_readme);
+TEST_CASE_METHOD(Reader, "the manual's examples give what it states, and the README's picture") {
+  for (const PageProgram& program : page_programs()) follow(program);
   const Lines drawn = words_of(path("gradient.svg"));
   CHECK(!drawn.empty());
   CHECK(drawn == words_of(source_directory / "docs/gradient.svg"));
 }
 
-TEST_CASE_METHOD(Reader, "the tutorial's examples give what it states") {
-  follow("docs/tutorial.md", run_tutorial);
+TEST_CASE("each page about a task has an example that runs") {
+  for (const PageProgram& program : page_programs()) {
+    INFO(program.page.filename());
+    CHECK(std::ranges::any_of(Page(program.page).blocks, [](const Page::Block& block) {
+      return block.info == "cpp" || block.info == "console";
+    }));
+  }
 }

@@ -41,3 +41,12 @@ struct Page {
   Lines prose;
   std::vector<Block> blocks;
 };
+
+/// The C++ blocks of a page, as one function.
+struct PageProgram {
+  std::filesystem::path page;
+  void (*run)();
+};
+
+/// extract.cmake writes this. The README and the tutorial come first.
+std::vector<PageProgram> page_programs();
