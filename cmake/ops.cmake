@@ -1,15 +1,20 @@
-# Writes builtin_ops(), which calls pullback::ops::<name>_op::define() for each
-# ops/<family>/<name>.cpp. Explicit calls survive static linking; self-registering objects do not.
+# Each ops/<family>/<name>.cpp is an op. This writes builtin_ops(), which calls its
+# pullback::ops::<name>_op::define(), and the symbol op::<name>, by which rules refer to it. Explicit
+# calls survive static linking; self-registering objects do not.
 pullback_glob(op_files ops/*.cpp)
-list(FILTER op_files EXCLUDE REGEX "/ops/(support|lowered)/[^/]*$")
+list(FILTER op_files EXCLUDE REGEX "/ops/(kit|[^/]*/shared)/[^/]*$")
 set(declarations "")
 set(calls "")
+set(symbols "")
 foreach(file IN LISTS op_files)
   cmake_path(GET file STEM name)
   cmake_path(GET file PARENT_PATH family)
   cmake_path(GET family FILENAME family)
   string(APPEND declarations "namespace ops::${name}_op { OpDef define(); }\n")
   string(APPEND calls "  add(\"${family}\", ops::${name}_op::define);\n")
+  string(APPEND symbols "inline constexpr std::string_view ${name} = \"${name}\";\n")
 endforeach()
 configure_file(cmake/builtin_ops.cpp.in builtin_ops.cpp @ONLY)
+configure_file(cmake/op_symbols.hpp.in generated/graph/op_symbols.hpp @ONLY)
 target_sources(pullback PRIVATE ${PROJECT_BINARY_DIR}/builtin_ops.cpp)
+target_include_directories(pullback PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -4,7 +4,7 @@ function(pullback_glob result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Compiles each directory of the target as one batch. Most files are far shorter than the headers
+# Compiles each directory of the target, or a few small ones, as one batch. Most files are far shorter than the headers
 # that they include, so this makes compiler and linter several times faster. A *_simd.cpp file
 # includes itself once per SIMD target and has to stand alone.
 function(pullback_batch_by_directory target)
@@ -22,6 +22,12 @@ function(pullback_batch_by_directory target)
       set(directory ops/arrays)
     elseif(directory MATCHES "^ops/(attention|conv|image|loss|nn|rnn)$")
       set(directory ops/layers)
+    elseif(directory MATCHES "^ops/")
+      set(directory ops/shared)
+    elseif(directory MATCHES "^src/io/(files|json|tensors)$")
+      set(directory src/io)
+    elseif(directory MATCHES "^(src/(kernels|passes|train))/")
+      set(directory ${CMAKE_MATCH_1})
     endif()
     string(MAKE_C_IDENTIFIER ${directory} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})

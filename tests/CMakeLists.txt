@@ -6,7 +6,8 @@ set_target_properties(pullback_internals PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(pullback_internals PUBLIC cxx_std_20)
 target_compile_options(pullback_internals INTERFACE -fvisibility=hidden)
 target_compile_definitions(pullback_internals INTERFACE ${pullback_simd_definitions})
-target_include_directories(pullback_internals INTERFACE ../include ../src ..)
+target_include_directories(pullback_internals INTERFACE ../include ../src ..
+                                                        ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(pullback_internals PUBLIC ${pullback_dependencies} nlohmann_json::nlohmann_json)
 
 # What all test programs share.

@@ -1,5 +1,5 @@
-#include "ops/support/activation.hpp"
-#include "ops/support/op.hpp"
+#include "ops/activation/shared/activation.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,7 +1,7 @@
-#include "kernels/activation_loops.hpp"
-#include "ops/support/activation.hpp"
-#include "ops/support/gelu.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/elementwise/activation_loops.hpp"
+#include "ops/activation/shared/activation.hpp"
+#include "ops/activation/shared/gelu.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/softmax.hpp"
+#include "ops/activation/shared/softmax.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/indexing.hpp"
 

@@ -1,6 +1,6 @@
-#include "kernels/axis_softmax.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/softmax.hpp"
+#include "kernels/normalization/axis_softmax.hpp"
+#include "ops/activation/shared/softmax.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {

@@ -1,5 +1,5 @@
-#include "ops/support/channels.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {

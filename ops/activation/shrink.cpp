@@ -1,6 +1,6 @@
-#include "ops/support/activation.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/op.hpp"
+#include "ops/activation/shared/activation.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,6 +1,6 @@
-#include "ops/support/activation.hpp"
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
+#include "ops/activation/shared/activation.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {

@@ -1,8 +1,8 @@
 #include "core/dispatch.hpp"
-#include "kernels/rows/softmax.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
-#include "ops/support/softmax.hpp"
+#include "kernels/normalization/softmax.hpp"
+#include "ops/activation/shared/softmax.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 
 namespace pullback {
 

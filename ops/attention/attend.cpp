@@ -1,6 +1,6 @@
-#include "ops/lowered/tiled_attention.hpp"
-#include "ops/support/attention_weights.hpp"
-#include "ops/support/op.hpp"
+#include "lowering/tiled_attention.hpp"
+#include "ops/attention/shared/attention_weights.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,8 +1,8 @@
-#include "ops/support/attention.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/attention/shared/attention.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "ops/support/attention.hpp"
-#include "ops/support/attention_weights.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/attention/shared/attention.hpp"
+#include "ops/attention/shared/attention_weights.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/dispatch.hpp"
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/control.hpp"
 
 namespace pullback {

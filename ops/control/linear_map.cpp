@@ -1,8 +1,8 @@
 #include <limits>
 #include <numbers>
 
-#include "ops/support/control.hpp"
-#include "ops/support/op.hpp"
+#include "ops/control/shared/control.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/logic.hpp"
 

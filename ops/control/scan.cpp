@@ -1,7 +1,7 @@
 #include "graph/mode.hpp"
-#include "ops/support/control.hpp"
-#include "ops/support/loop_state.hpp"
-#include "ops/support/op.hpp"
+#include "ops/control/shared/control.hpp"
+#include "ops/control/shared/loop_state.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

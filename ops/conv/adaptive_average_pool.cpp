@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/pooling.hpp"
+#include "ops/conv/shared/pooling.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

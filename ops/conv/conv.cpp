@@ -1,9 +1,9 @@
 #include "pullback/ops/conv.hpp"
-#include "ops/lowered/packed_weights.hpp"
-#include "ops/lowered/winograd_conv.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/convolution.hpp"
-#include "ops/support/op.hpp"
+#include "lowering/packed_weights.hpp"
+#include "lowering/winograd_conv.hpp"
+#include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

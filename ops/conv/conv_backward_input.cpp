@@ -1,6 +1,6 @@
-#include "ops/lowered/winograd_conv.hpp"
-#include "ops/support/convolution.hpp"
-#include "ops/support/op.hpp"
+#include "lowering/winograd_conv.hpp"
+#include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,7 +1,7 @@
-#include "ops/lowered/barrier.hpp"
-#include "ops/lowered/winograd_conv.hpp"
-#include "ops/support/convolution.hpp"
-#include "ops/support/op.hpp"
+#include "lowering/barrier.hpp"
+#include "lowering/winograd_conv.hpp"
+#include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

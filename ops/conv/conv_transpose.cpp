@@ -1,6 +1,6 @@
-#include "ops/support/channels.hpp"
-#include "ops/support/convolution.hpp"
-#include "ops/support/op.hpp"
+#include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/conv.hpp"
 
 namespace pullback {

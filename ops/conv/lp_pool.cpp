@@ -1,6 +1,6 @@
-#include "ops/support/op.hpp"
-#include "ops/support/patches.hpp"
-#include "ops/support/pooling.hpp"
+#include "ops/conv/shared/patches.hpp"
+#include "ops/conv/shared/pooling.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,6 +1,6 @@
-#include "ops/lowered/normalized_max.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/pooling.hpp"
+#include "lowering/normalized_max.hpp"
+#include "ops/conv/shared/pooling.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

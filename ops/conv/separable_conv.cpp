@@ -1,5 +1,5 @@
-#include "ops/support/convolution.hpp"
-#include "ops/support/op.hpp"
+#include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

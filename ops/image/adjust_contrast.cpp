@@ -1,6 +1,6 @@
-#include "ops/support/color.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/image/shared/color.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/spatial.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

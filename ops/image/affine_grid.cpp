@@ -1,8 +1,8 @@
-#include "ops/support/halves.hpp"
-#include "ops/support/interpolation.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/image/shared/interpolation.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/kit/spatial.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "kernels/resample.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/image/resample.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

@@ -1,6 +1,6 @@
-#include "ops/support/division.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/spatial.hpp"
+#include "ops/math/shared/division.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/spatial.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
-#include "ops/support/boxes.hpp"
-#include "ops/support/interpolation.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/image/shared/boxes.hpp"
+#include "ops/image/shared/interpolation.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/spatial.hpp"
 
 namespace pullback {
 

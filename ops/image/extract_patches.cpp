@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/patches.hpp"
+#include "ops/conv/shared/patches.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

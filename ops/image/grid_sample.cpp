@@ -1,7 +1,7 @@
-#include "ops/support/halves.hpp"
-#include "ops/support/interpolation.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/image/shared/interpolation.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/spatial.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

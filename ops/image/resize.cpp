@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/resizing.hpp"
+#include "ops/image/shared/resizing.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

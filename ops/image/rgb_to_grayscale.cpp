@@ -1,5 +1,5 @@
-#include "ops/support/color.hpp"
-#include "ops/support/op.hpp"
+#include "ops/image/shared/color.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

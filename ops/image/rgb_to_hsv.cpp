@@ -1,6 +1,6 @@
-#include "ops/support/channels.hpp"
-#include "ops/support/color.hpp"
-#include "ops/support/op.hpp"
+#include "ops/image/shared/color.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/image.hpp"
 
 namespace pullback {

@@ -1,5 +1,5 @@
-#include "kernels/suppression.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/image/suppression.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,6 +1,6 @@
-#include "ops/support/op.hpp"
-#include "ops/support/segments.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/indexing/shared/segments.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 
 namespace pullback {
 

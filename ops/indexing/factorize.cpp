@@ -1,5 +1,5 @@
-#include "kernels/order.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/sort/order.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

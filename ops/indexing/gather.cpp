@@ -1,6 +1,6 @@
-#include "ops/support/contents.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scattering.hpp"
+#include "ops/indexing/shared/scattering.hpp"
+#include "ops/kit/contents.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

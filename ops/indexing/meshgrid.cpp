@@ -1,5 +1,5 @@
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

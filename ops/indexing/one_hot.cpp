@@ -1,6 +1,6 @@
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "graph/frozen.hpp"
-#include "ops/support/contents.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/contents.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

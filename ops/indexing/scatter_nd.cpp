@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/scattering.hpp"
+#include "ops/indexing/shared/scattering.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/segments.hpp"
+#include "ops/indexing/shared/segments.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,8 +1,8 @@
-#include "ops/support/copying.hpp"
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scaling.hpp"
-#include "ops/support/segments.hpp"
+#include "ops/indexing/shared/segments.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scaling.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

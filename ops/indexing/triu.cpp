@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/triangle.hpp"
+#include "ops/indexing/shared/triangle.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

@@ -3,9 +3,9 @@
 #include <string_view>
 
 #include "core/dispatch.hpp"
-#include "kernels/matrix_batch.hpp"
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/linalg/matrix_batch.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/matrices.hpp"
 
 namespace pullback::ops::check_determined_op {
 namespace {

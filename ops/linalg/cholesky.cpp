@@ -1,5 +1,5 @@
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/matrices.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/contraction.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/contraction.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
 

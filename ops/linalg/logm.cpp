@@ -1,6 +1,6 @@
-#include "ops/support/matrices.hpp"
-#include "ops/support/matrix_function.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/matrices.hpp"
+#include "ops/linalg/shared/matrix_function.hpp"
 
 namespace pullback {
 

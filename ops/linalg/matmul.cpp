@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "kernels/gemm/matmul.hpp"
-#include "ops/lowered/packed_weights.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/patterns.hpp"
-#include "ops/support/permutation.hpp"
+#include "lowering/packed_weights.hpp"
+#include "ops/kit/literal.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 #include "pullback/ops/linalg.hpp"
 
 namespace pullback {

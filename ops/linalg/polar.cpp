@@ -1,6 +1,6 @@
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/polar_factor.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/matrices.hpp"
+#include "ops/linalg/shared/polar_factor.hpp"
 
 namespace pullback {
 

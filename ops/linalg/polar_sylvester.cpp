@@ -1,7 +1,7 @@
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/polar_factor.hpp"
-#include "ops/support/repeated_values.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/matrices.hpp"
+#include "ops/linalg/shared/polar_factor.hpp"
+#include "ops/linalg/shared/repeated_values.hpp"
 
 namespace pullback::ops::polar_sylvester_op {
 namespace {

@@ -1,6 +1,6 @@
-#include "ops/support/linear_system.hpp"
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/linear_system.hpp"
+#include "ops/linalg/shared/matrices.hpp"
 
 namespace pullback {
 

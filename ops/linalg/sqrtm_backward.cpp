@@ -1,6 +1,6 @@
-#include "kernels/matrix_functions.hpp"
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/linalg/matrix_functions.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/matrices.hpp"
 
 namespace pullback::ops::sqrtm_backward_op {
 namespace {

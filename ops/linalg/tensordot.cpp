@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "ops/support/contraction.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/contraction.hpp"
 #include "pullback/ops/linalg.hpp"
 
 namespace pullback {

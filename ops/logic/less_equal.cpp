@@ -1,5 +1,5 @@
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

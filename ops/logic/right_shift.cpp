@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scalar_loops.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scalar_loops.hpp"
 
 namespace pullback {
 

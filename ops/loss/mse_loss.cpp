@@ -1,5 +1,5 @@
-#include "ops/support/loss.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/loss.hpp"
 
 namespace pullback {
 

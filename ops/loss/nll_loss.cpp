@@ -1,6 +1,6 @@
-#include "ops/support/classes.hpp"
-#include "ops/support/loss.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/classes.hpp"
+#include "ops/loss/shared/loss.hpp"
 
 namespace pullback {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/dispatch.hpp"
-#include "ops/support/classes.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/classes.hpp"
 
 namespace pullback {
 

@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/loss.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/loss.hpp"
 
 namespace pullback {
 

@@ -1,6 +1,6 @@
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/loss.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/loss.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {

@@ -3,11 +3,11 @@
 
 #include "core/dispatch.hpp"
 #include "graph/index.hpp"
-#include "kernels/rows/softmax.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/classes.hpp"
-#include "ops/support/loss.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/normalization/softmax.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/classes.hpp"
+#include "ops/loss/shared/loss.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {

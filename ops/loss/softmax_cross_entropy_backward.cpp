@@ -2,11 +2,11 @@
 #include <cmath>
 
 #include "core/dispatch.hpp"
-#include "kernels/rows/softmax.hpp"
-#include "ops/support/classes.hpp"
-#include "ops/support/loss.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/softmax.hpp"
+#include "kernels/normalization/softmax.hpp"
+#include "ops/activation/shared/softmax.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/loss/shared/classes.hpp"
+#include "ops/loss/shared/loss.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
-#include "ops/lowered/packed_weights.hpp"
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/patterns.hpp"
+#include "lowering/packed_weights.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/literal.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

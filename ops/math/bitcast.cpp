@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/rounding.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/math/shared/rounding.hpp"
 
 namespace pullback {
 

@@ -1,6 +1,6 @@
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/patterns.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/literal.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

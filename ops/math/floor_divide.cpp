@@ -1,7 +1,7 @@
-#include "ops/support/division.hpp"
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scalar_loops.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scalar_loops.hpp"
+#include "ops/math/shared/division.hpp"
 
 namespace pullback {
 

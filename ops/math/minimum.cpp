@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,8 +1,8 @@
 #include <limits>
 
-#include "ops/support/elementwise.hpp"
-#include "ops/support/infinity.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/infinity.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,6 +1,6 @@
-#include "kernels/gamma.hpp"
-#include "ops/support/elementwise.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/elementwise/gamma.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

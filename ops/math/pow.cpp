@@ -1,12 +1,12 @@
 #include <cmath>
 #include <utility>
 
-#include "graph/invariance.hpp"
-#include "ops/support/elementwise.hpp"
-#include "ops/support/infinity.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/patterns.hpp"
-#include "ops/support/scalar_loops.hpp"
+#include "lowering/invariance.hpp"
+#include "ops/kit/elementwise.hpp"
+#include "ops/kit/infinity.hpp"
+#include "ops/kit/literal.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scalar_loops.hpp"
 
 namespace pullback {
 

@@ -1,9 +1,9 @@
 #include "core/dispatch.hpp"
-#include "kernels/channel.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "kernels/normalization/channel.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,9 +1,9 @@
 #include "core/dispatch.hpp"
 #include "graph/frozen.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,8 +1,8 @@
-#include "kernels/channel.hpp"
-#include "ops/lowered/normalized_max.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "kernels/normalization/channel.hpp"
+#include "lowering/normalized_max.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 
 namespace pullback {
 

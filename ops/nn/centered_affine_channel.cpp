@@ -1,7 +1,7 @@
-#include "kernels/channel.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "kernels/normalization/channel.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 
 namespace pullback {
 

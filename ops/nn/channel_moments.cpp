@@ -1,12 +1,12 @@
-#include "kernels/channel.hpp"
+#include "kernels/normalization/channel.hpp"
 
 #include <cmath>
 
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
-#include "ops/support/scaling.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "ops/kit/scaling.hpp"
 
 namespace pullback {
 

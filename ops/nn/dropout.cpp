@@ -1,6 +1,6 @@
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/normalization.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/nn/shared/normalization.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,6 +1,6 @@
-#include "ops/support/layer_normalization.hpp"
-#include "ops/support/normalization.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/nn/shared/layer_normalization.hpp"
+#include "ops/nn/shared/normalization.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,8 +1,8 @@
-#include "kernels/rows/normalization.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/layer_normalization.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scaling.hpp"
+#include "kernels/normalization/rows.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scaling.hpp"
+#include "ops/nn/shared/layer_normalization.hpp"
 
 namespace pullback {
 

@@ -1,11 +1,11 @@
-#include "ops/support/bounded_attr.hpp"
+#include "ops/kit/bounded_attr.hpp"
 
 #include <cmath>
 
-#include "ops/support/channels.hpp"
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 #include "pullback/ops/logic.hpp"
 #include "pullback/ops/nn.hpp"
 

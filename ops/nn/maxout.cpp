@@ -1,8 +1,8 @@
-#include "kernels/maxout.hpp"
-#include "ops/lowered/normalized_max.hpp"
-#include "ops/support/groups.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "kernels/pool/maxout.hpp"
+#include "lowering/normalized_max.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "ops/nn/shared/groups.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
-#include "kernels/maxout.hpp"
-#include "ops/support/groups.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "kernels/pool/maxout.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "ops/nn/shared/groups.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/random.hpp"
 
 namespace pullback {

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <span>
 
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/random.hpp"
 
 namespace pullback {

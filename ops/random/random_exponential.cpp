@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/random.hpp"
 
 namespace pullback {

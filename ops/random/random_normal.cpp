@@ -1,6 +1,6 @@
-#include "ops/support/draws.hpp"
-#include "ops/support/infinity.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/infinity.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/random.hpp"
 
 namespace pullback {

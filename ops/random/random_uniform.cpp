@@ -1,8 +1,8 @@
 #include <array>
 #include <cmath>
 
-#include "ops/support/draws.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/random.hpp"
 
 namespace pullback {

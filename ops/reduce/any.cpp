@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/reduction.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/reduce/shared/reduction.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/arg_extreme.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/reduce/shared/arg_extreme.hpp"
 
 namespace pullback {
 

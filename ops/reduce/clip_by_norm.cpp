@@ -1,7 +1,7 @@
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/reduction.hpp"
-#include "ops/support/scaling.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scaling.hpp"
+#include "ops/reduce/shared/reduction.hpp"
 
 namespace pullback {
 

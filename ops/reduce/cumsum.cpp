@@ -1,5 +1,5 @@
-#include "ops/support/cumulation.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/reduce/shared/cumulation.hpp"
 
 namespace pullback {
 

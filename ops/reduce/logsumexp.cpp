@@ -1,6 +1,6 @@
-#include "ops/support/infinity.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/reduction.hpp"
+#include "ops/kit/infinity.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/reduce/shared/reduction.hpp"
 
 namespace pullback {
 

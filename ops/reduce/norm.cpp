@@ -1,7 +1,7 @@
-#include "ops/support/infinity.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/reduction.hpp"
-#include "ops/support/spread.hpp"
+#include "ops/kit/infinity.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/reduce/shared/reduction.hpp"
+#include "ops/reduce/shared/spread.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/op.hpp"
-#include "ops/support/scaling.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scaling.hpp"
 
 namespace pullback {
 

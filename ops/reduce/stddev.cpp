@@ -1,8 +1,8 @@
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/reduction.hpp"
-#include "ops/support/scaling.hpp"
-#include "ops/support/spread.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/scaling.hpp"
+#include "ops/reduce/shared/reduction.hpp"
+#include "ops/reduce/shared/spread.hpp"
 
 namespace pullback {
 

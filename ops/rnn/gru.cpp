@@ -1,4 +1,4 @@
-#include "ops/support/recurrence.hpp"
+#include "ops/rnn/shared/recurrence.hpp"
 
 namespace pullback {
 

@@ -1,7 +1,7 @@
-#include "ops/support/cell_activation.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/recurrence.hpp"
-#include "ops/support/recurrent_call.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/rnn/shared/cell_activation.hpp"
+#include "ops/rnn/shared/recurrence.hpp"
+#include "ops/rnn/shared/recurrent_call.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

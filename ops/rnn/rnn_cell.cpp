@@ -1,6 +1,6 @@
-#include "ops/support/cell_activation.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/recurrence.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/rnn/shared/cell_activation.hpp"
+#include "ops/rnn/shared/recurrence.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

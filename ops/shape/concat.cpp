@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "ops/support/contents.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
-#include "ops/support/reassembly.hpp"
-#include "ops/support/strided_view.hpp"
+#include "ops/kit/contents.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "passes/simplify/reassembly.hpp"
+#include "passes/simplify/strided_view.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
-#include "ops/support/blocks.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/shape/shared/blocks.hpp"
 
 namespace pullback {
 

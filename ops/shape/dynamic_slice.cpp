@@ -1,6 +1,6 @@
-#include "kernels/strided_copy.hpp"
-#include "ops/support/dynamic_window.hpp"
-#include "ops/support/op.hpp"
+#include "kernels/movement/strided_copy.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/shape/shared/dynamic_window.hpp"
 
 namespace pullback {
 

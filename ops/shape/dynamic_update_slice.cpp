@@ -1,7 +1,7 @@
-#include "kernels/strided_copy.hpp"
-#include "ops/support/dynamic_window.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "kernels/movement/strided_copy.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "ops/shape/shared/dynamic_window.hpp"
 
 namespace pullback {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "graph/frozen.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/padding.hpp"
-#include "ops/support/permutation.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/shape/shared/padding.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

@@ -1,6 +1,6 @@
-#include "ops/support/op.hpp"
-#include "ops/support/padding.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/shape/shared/padding.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

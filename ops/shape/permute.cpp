@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "ops/support/contents.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
-#include "ops/support/setting.hpp"
-#include "ops/support/strided_view.hpp"
+#include "ops/kit/contents.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
+#include "ops/kit/setting.hpp"
+#include "passes/simplify/strided_view.hpp"
 
 namespace pullback {
 

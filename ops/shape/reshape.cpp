@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "ops/support/contents.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/contents.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 
 namespace pullback {
 

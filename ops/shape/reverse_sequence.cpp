@@ -1,6 +1,6 @@
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scattering.hpp"
+#include "ops/indexing/shared/scattering.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
-#include "ops/support/slicing.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/shape/shared/slicing.hpp"
 
 namespace pullback {
 

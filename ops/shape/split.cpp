@@ -1,10 +1,10 @@
 #include <numeric>
 
 #include "core/limits.hpp"
-#include "ops/support/bounded_attr.hpp"
-#include "ops/support/control.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/control/shared/control.hpp"
+#include "ops/kit/bounded_attr.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 
 namespace pullback {
 

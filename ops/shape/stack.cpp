@@ -1,4 +1,4 @@
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 
 namespace pullback {
 

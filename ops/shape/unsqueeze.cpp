@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "ops/support/contents.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/reshaping.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/contents.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/shape/shared/reshaping.hpp"
 
 namespace pullback {
 

@@ -1,5 +1,5 @@
 // Whole derivative matrices, one row per step of a scan, so that their sizes may be symbolic.
-#include "ops/support/control.hpp"
+#include "ops/control/shared/control.hpp"
 #include "pullback/autodiff.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/math.hpp"

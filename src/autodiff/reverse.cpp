@@ -12,8 +12,8 @@
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
 #include "graph/transaction.hpp"
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/autodiff.hpp"
 
 namespace pullback {

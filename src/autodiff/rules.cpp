@@ -6,7 +6,7 @@
 #include "autodiff/linearity.hpp"
 #include "autodiff/masks.hpp"
 #include "graph/transaction.hpp"
-#include "ops/support/control.hpp"
+#include "ops/control/shared/control.hpp"
 
 namespace pullback {
 namespace {

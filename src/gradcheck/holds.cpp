@@ -8,8 +8,8 @@
 #include "graph/expansion.hpp"
 #include "graph/liveness.hpp"
 #include "graph/transaction.hpp"
-#include "ops/support/lowered.hpp"
-#include "ops/support/op.hpp"
+#include "lowering/lowered_op.hpp"
+#include "ops/kit/op.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback {

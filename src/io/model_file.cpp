@@ -4,15 +4,15 @@
 #include <array>
 #include <set>
 
-#include "io/file.hpp"
-#include "io/file_pair.hpp"
-#include "io/graph_json.hpp"
-#include "io/node_count.hpp"
+#include "io/files/file.hpp"
+#include "io/files/file_pair.hpp"
+#include "io/files/snapshot.hpp"
+#include "io/json/graph_json.hpp"
+#include "io/json/node_count.hpp"
 #include "io/onnx/export/model.hpp"
 #include "io/onnx/import/importer.hpp"
-#include "io/safetensors.hpp"
-#include "io/shards.hpp"
-#include "io/snapshot.hpp"
+#include "io/tensors/safetensors.hpp"
+#include "io/tensors/shards.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback {

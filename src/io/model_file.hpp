@@ -1,7 +1,7 @@
 // A model as the contents of one safetensors file.
 #pragma once
 
-#include "io/safetensors.hpp"
+#include "io/tensors/safetensors.hpp"
 
 namespace pullback::io {
 

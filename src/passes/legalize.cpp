@@ -7,8 +7,8 @@
 #include "graph/frozen.hpp"
 #include "graph/symbols.hpp"
 #include "kernels/fusion/broadcast.hpp"
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback {
 namespace {

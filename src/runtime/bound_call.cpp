@@ -6,7 +6,7 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "kernels/fusion/broadcast.hpp"
-#include "ops/support/clamp.hpp"
+#include "lowering/clamp.hpp"
 #include "runtime/program.hpp"
 
 namespace pullback {

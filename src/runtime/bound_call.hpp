@@ -1,8 +1,8 @@
 // Makes the kernel of one scheduled call.
 #pragma once
 
+#include "lowering/schedule.hpp"
 #include "pullback/interpreter.hpp"
-#include "runtime/schedule.hpp"
 
 namespace pullback {
 

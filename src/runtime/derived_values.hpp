@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "graph/data.hpp"
-#include "runtime/schedule.hpp"
+#include "lowering/schedule.hpp"
 
 namespace pullback::detail {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "lowering/schedule.hpp"
 #include "runtime/arena.hpp"
-#include "runtime/schedule.hpp"
 
 namespace pullback {
 namespace {

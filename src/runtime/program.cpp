@@ -6,9 +6,9 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
-#include "passes/exact_literals.hpp"
 #include "passes/legalize.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/simplify/exact_literals.hpp"
 
 namespace pullback {
 namespace {

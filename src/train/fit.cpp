@@ -5,14 +5,14 @@
 
 #include "core/checked.hpp"
 #include "core/fail.hpp"
-#include "io/file.hpp"
-#include "train/checkpoint_keeper.hpp"
-#include "train/differences.hpp"
-#include "train/evaluator.hpp"
-#include "train/optimizer.hpp"
+#include "io/files/file.hpp"
+#include "train/checkpoint/checkpoint_keeper.hpp"
+#include "train/checkpoint/differences.hpp"
+#include "train/checkpoint/stored.hpp"
+#include "train/metrics/evaluator.hpp"
+#include "train/optimizers/optimizer.hpp"
 #include "train/replicas.hpp"
 #include "train/running_statistics.hpp"
-#include "train/stored.hpp"
 
 namespace pullback {
 namespace {

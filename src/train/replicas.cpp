@@ -4,8 +4,8 @@
 
 #include "core/dispatch.hpp"
 #include "graph/random.hpp"
-#include "kernels/vector_loops.hpp"
-#include "train/stored.hpp"
+#include "kernels/elementwise/vector_loops.hpp"
+#include "train/checkpoint/stored.hpp"
 
 namespace pullback {
 

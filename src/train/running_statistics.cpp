@@ -5,12 +5,12 @@
 #include "core/fail.hpp"
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
-#include "ops/support/channels.hpp"
+#include "ops/kit/channels.hpp"
 #include "pullback/ops/logic.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/shape.hpp"
-#include "train/master_weights.hpp"
-#include "train/stored.hpp"
+#include "train/checkpoint/stored.hpp"
+#include "train/optimizers/master_weights.hpp"
 
 namespace pullback {
 namespace {

@@ -2,7 +2,7 @@
 #include "pullback/train/trainer.hpp"
 
 #include "core/fail.hpp"
-#include "io/file.hpp"
+#include "io/files/file.hpp"
 #include "train/training.hpp"
 
 namespace pullback {

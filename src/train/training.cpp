@@ -8,15 +8,15 @@
 
 #include "graph/format.hpp"
 #include "graph/random.hpp"
-#include "passes/simplify.hpp"
+#include "passes/simplify/simplify.hpp"
 #include "pullback/transform.hpp"
-#include "train/differences.hpp"
-#include "train/gradient_descent.hpp"
-#include "train/lbfgs.hpp"
-#include "train/master_weights.hpp"
+#include "train/checkpoint/differences.hpp"
+#include "train/checkpoint/stored.hpp"
 #include "train/non_finite.hpp"
+#include "train/optimizers/gradient_descent.hpp"
+#include "train/optimizers/lbfgs.hpp"
+#include "train/optimizers/master_weights.hpp"
 #include "train/running_statistics.hpp"
-#include "train/stored.hpp"
 
 namespace pullback::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "pullback/train/trainer.hpp"
-#include "train/checkpoint.hpp"
-#include "train/history.hpp"
-#include "train/stepper.hpp"
+#include "train/checkpoint/checkpoint.hpp"
+#include "train/checkpoint/history.hpp"
+#include "train/optimizers/stepper.hpp"
 
 namespace pullback::detail {
 

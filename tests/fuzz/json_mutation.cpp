@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "fuzz/mutation.hpp"
-#include "io/json.hpp"
+#include "io/json/json.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback::fuzz {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <future>
 
-#include "io/file_pair.hpp"
+#include "io/files/file_pair.hpp"
 #include "io/samples.hpp"
 #include "io/scratch.hpp"
 #include "support/limits.hpp"

@@ -1,7 +1,7 @@
 #include "io/gzipped.hpp"
-#include "io/raw_tensor.hpp"
 #include "io/samples.hpp"
 #include "io/scratch.hpp"
+#include "io/tensors/raw_tensor.hpp"
 
 using namespace pullback;
 using namespace std::string_literals;

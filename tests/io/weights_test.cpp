@@ -1,9 +1,9 @@
 // Weights files from elsewhere: other names, unused tensors, and shards.
 #include <fmt/format.h>
 
-#include "io/raw_tensor.hpp"
 #include "io/samples.hpp"
 #include "io/scratch.hpp"
+#include "io/tensors/raw_tensor.hpp"
 #include "support/limits.hpp"
 
 namespace weights_test {

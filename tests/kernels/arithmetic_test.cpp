@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
+#include "kernels/elementwise/vector_loops.hpp"
 #include "kernels/guarded_run.hpp"
-#include "kernels/vector_loops.hpp"
 
 namespace pullback::kernels::memory_bound {
 namespace {

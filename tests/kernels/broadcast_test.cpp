@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/elementwise/vector_loops.hpp"
 #include "kernels/guarded_run.hpp"
-#include "kernels/vector_loops.hpp"
 
 namespace pullback::kernels::memory_bound {
 namespace {

@@ -1,11 +1,11 @@
-#include "kernels/channel.hpp"
+#include "kernels/normalization/channel.hpp"
 
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
+#include "kernels/elementwise/vector_loops.hpp"
 #include "kernels/guarded_run.hpp"
-#include "kernels/vector_loops.hpp"
 
 namespace pullback::kernels::memory_bound {
 namespace {

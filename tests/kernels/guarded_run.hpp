@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/thread_pool.hpp"
-#include "kernels/axis.hpp"
+#include "kernels/tiling/axis.hpp"
 #include "support/catch.hpp"
 #include "support/simd_targets.hpp"
 

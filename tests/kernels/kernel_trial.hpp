@@ -11,7 +11,7 @@
 
 #include "core/dispatch.hpp"
 #include "core/thread_pool.hpp"
-#include "kernels/axis.hpp"
+#include "kernels/tiling/axis.hpp"
 #include "pullback/kernel.hpp"
 #include "support/catch.hpp"
 #include "support/simd_targets.hpp"

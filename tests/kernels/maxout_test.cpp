@@ -1,4 +1,4 @@
-#include "kernels/maxout.hpp"
+#include "kernels/pool/maxout.hpp"
 
 #include <cmath>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "kernels/pool.hpp"
+#include "kernels/pool/pool.hpp"
 
 #include "kernels/kernel_trial.hpp"
 #include "kernels/window_taps.hpp"

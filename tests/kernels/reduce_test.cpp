@@ -1,5 +1,5 @@
-#include "kernels/reduce.hpp"
-#include "kernels/axis_softmax.hpp"
+#include "kernels/reduce/reduce.hpp"
+#include "kernels/normalization/axis_softmax.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "kernels/streaming.hpp"
+#include "kernels/simd/streaming.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "kernels/strided_copy.hpp"
+#include "kernels/movement/strided_copy.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernels/kernel_trial.hpp"
-#include "kernels/window.hpp"
+#include "kernels/tiling/window.hpp"
 
 namespace pullback::testing::trial {
 

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "io/file.hpp"
+#include "io/files/file.hpp"
 #include "io/scratch.hpp"
 #include "pullback/pullback.hpp"
 #include "support/catch.hpp"

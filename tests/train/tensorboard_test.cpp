@@ -1,5 +1,5 @@
-#include "io/raw_tensor.hpp"
 #include "io/scratch.hpp"
+#include "io/tensors/raw_tensor.hpp"
 #include "pullback/pullback.hpp"
 #include "support/catch.hpp"
 

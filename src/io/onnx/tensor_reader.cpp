@@ -7,7 +7,7 @@
 #include "core/memory.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/message.hpp"
-#include "io/raw_tensor.hpp"
+#include "io/tensors/raw_tensor.hpp"
 
 namespace pullback::onnx {
 namespace {

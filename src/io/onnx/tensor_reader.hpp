@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "io/input_file.hpp"
+#include "io/files/input_file.hpp"
 #include "io/onnx/proto.hpp"
 #include "io/size_tally.hpp"
 

@@ -6,7 +6,7 @@
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/fields.hpp"
 #include "io/onnx/proto.hpp"
-#include "io/raw_tensor.hpp"
+#include "io/tensors/raw_tensor.hpp"
 
 namespace pullback::onnx {
 namespace {

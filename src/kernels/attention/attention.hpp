@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/axis.hpp"
-#include "kernels/offsets.hpp"
+#include "kernels/tiling/axis.hpp"
+#include "kernels/tiling/offsets.hpp"
 #include "pullback/dtype.hpp"
 
 namespace pullback::kernels {

@@ -13,8 +13,8 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tile_shape.hpp"
-#include "kernels/simd_math.hpp"
-#include "kernels/simd_rows.hpp"
+#include "kernels/simd/math.hpp"
+#include "kernels/simd/rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

@@ -12,7 +12,7 @@
 #include "core/memory.hpp"
 #include "kernels/conv/depthwise.hpp"
 #include "kernels/conv/windows.hpp"
-#include "kernels/partition.hpp"
+#include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/axis.hpp"
-#include "kernels/window.hpp"
+#include "kernels/tiling/axis.hpp"
+#include "kernels/tiling/window.hpp"
 #include "pullback/dtype.hpp"
 #include "pullback/kernel.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "core/dispatch.hpp"
 #include "kernels/conv/stencil_loops.hpp"
-#include "kernels/partition.hpp"
+#include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/offsets.hpp"
+#include "kernels/tiling/offsets.hpp"
 
 namespace pullback::kernels {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/offsets.hpp"
-#include "kernels/partition.hpp"
+#include "kernels/tiling/offsets.hpp"
+#include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 

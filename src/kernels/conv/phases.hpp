@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/window.hpp"
+#include "kernels/tiling/window.hpp"
 
 namespace pullback::kernels {
 

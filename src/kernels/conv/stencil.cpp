@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "kernels/offsets.hpp"
+#include "kernels/tiling/offsets.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/vector_loops.hpp"
+#include "kernels/elementwise/vector_loops.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -6,7 +6,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "kernels/simd_lanes.hpp"
+#include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

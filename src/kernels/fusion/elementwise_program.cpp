@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "kernels/partition.hpp"
+#include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 namespace {

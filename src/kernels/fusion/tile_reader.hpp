@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/fill.hpp"
+#include "kernels/movement/fill.hpp"
 
 namespace pullback::kernels {
 

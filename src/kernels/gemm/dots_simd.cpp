@@ -8,7 +8,7 @@
 // foreach_target.h has to come first.
 #include <hwy/highway.h>
 
-#include "kernels/simd_lanes.hpp"
+#include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
-#include "kernels/axis.hpp"
-#include "kernels/offsets.hpp"
+#include "kernels/tiling/axis.hpp"
+#include "kernels/tiling/offsets.hpp"
 #include "pullback/dtype.hpp"
 #include "pullback/kernel.hpp"
 

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
-#include "kernels/blas.hpp"
 #include "kernels/gemm/gemm.hpp"
-#include "kernels/partition.hpp"
+#include "kernels/linalg/blas.hpp"
+#include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/axis.hpp"
+#include "kernels/tiling/axis.hpp"
 #include "pullback/dtype.hpp"
 #include "pullback/kernel.hpp"
 

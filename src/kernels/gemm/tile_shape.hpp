@@ -9,7 +9,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tiles.hpp"
-#include "kernels/simd_lanes.hpp"
+#include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/partition.hpp"
+#include "kernels/tiling/partition.hpp"
 #include "pullback/kernel.hpp"
 
 namespace pullback::kernels {

@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "core/memory.hpp"
-#include "kernels/channel.hpp"
+#include "kernels/normalization/channel.hpp"
 #include "kernels/normalized_max/loops.hpp"
-#include "kernels/offsets.hpp"
-#include "kernels/reduce.hpp"
+#include "kernels/reduce/reduce.hpp"
+#include "kernels/tiling/offsets.hpp"
 
 namespace pullback::kernels {
 namespace {

@@ -3,8 +3,8 @@
 // channels-last float32.
 #pragma once
 
-#include "kernels/axis.hpp"
-#include "kernels/pool.hpp"
+#include "kernels/pool/pool.hpp"
+#include "kernels/tiling/axis.hpp"
 #include "pullback/kernel.hpp"
 
 namespace pullback::kernels {

@@ -10,7 +10,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "kernels/group_lanes.hpp"
+#include "kernels/simd/group_lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

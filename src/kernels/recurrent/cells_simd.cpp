@@ -6,7 +6,7 @@
 // foreach_target.h has to come first.
 #include <hwy/highway.h>
 
-#include "kernels/simd_math.hpp"
+#include "kernels/simd/math.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

@@ -6,9 +6,9 @@
 // nothing is read, and the output, `previous` and the gradients are zero.
 #pragma once
 
-#include "kernels/axis.hpp"
-#include "kernels/partition.hpp"
 #include "kernels/recurrent/cells.hpp"
+#include "kernels/tiling/axis.hpp"
+#include "kernels/tiling/partition.hpp"
 #include "pullback/dtype.hpp"
 
 namespace pullback::kernels {

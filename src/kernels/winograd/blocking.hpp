@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/partition.hpp"
+#include "kernels/tiling/partition.hpp"
 #include "kernels/winograd/operands.hpp"
 
 namespace pullback::kernels::winograd {

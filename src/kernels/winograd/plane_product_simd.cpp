@@ -4,7 +4,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "kernels/partition.hpp"
+#include "kernels/tiling/partition.hpp"
 #include "kernels/winograd/plane_product.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,7 +13,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "kernels/simd_lanes.hpp"
+#include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {

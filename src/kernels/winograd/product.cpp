@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/transpose.hpp"
+#include "kernels/movement/transpose.hpp"
 #include "kernels/winograd/plane_product.hpp"
 #include "kernels/winograd/prefetcher.hpp"
 #include "kernels/winograd/repair.hpp"

@@ -1,7 +1,7 @@
 // A pass of the convolution as transforms around a batch of matrix products, run block by block.
 #pragma once
 
-#include "kernels/axis.hpp"
+#include "kernels/tiling/axis.hpp"
 #include "kernels/winograd/blocking.hpp"
 #include "kernels/winograd/operands.hpp"
 #include "pullback/kernel.hpp"

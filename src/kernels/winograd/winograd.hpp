@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "kernels/axis.hpp"
 #include "kernels/conv/conv.hpp"
+#include "kernels/tiling/axis.hpp"
 #include "pullback/kernel.hpp"
 
 namespace pullback::kernels::winograd {

@@ -4,8 +4,8 @@
 #include "fuzz/mutation.hpp"
 #include "fuzz/target.hpp"
 #include "fuzz/trainee.hpp"
-#include "io/json.hpp"
-#include "io/raw_tensor.hpp"
+#include "io/json/json.hpp"
+#include "io/tensors/raw_tensor.hpp"
 
 namespace pullback::fuzz {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "graph/build.hpp"
 #include "graph/transaction.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {

@@ -8,7 +8,7 @@
 #include "graph/random.hpp"
 #include "io/onnx/annotations.hpp"
 #include "io/onnx/export/scope.hpp"
-#include "passes/exact_literals.hpp"
+#include "passes/simplify/exact_literals.hpp"
 #include "pullback/version.hpp"
 
 namespace pullback::onnx {

@@ -8,7 +8,7 @@
 #include "graph/notes.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/translation.hpp"
-#include "io/raw_tensor.hpp"
+#include "io/tensors/raw_tensor.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): as deep as bodies are nested.
 namespace pullback::onnx::exporting {

@@ -6,9 +6,9 @@
 #include "graph/notes.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/draws.hpp"
-#include "ops/support/halves.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/draws.hpp"
+#include "ops/kit/halves.hpp"
+#include "ops/kit/op.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback::onnx::exporting {

@@ -11,8 +11,8 @@
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/inlined_size.hpp"
-#include "io/onnx/recovery/patterns.hpp"
-#include "io/onnx/recovery/recovery.hpp"
+#include "io/onnx/import/recovery/patterns.hpp"
+#include "io/onnx/import/recovery/recovery.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback::onnx {

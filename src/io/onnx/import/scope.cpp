@@ -9,7 +9,7 @@
 #include "io/node_order.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/setting.hpp"
 #include "passes/rewrite.hpp"
 #include "pullback/ops/shape.hpp"
 

@@ -1,7 +1,7 @@
 #include "io/onnx/import/settings.hpp"
 
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/logic.hpp"
 

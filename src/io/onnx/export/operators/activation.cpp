@@ -2,10 +2,10 @@
 #include <limits>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/groups.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/nn/shared/groups.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

@@ -1,7 +1,7 @@
 // Branches and loops.
-#include "ops/support/control.hpp"
+#include "ops/control/shared/control.hpp"
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/indexing.hpp"
 

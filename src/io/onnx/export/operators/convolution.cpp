@@ -1,8 +1,8 @@
 // Convolution and its two gradients.
-#include "ops/support/convolution.hpp"
+#include "ops/conv/shared/convolution.hpp"
 #include "io/onnx/export/exporter.hpp"
 #include "io/onnx/export/operators/window.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/linalg.hpp"
 
 namespace pullback::onnx::exporting {

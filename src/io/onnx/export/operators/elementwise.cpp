@@ -3,7 +3,7 @@
 
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {

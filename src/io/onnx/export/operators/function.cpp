@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

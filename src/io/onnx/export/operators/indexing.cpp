@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/dynamic_window.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/scattering.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/indexing/shared/scattering.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/shape/shared/dynamic_window.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

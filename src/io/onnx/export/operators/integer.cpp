@@ -1,6 +1,6 @@
 // Division with a remainder, powers and shifts, where ONNX leaves cases open that we define.
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/indexing.hpp"
 

@@ -1,8 +1,8 @@
 // Matrix products, and what elimination can do in a loop.
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/linear_system.hpp"
-#include "ops/support/matrices.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/linalg/shared/linear_system.hpp"
+#include "ops/linalg/shared/matrices.hpp"
 #include "pullback/ops/control.hpp"
 
 namespace pullback::onnx::exporting {

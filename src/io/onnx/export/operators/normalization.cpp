@@ -1,8 +1,8 @@
 // Normalisations, where ONNX has the same. The others are left to their expansions.
 #include "io/onnx/export/exporter.hpp"
 #include "io/onnx/export/operators/window.hpp"
-#include "ops/support/channels.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/channels.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {

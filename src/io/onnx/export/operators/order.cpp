@@ -3,7 +3,7 @@
 
 #include "io/onnx/export/exporter.hpp"
 #include "io/onnx/export/operators/order.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/indexing.hpp"
 

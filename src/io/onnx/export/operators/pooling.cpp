@@ -5,9 +5,9 @@
 #include "io/onnx/export/exporter.hpp"
 #include "io/onnx/export/operators/order.hpp"
 #include "io/onnx/export/operators/window.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/pooling.hpp"
-#include "ops/support/spatial.hpp"
+#include "ops/conv/shared/pooling.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/spatial.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

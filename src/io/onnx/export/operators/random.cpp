@@ -1,6 +1,6 @@
 // Random ops. They keep their distributions, and the runtime's generator draws.
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

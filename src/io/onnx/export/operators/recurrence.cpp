@@ -1,6 +1,6 @@
 // Recurrent layers, where ONNX's are the same. The others expand to scans.
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
+#include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

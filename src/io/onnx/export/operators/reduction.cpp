@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/reduction.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/reduce/shared/reduction.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/linalg.hpp"
 

@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/resize_taps.hpp"
-#include "ops/support/resizing.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/image/shared/resize_taps.hpp"
+#include "ops/image/shared/resizing.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 #include "pullback/ops/image.hpp"
 #include "pullback/ops/indexing.hpp"
 

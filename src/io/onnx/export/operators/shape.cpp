@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/setting.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {

@@ -3,11 +3,11 @@
 #include <limits>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/support/copying.hpp"
-#include "ops/support/op.hpp"
-#include "ops/support/padding.hpp"
-#include "ops/support/setting.hpp"
-#include "ops/support/slicing.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/setting.hpp"
+#include "ops/shape/shared/padding.hpp"
+#include "ops/shape/shared/slicing.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/support/op.hpp"
-#include "ops/support/permutation.hpp"
+#include "ops/kit/op.hpp"
+#include "ops/kit/permutation.hpp"
 
 namespace pullback::onnx::exporting {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/onnx/export/call.hpp"
-#include "ops/support/window.hpp"
+#include "ops/conv/shared/window.hpp"
 
 namespace pullback::onnx::exporting {
 

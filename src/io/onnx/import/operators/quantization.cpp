@@ -1,0 +1,145 @@
+// Linear quantisation, and products of quantised tensors. Those are summed in float64, which is
+// exact for 8-bit factors and has faster kernels than the integers.
+#include "io/onnx/element_type.hpp"
+#include "io/onnx/import/converter.hpp"
+#include "io/onnx/import/operators/window.hpp"
+#include "io/onnx/import/settings.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/op.hpp"
+#include "pullback/ops/linalg.hpp"
+
+namespace pullback::onnx {
+namespace {
+
+// Scales or zero points, shaped to broadcast against x: one for all, or a list along an axis. Those
+// of a higher rank have their axes already.
+Var laid_along(Var values, Var x, std::int64_t axis) {
+  if (!values.exists() || values.rank() > 1) return values;
+  if (element_count(values.shape()) == 1 || x.rank() == 0) return as_scalar(values);
+  const Var laid = ops::along_axis(values, normalize_axis(axis, x), x.rank());
+  ops::require_broadcasts_to(laid, "a scale or zero point", x.shape());
+  return laid;
+}
+
+// The same by the node's attributes, which may ask for one value per block.
+Var per_element(Call& call, std::size_t index) {
+  const Var x = call.input();
+  const Var values = call.optional_setting(index);
+  const std::int64_t block = call.integer("block_size", 0);
+  const std::int64_t given_axis = call.integer("axis", 1);
+  if (block < 0) fail("block_size is {}, but must not be negative.", block);
+  if (!values.exists()) return values;
+  if (block == 0 || element_count(values.shape()) == 1) {
+    ops::require_broadcasts_to(values.rank() > 1 ? values : Var(), "a scale", x.shape());
+    return laid_along(values, x, x.rank() == 1 ? 0 : given_axis);
+  }
+  const std::int64_t axis = normalize_axis(given_axis, x);
+  ops::require_shape(values, "a scale or zero point",
+                     ops::with_extent(x.shape(), axis, (x.dim(axis) + block - 1) / block));
+  return narrow(repeat(values, block, axis), axis, 0, x.dim(axis));
+}
+
+// A dtype attribute for which 0 stands for the default.
+DType dtype_or(Call& call, std::string_view name, DType fallback) {
+  const std::int64_t given = call.integer(name, 0);
+  return given == 0 ? fallback : to_dtype(given);
+}
+
+// The cast saturates.
+Var quantized(Var steps, Var zero_point, DType dtype) {
+  const Var whole = widened(round(steps));
+  return cast(zero_point.exists() ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
+}
+
+Var centered(Var x, Var zero_point, DType dtype = float64) {
+  return zero_point.exists() ? cast(x, dtype) - cast(zero_point, dtype) : cast(x, dtype);
+}
+
+Results convert_quantize_linear(Call& call) {
+  call.ignore("saturate");  // It concerns only the 8-bit floats.
+  const DType scale_dtype = call.input(1).dtype();
+  const DType precision =
+      dtype_or(call, "precision", is_floating(scale_dtype) ? scale_dtype : float64);
+  const Var steps = cast(call.input(), precision) / cast(per_element(call, 1), precision);
+  const Var zero_point = per_element(call, 2);
+  return {
+      quantized(steps, zero_point,
+                dtype_or(call, "output_dtype", zero_point.exists() ? zero_point.dtype() : uint8))};
+}
+
+Results convert_dequantize_linear(Call& call) {
+  const DType dtype = dtype_or(call, "output_dtype", call.input(1).dtype());
+  const Var steps = centered(call.input(), per_element(call, 2), promote(dtype, float32));
+  return {cast(steps * per_element(call, 1), dtype)};
+}
+
+Results convert_dynamic_quantize_linear(Call& call) {
+  const Var x = call.input();
+  const Var low = minimum(min(x), 0);
+  const Var width = maximum(max(x), 0) - low;
+  const Var scale = where(equal(width, 0), 1, width / 255);
+  const Var zero_point = quantized(-low / scale, {}, uint8);
+  return {quantized(x / scale, zero_point, uint8), scale, zero_point};
+}
+
+// Sums may overflow 32 bits, and then wrap.
+Var as_int32(Var sums) { return cast(cast(sums, int64), int32); }
+
+Var centered_matmul(Var a, Var a_zero, Var b, Var b_zero) {
+  return matmul(centered(a, laid_along(a_zero, a, -2)), centered(b, laid_along(b_zero, b, -1)));
+}
+
+Var centered_conv(Call& call, Var x_zero, Var w, Var w_zero, Var bias = {}) {
+  ConvOptions options = conv_options(call, w);
+  if (bias.exists()) options.bias = cast(bias, float64);
+  return conv(centered(call.input(), x_zero.exists() ? as_scalar(x_zero) : x_zero),
+              centered(w, laid_along(w_zero, w, 0)), options);
+}
+
+Results convert_matmul_integer(Call& call) {
+  return {as_int32(centered_matmul(call.input(0), call.optional_input(2), call.input(1),
+                                   call.optional_input(3)))};
+}
+
+Results convert_conv_integer(Call& call) {
+  return {
+      as_int32(centered_conv(call, call.optional_input(2), call.input(1), call.optional_input(3)))};
+}
+
+// The sums of a QLinear operator in the scale of its result. Its operands' scales lie along these
+// axes of the sums.
+Results requantized(Call& call, Var sums, std::int64_t first_axis, std::int64_t second_axis) {
+  const auto scale = [&](std::size_t index, std::int64_t axis) {
+    return laid_along(widened(call.setting(index)), sums, axis);
+  };
+  const Var factor = scale(1, first_axis) * scale(4, second_axis) / scale(6, second_axis);
+  const Var zero_point = laid_along(call.input(7), sums, second_axis);
+  return {quantized(sums * factor, zero_point, zero_point.dtype())};
+}
+
+Results convert_qlinear_matmul(Call& call) {
+  const Var sums = centered_matmul(call.input(0), call.input(2), call.input(3), call.input(5));
+  return requantized(call, sums, call.input(3).rank() == 1 ? -1 : -2, -1);
+}
+
+Results convert_qlinear_conv(Call& call) {
+  const Var sums =
+      centered_conv(call, call.input(2), call.input(3), call.input(5), call.optional_input(8));
+  return requantized(call, sums, 0, 1);
+}
+
+}  // namespace
+
+Converters quantization_converters() {
+  return {
+      {"ConvInteger", convert_conv_integer},
+      {"DequantizeLinear", convert_dequantize_linear},
+      {"DynamicQuantizeLinear", convert_dynamic_quantize_linear},
+      {"MatMulInteger", convert_matmul_integer},
+      {"QLinearConv", convert_qlinear_conv},
+      {"QLinearMatMul", convert_qlinear_matmul},
+      {"QuantizeLinear", convert_quantize_linear},
+  };
+}
+
+}  // namespace pullback::onnx
