@@ -5,8 +5,10 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pullback/graph.hpp"
@@ -102,6 +104,11 @@ struct InterpreterOptions {
   bool poison_memory = false;
   /// For profiling. It is called on the thread that runs the plan, and must not throw.
   KernelObserver observer = {};
+  /// Gets a line for each phase of planning, and for each of the optimiser's rules that fires.
+  std::function<void(std::string_view)> trace = {};
+  /// Lets only that many of the numbered rules in that trace fire, to find the one behind a wrong
+  /// result. The body of a loop or a branch counts afresh.
+  std::optional<std::int64_t> stop_after = {};
 };
 
 /// Runs a graph, which may go on growing. Give each thread an interpreter of its own; they share

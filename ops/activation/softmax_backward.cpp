@@ -2,7 +2,6 @@
 #include "kernels/normalization/softmax.hpp"
 #include "ops/activation/shared/softmax.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 
 namespace pullback {
 
@@ -73,7 +72,6 @@ OpDef define() {
       .infer = infer,
       .expand = expand,
       .kernel = kernel,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_axis(op, 2); },
       .lower = lower,
       .samples = samples,
   };

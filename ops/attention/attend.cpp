@@ -1,4 +1,3 @@
-#include "lowering/tiled_attention.hpp"
 #include "ops/attention/shared/attention_weights.hpp"
 #include "ops/kit/op.hpp"
 
@@ -22,8 +21,6 @@ Results expand(const Node& op) {
   return {weights.unless_blind(by_shared_heads(weights.values, op.input(attention_input::value)))};
 }
 
-Results lower(const Node& op) { return has_empty_operand(op) ? expand(op) : tiled_attention(op); }
-
 }  // namespace
 
 OpDef define() {
@@ -34,7 +31,6 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .expand = expand,
-      .lower = lower,
       .samples = attend_samples,
   });
 }

@@ -1,4 +1,3 @@
-#include "lowering/tiled_attention.hpp"
 #include "ops/attention/shared/attention_weights.hpp"
 #include "ops/kit/op.hpp"
 
@@ -30,10 +29,6 @@ Results expand(const Node& op) {
           sum_over_queries(p, dy)};
 }
 
-Results lower(const Node& op) {
-  return has_empty_operand(op) ? expand(op) : tiled_attention_backward(op);
-}
-
 Samples samples(Sampler& make) {
   Samples all = attend_samples(make);
   for (Sample& sample : all) {
@@ -53,7 +48,6 @@ OpDef define() {
       .summary = "The gradients of attend: (dquery, dkey, dvalue).",
       .infer = infer,
       .expand = expand,
-      .lower = lower,
       .samples = samples,
   });
   op.inputs.push_back({"dy"});

@@ -1,5 +1,6 @@
 #include "graph/build.hpp"
 #include "graph/mode.hpp"
+#include "graph/op_names.hpp"
 #include "ops/control/shared/control.hpp"
 #include "ops/kit/op.hpp"
 
@@ -58,8 +59,8 @@ Types infer(const Inference& op) {
 // The gradient of a loop or a branch reads its inputs through copies, which the user never saw.
 Var original_of(Var variable) {
   const Node node = variable.producer();
-  return node && node.is("identity") && is_gradient_node(node) ? original_of(node.input())
-                                                               : variable;
+  return node && node.is(op::identity) && is_gradient_node(node) ? original_of(node.input())
+                                                                 : variable;
 }
 
 Gradients vjp(const Backward& op) {

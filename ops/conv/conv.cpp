@@ -1,6 +1,4 @@
 #include "pullback/ops/conv.hpp"
-#include "lowering/packed_weights.hpp"
-#include "lowering/winograd_conv.hpp"
 #include "ops/conv/shared/convolution.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
@@ -35,13 +33,6 @@ Kernel kernel(Binding& op) {
   op.count_flops(conv_flops(shape));
   return with_scratch(op,
                       kernels::conv_kernel(op.input().dtype(), shape, op.epilogue(), op.threads()));
-}
-
-Results lower(const Node& op) {
-  if (Results last = lower_to_channels_last(op); !last.empty()) return last;
-  const kernels::ConvShape shape = bound_conv(op, split_spatial(op, 0), split_spatial(op, 1));
-  if (Results fast = lower_to_winograd(op, ConvPass::forward, shape); !fast.empty()) return fast;
-  return lower_to_packed_conv(op);
 }
 
 Samples samples(Sampler& make) {
@@ -80,7 +71,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower,
+      .lower = lower_to_channels_last,
       .samples = samples,
   };
 }

@@ -1,4 +1,3 @@
-#include "lowering/winograd_conv.hpp"
 #include "ops/conv/shared/convolution.hpp"
 #include "ops/kit/op.hpp"
 
@@ -30,12 +29,6 @@ Kernel kernel(Binding& op) {
                       kernels::conv_input_gradient_kernel(op.input().dtype(), shape, op.threads()));
 }
 
-Results lower(const Node& op) {
-  if (Results last = lower_to_channels_last(op); !last.empty()) return last;
-  return lower_to_winograd(op, ConvPass::input_gradient,
-                           bound_conv(op, forward_input(op), split_spatial(op, 1)));
-}
-
 Samples samples(Sampler& make) {
   Samples samples = {
       {{make.floats({1, 3, 4}), make.floats({3, 2, 2})},
@@ -61,7 +54,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower,
+      .lower = lower_to_channels_last,
       .samples = samples,
   };
 }

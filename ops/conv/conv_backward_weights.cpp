@@ -1,5 +1,3 @@
-#include "lowering/barrier.hpp"
-#include "lowering/winograd_conv.hpp"
 #include "ops/conv/shared/convolution.hpp"
 #include "ops/kit/op.hpp"
 
@@ -32,14 +30,6 @@ Kernel kernel(Binding& op) {
       op, kernels::conv_weight_gradient_kernel(op.input().dtype(), shape, op.threads()));
 }
 
-Results lower(const Node& op) {
-  // The gradient goes on to an optimiser, whose state has the layout of the weights. Its permute
-  // would meet no inverse there, so sinking would only repeat it for each use.
-  if (Results last = lower_to_channels_last(op); !last.empty()) return {barrier(last[0])};
-  return lower_to_winograd(op, ConvPass::weight_gradient,
-                           bound_conv(op, split_spatial(op, 1), forward_weights(op)));
-}
-
 Samples samples(Sampler& make) {
   Samples samples = {
       {{make.floats({1, 3, 4}), make.floats({1, 2, 4})},
@@ -65,7 +55,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower,
+      .lower = lower_to_channels_last,
       .samples = samples,
   };
 }

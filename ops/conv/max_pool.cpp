@@ -1,4 +1,3 @@
-#include "lowering/normalized_max.hpp"
 #include "ops/conv/shared/pooling.hpp"
 #include "ops/kit/op.hpp"
 
@@ -23,11 +22,6 @@ Kernel kernel(Binding& op) {
   return kernels::max_pool_kernel(op.input().dtype(), bound_pool(op, split_spatial(op)));
 }
 
-Results lower(const Node& op) {
-  const Results moved = lower_to_channels_last(op);
-  return moved.empty() ? lower_to_normalized_max(op) : moved;
-}
-
 Samples samples(Sampler& make) {
   Samples samples = pool_samples(make);
   samples.push_back({{make.integers({1, 2, 5}, -9, 9, int8)}, {{"kernel", 2}, {"pads", 1}}});
@@ -46,7 +40,7 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .lower = lower,
+      .lower = lower_to_channels_last,
       .samples = samples,
   };
 }

@@ -81,7 +81,6 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .simplify = sink_permute_past_resize,
       .lower = lower,
       .samples = samples,
   };

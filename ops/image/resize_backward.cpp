@@ -52,7 +52,6 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .simplify = sink_permute_past_resize,
       .samples = samples,
   };
 }

@@ -4,7 +4,6 @@
 
 #include "ops/kit/infinity.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -56,10 +55,6 @@ OpDef elementwise(OpDef op, ContentsRule contents) {
       return {elementwise_type(node, node.inputs().back().dtype(), contents)};
     };
   }
-  op.simplify = [own = std::move(op.simplify)](const Rewrite& node) {
-    Results results = own ? own(node) : Results();
-    return results.empty() ? sink_permute(node) : results;
-  };
   return op;
 }
 

@@ -1,14 +1,8 @@
 #include "ops/kit/literal.hpp"
 #include "graph/frozen.hpp"
+#include "graph/op_names.hpp"
 
 namespace pullback::ops {
-
-Results first_match(const Rewrite& op, std::initializer_list<Results (*)(const Rewrite&)> rules) {
-  for (const auto rule : rules) {
-    if (Results results = rule(op); !results.empty()) return results;
-  }
-  return {};
-}
 
 std::optional<double> literal_of(Var x) {
   if (!is_fixed(x) || x.value().size() != 1) return {};
@@ -17,8 +11,8 @@ std::optional<double> literal_of(Var x) {
 
 std::optional<Scaled> as_scaled(Var x) {
   const Node op = x.producer();
-  const bool divides = op.is("div");
-  if (!divides && !op.is("mul")) return {};
+  const bool divides = op.is(op::div);
+  if (!divides && !op.is(op::mul)) return {};
   for (std::size_t side = 0; side < (divides ? 1U : 2U); ++side) {
     const std::optional<double> literal = literal_of(op.input(1 - side));
     if (literal && op.input(side).shape() == x.shape())

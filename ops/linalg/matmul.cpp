@@ -1,10 +1,7 @@
 #include <algorithm>
 
 #include "kernels/gemm/matmul.hpp"
-#include "lowering/packed_weights.hpp"
-#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "pullback/ops/linalg.hpp"
 
 namespace pullback {
@@ -88,22 +85,6 @@ Kernel kernel(Binding& op) {
       op, kernels::matmul_kernel(op.input().dtype(), shape, op.epilogue(), op.threads()));
 }
 
-Results simplify(const Rewrite& op) {
-  if (Results attention = recognize_attention(op); !attention.empty()) return attention;
-  // The kernel reads a transposed operand where it lies.
-  for (const std::size_t side : {0U, 1U}) {
-    std::optional<Ints> perm = permutation_of(op.input(side));
-    if (!perm || perm->size() < 2) continue;
-    std::iter_swap(perm->end() - 2, perm->end() - 1);
-    if (!std::ranges::is_sorted(*perm)) continue;
-    std::vector<Var> inputs(op.inputs().begin(), op.inputs().end());
-    inputs[side] = inputs[side].producer().input();
-    return reapply(op, inputs,
-                   {{std::string(transpose_attrs[side]), !op.flag(transpose_attrs[side])}});
-  }
-  return {};
-}
-
 Samples samples(Sampler& make) {
   return {
       {{make.floats({3, 5}), make.floats({5, 7})}},
@@ -134,8 +115,6 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .simplify = simplify,
-      .lower = lower_to_packed_matmul,
       .samples = samples,
   };
 }

@@ -1,6 +1,4 @@
-#include "lowering/packed_weights.hpp"
 #include "ops/kit/elementwise.hpp"
-#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -17,21 +15,6 @@ Loop loop(const Node& op) {
                          [](auto a, auto b) { return wrapping(a) + wrapping(b); });
 }
 
-// A vector that is added to a product becomes its bias, and a residual its addend.
-Results simplify(const Rewrite& op) {
-  for (const std::size_t side : {0U, 1U}) {
-    const Node product = op.input(side).producer();
-    const Var other = op.input(1 - side);
-    if (product.is("matmul") && !product.input(2).exists() && op.is_only_use(side) &&
-        product.input(1).rank() > 1 && other.shape() == Shape{product.output().dim(-1)}) {
-      return reapply(product, {product.input(0), product.input(1), other});
-    }
-    if (!op.is_only_use(side)) continue;
-    if (Results sum = add_within_product(op.input(side), other); !sum.empty()) return sum;
-  }
-  return first_match(op, {absorb_normalization_bias, join_slice_gradients});
-}
-
 }  // namespace
 
 OpDef define() {
@@ -43,7 +26,6 @@ OpDef define() {
           .domain = Domain::numeric,
           .vjp = vjp,
           .loop = loop,
-          .simplify = simplify,
           .samples = numeric_samples,
       },
       [](const Shape& x) -> std::optional<Dim> { return x[0] + x[1]; });

@@ -1,5 +1,4 @@
 #include "ops/kit/elementwise.hpp"
-#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -26,7 +25,6 @@ OpDef define() {
       .domain = Domain::floating,
       .vjp = vjp,
       .loop = loop,
-      .simplify = recognize_normalization,
       .samples = [](Sampler& make) { return binary_samples(make, 0.5, 2); },
   });
 }

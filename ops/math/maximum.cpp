@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "ops/kit/elementwise.hpp"
-#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -33,7 +32,6 @@ OpDef define() {
           .inputs = {{"a"}, {"b"}},
           .vjp = vjp,
           .loop = loop,
-          .simplify = recognize_sliced_maxout,
           .samples = numeric_samples,
       },
       [](const Shape& x) -> std::optional<Dim> { return max(x[0], x[1]); });

@@ -21,8 +21,7 @@ Results simplify(const Rewrite& op) {
     const Var kept = op.input(side);
     if (literal_of(op.input(1 - side)) == 1 && kept.shape() == op.output().shape()) return {kept};
   }
-  return first_match(
-      op, {recognize_gelu, recognize_silu, recognize_normalization, absorb_normalization_scale});
+  return {};
 }
 
 }  // namespace

@@ -1,9 +1,7 @@
 #include <cmath>
 #include <utility>
 
-#include "lowering/invariance.hpp"
 #include "ops/kit/elementwise.hpp"
-#include "ops/kit/infinity.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/scalar_loops.hpp"
@@ -69,14 +67,6 @@ Results simplify(const Rewrite& op) {
   return {by_squaring(*b > 0 ? a : reciprocal(a), static_cast<int>(std::abs(*b)))};
 }
 
-// A power of 1/2 is the square root, except that it is +0 at -0 and +infinity at -infinity.
-Results lower(const Node& op) {
-  const std::optional<double> b = sole_exponent(op);
-  if (!b || std::abs(*b) != 0.5 || !is_optimizing(op)) return {};
-  const Var root = where(equal(op.input(), -infinity), infinity, abs(sqrt(op.input())));
-  return {*b > 0 ? root : reciprocal(root)};
-}
-
 std::optional<Dim> contents(const Shape& x) {
   if (!x[1].is_constant() || x[1].value() < 0 || x[1].value() > 63) return {};
   return element_count(Shape(x[1].value(), x[0]));
@@ -102,7 +92,6 @@ OpDef define() {
           .vjp = vjp,
           .loop = loop,
           .simplify = simplify,
-          .lower = lower,
           .samples = samples,
       },
       contents);

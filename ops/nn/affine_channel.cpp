@@ -3,7 +3,6 @@
 #include "ops/kit/channels.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
@@ -34,29 +33,6 @@ Kernel kernel(Binding& op) {
   return kernels::affine_channel_kernel(op.input().dtype(), around_channels(op), op.epilogue());
 }
 
-// The axis of the weights along which `layer` makes this op's channels, if it is such a layer.
-std::optional<std::int64_t> weight_axis(const Node& op, const Node& layer) {
-  if (layer.is("conv") && layer.text("layout") == op.text("layout")) return 0;
-  if (layer.is("matmul") && layer.input(1).rank() == 2 &&
-      channel_axis(op) == op.input().rank() - 1) {
-    return layer.flag("transpose_b") ? 0 : 1;
-  }
-  return {};
-}
-
-// scale (w x + b) + bias = (scale w) x + (scale b + bias)
-Results simplify(const Rewrite& op) {
-  const Node layer = op.input().producer();
-  const std::optional<std::int64_t> axis = weight_axis(op, layer);
-  if (!axis || !op.is_only_use(0) || is_half(op.input().dtype()))
-    return sink_permute_along_channels(op, 1);
-  const Var scale = op.input(1);
-  const Var weights = layer.input(1);
-  const Var scaled = weights * along_axis(scale, *axis, weights.rank());
-  const Var bias = layer.input(2).exists() ? scale * layer.input(2) + op.input(2) : op.input(2);
-  return reapply(layer, {layer.input(), scaled, bias});
-}
-
 }  // namespace
 
 OpDef define() {
@@ -71,7 +47,6 @@ OpDef define() {
       .vjp = vjp,
       .expand = expand,
       .kernel = kernel,
-      .simplify = simplify,
       .samples = [](Sampler& make) { return channel_samples(make, 1, 2); },
   };
 }

@@ -1,5 +1,6 @@
 #include "core/dispatch.hpp"
 #include "graph/frozen.hpp"
+#include "graph/op_names.hpp"
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/halves.hpp"
@@ -99,7 +100,7 @@ Gradients vjp(const Backward& op) {
 // A statistic as it is stored, before the casts that promotion may have added.
 Var stored(const Node& op, Input statistic) {
   Var variable = op.input(statistic);
-  while (variable.producer().is("cast")) variable = variable.producer().input();
+  while (variable.producer().is(op::cast)) variable = variable.producer().input();
   return variable;
 }
 
@@ -121,7 +122,7 @@ Results in_mode(const Node& op, Mode mode) {
     return {apply_op("batch_norm", op.inputs(), op.attrs()), op.input(running_mean),
             op.input(running_variance)};
   }
-  if (Access::data(graph).open_traces > 0) {
+  if (Access::data(graph).building.open_traces > 0) {
     if (is_training(op)) return {};
     fail(
         "a batch norm inside a body cannot update \"{}\" and \"{}\". Freeze them, or use its "

@@ -1,8 +1,6 @@
 #include "kernels/normalization/channel.hpp"
-#include "lowering/normalized_max.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 
 namespace pullback {
 
@@ -32,7 +30,7 @@ Results expand(const Node& op) {
 }
 
 Results lower(const Node& op) {
-  if (op.flag("from_deviation")) return lower_to_normalized_max_backward(op);
+  if (op.flag("from_deviation")) return {};
   return reapply(op, {op.input(0), op.input(1), op.input(2), op.input(3), deviation_of(op)},
                  {{"from_deviation", true}});
 }
@@ -59,7 +57,6 @@ OpDef define() {
       .infer = infer,
       .expand = expand,
       .kernel = kernel,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 2); },
       .lower = lower,
       .samples = [](Sampler& make) { return channel_samples(make, 2, 3); },
   };

@@ -1,7 +1,6 @@
 #include "kernels/normalization/channel.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 
 namespace pullback {
 
@@ -35,7 +34,6 @@ OpDef define() {
       .infer = infer,
       .expand = expand,
       .kernel = kernel,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
       .samples = [](Sampler& make) { return channel_samples(make, 1, 3); },
   };
 }

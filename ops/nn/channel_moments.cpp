@@ -5,7 +5,6 @@
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "ops/kit/scaling.hpp"
 
 namespace pullback {
@@ -64,7 +63,6 @@ OpDef define() {
       .infer = infer,
       .expand = expand,
       .kernel = kernel,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
       .lower = [](const Node& op) { return channel_size(op) == 0 ? expand(op) : Results(); },
       .samples = samples,
   };

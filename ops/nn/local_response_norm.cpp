@@ -5,7 +5,6 @@
 #include "ops/kit/channels.hpp"
 #include "ops/kit/halves.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "pullback/ops/logic.hpp"
 #include "pullback/ops/nn.hpp"
 
@@ -69,7 +68,6 @@ OpDef define() {
                 {"bias", AttrType::number, 1.0},
                 layout_attr()},
       .expand = expand,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_channels(op, 1); },
       .samples = samples,
   };
 }

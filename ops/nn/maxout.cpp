@@ -1,7 +1,5 @@
 #include "kernels/pool/maxout.hpp"
-#include "lowering/normalized_max.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "ops/nn/shared/groups.hpp"
 #include "pullback/ops/nn.hpp"
 
@@ -26,9 +24,7 @@ Kernel kernel(Binding& op) {
   return kernels::maxout_kernel(op.input().dtype(), around_groups(op, op.input()));
 }
 
-Results lower(const Node& op) {
-  return is_integer(op.input().dtype()) ? expand(op) : lower_to_normalized_max(op);
-}
+Results lower(const Node& op) { return is_integer(op.input().dtype()) ? expand(op) : Results(); }
 
 Samples samples(Sampler& make) {
   return {
@@ -61,7 +57,6 @@ OpDef define() {
       .vjp = vjp,
       .expand = expand,
       .kernel = kernel,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_axis(op, 1); },
       .lower = lower,
       .samples = samples,
   };

@@ -1,6 +1,5 @@
 #include "kernels/pool/maxout.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "ops/nn/shared/groups.hpp"
 
 namespace pullback {
@@ -49,7 +48,6 @@ OpDef define() {
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,
-      .simplify = [](const Rewrite& op) { return sink_permute_along_axis(op, 2); },
       .samples = samples,
   };
 }

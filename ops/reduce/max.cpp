@@ -1,4 +1,3 @@
-#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/reduce/shared/reduction.hpp"
 
@@ -25,7 +24,6 @@ OpDef define() {
           .name = "max",
           .summary = "The maximum over the axes; NaN if any element is.",
           .vjp = share_among_extremes,
-          .simplify = recognize_reshaped_maxout,
           .samples = samples,
       },
       kernels::Reduction::max);

@@ -1,3 +1,4 @@
+#include "graph/op_names.hpp"
 #include "ops/kit/contents.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
@@ -31,7 +32,7 @@ Results simplify(const Rewrite& op) {
   const Shape& shape = op.dims("shape");
   if (element_count(x.shape()) == element_count(shape) && element_count(shape) != 0)
     return {reshape(x, shape)};
-  if (x.producer().is("broadcast_to")) return {broadcast_to(x.producer().input(), shape)};
+  if (x.producer().is(op::broadcast_to)) return {broadcast_to(x.producer().input(), shape)};
   return {};
 }
 

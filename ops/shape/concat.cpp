@@ -2,9 +2,6 @@
 
 #include "ops/kit/contents.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
-#include "passes/simplify/reassembly.hpp"
-#include "passes/simplify/strided_view.hpp"
 
 namespace pullback {
 
@@ -73,11 +70,7 @@ Kernel kernel(Binding& op) {
 }
 
 Results simplify(const Rewrite& op) {
-  if (op.inputs().size() == 1) return {op.input()};
-  if (const Var whole = reassembled(op.inputs(), op.axis()); whole.exists())
-    return {reshape(whole, op.output().shape())};
-  if (const Var whole = as_reshape(op.output()); whole.exists()) return {whole};
-  return sink_permute_along_axis(op, op.inputs().size());
+  return op.inputs().size() == 1 ? Results{op.input()} : Results();
 }
 
 Samples samples(Sampler& make) {

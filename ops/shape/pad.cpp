@@ -3,7 +3,6 @@
 #include "graph/frozen.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "ops/kit/setting.hpp"
 #include "ops/shape/shared/padding.hpp"
 #include "pullback/ops/indexing.hpp"
@@ -111,7 +110,7 @@ Results simplify(const Rewrite& op) {
   }
   if (std::ranges::all_of(op.dims("pads"), [](const Dim& amount) { return amount == 0; }))
     return {op.input()};
-  return sink_permute_along_axes(op, *setting_axes(op, op.input().rank()));
+  return {};
 }
 
 Samples samples(Sampler& make) {

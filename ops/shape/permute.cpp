@@ -5,7 +5,6 @@
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "ops/kit/setting.hpp"
-#include "passes/simplify/strided_view.hpp"
 
 namespace pullback {
 
@@ -54,7 +53,6 @@ Results simplify(const Rewrite& op) {
   if (const std::optional<Ints> inner = permutation_of(x)) {
     return {permute(x.producer().input(), permuted(*inner, perm))};
   }
-  if (const Var whole = as_reshape(op.output()); whole.exists()) return {whole};
   // Moving axes of extent 1 moves no element.
   std::erase_if(perm, [&](std::int64_t axis) { return x.dim(axis) == 1; });
   return std::ranges::is_sorted(perm) ? Results{reshape(x, op.output().shape())} : Results();

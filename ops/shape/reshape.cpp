@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/op_names.hpp"
 #include "ops/kit/contents.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/setting.hpp"
@@ -38,7 +39,7 @@ Results simplify(const Rewrite& op) {
   const Var x = op.input();
   if (!op.has("shape")) return inline_settings(op);
   if (x.shape() == op.dims("shape")) return {x};
-  if (x.producer().is("reshape")) return {reshape(x.producer().input(), op.dims("shape"))};
+  if (x.producer().is(op::reshape)) return {reshape(x.producer().input(), op.dims("shape"))};
   return {};
 }
 

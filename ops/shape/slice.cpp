@@ -3,7 +3,6 @@
 #include "ops/kit/contents.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 #include "ops/kit/setting.hpp"
 #include "ops/shape/shared/slicing.hpp"
 
@@ -55,7 +54,7 @@ Results simplify(const Rewrite& op) {
   if (op.output().shape() == x.shape() &&
       std::ranges::all_of(axis_slices(op, x.shape()), is_forwards))
     return {x};
-  return sink_permute_along_axes(op, *setting_axes(op, setting_length(op, "starts")));
+  return {};
 }
 
 Samples samples(Sampler& make) {

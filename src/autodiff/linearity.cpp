@@ -9,6 +9,7 @@
 #include "autodiff/rules.hpp"
 #include "graph/frozen.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 #include "graph/transaction.hpp"
 #include "pullback/ops/shape.hpp"
 
@@ -21,10 +22,10 @@ using Dependences = std::vector<Dependence>;
 
 bool is_zero(Var x) {
   const auto only_moves = [](const Node& node) {
-    return node && (node.op().traits.view || node.is("broadcast_to") || node.is("cast"));
+    return node && (node.op().traits.view || node.is(op::broadcast_to) || node.is(op::cast));
   };
   while (only_moves(x.producer())) x = x.producer().input();
-  if (x.producer().is("full")) return x.producer().number("value") == 0;
+  if (x.producer().is(op::full)) return x.producer().number("value") == 0;
   return is_fixed(x) && x.value() == Tensor(x.dtype(), x.value().shape());
 }
 
@@ -74,7 +75,7 @@ class DependenceTrace {
 
   // Nothing if the variables decide the trips.
   static Dependences through_loop(const Node& node, Dependences arguments) {
-    const bool is_scan = node.is("scan");
+    const bool is_scan = node.is(op::scan);
     const auto carried =
         is_scan ? static_cast<std::size_t>(node.integer("carries")) : node.outputs().size();
     std::ranges::replace(std::span(arguments).first(carried), Dependence::zero, Dependence::linear);
@@ -100,9 +101,9 @@ class DependenceTrace {
 
   Dependences through(const Node& node, const Dependences& inputs) const {
     const std::size_t count = node.outputs().size();
-    if (node.is("cond") || node.is("scan") || node.is("while_loop")) {
+    if (node.is(op::cond) || node.is(op::scan) || node.is(op::while_loop)) {
       Dependences results =
-          node.is("cond") ? through_branches(node, inputs) : through_loop(node, inputs);
+          node.is(op::cond) ? through_branches(node, inputs) : through_loop(node, inputs);
       results.resize(count, Dependence::steered);
       std::ranges::replace(results, Dependence::curved, Dependence::steered);
       return results;

@@ -1,6 +1,7 @@
 #include "autodiff/masks.hpp"
 
 #include "graph/data.hpp"
+#include "graph/op_names.hpp"
 #include "pullback/ops/logic.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/shape.hpp"
@@ -12,7 +13,7 @@ bool is_literal_zero(Var x) { return Access::data(x).is_literal && x.value().ite
 
 std::optional<Masked> outermost_mask(Var cotangent) {
   const Node node = cotangent.producer();
-  if (!node.is("where")) return {};
+  if (!node.is(op::where)) return {};
   const bool negated = !is_literal_zero(node.input(2));
   const Var value = node.input(negated ? 2 : 1);
   if ((negated && !is_literal_zero(node.input(1))) || value.shape() != cotangent.shape()) return {};

@@ -11,6 +11,7 @@
 #include "graph/expansion.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 #include "graph/transaction.hpp"
 #include "ops/kit/halves.hpp"
 #include "ops/kit/op.hpp"
@@ -86,9 +87,10 @@ class ReverseSweep {
         accumulate(node.input(i), gradients[i]);
       }
     };
-    if (graph.origin.empty()) {
-      const Override origin(graph.origin, std::string(gradient_label) + label(node));
-      with_context([&] { return graph.origin + ": " + node.op().name; }, differentiate_node);
+    if (!graph.building.origin) {
+      const Override origin(graph.building.origin, derivative_of(origin_of(node)));
+      with_context([&] { return origin_text(graph.building.origin) + ": " + node.op().name; },
+                   differentiate_node);
     } else {
       differentiate_node();
     }
@@ -132,15 +134,14 @@ Var direction_for(Var variable, Var given, std::string_view what) {
          variable.shape());
   }
   // The caller may differentiate by it, so it must not be taken apart as a masked cotangent.
-  given = cast(given.producer().is("where") ? identity(given) : given, variable.dtype());
+  given = cast(given.producer().is(op::where) ? identity(given) : given, variable.dtype());
   return given.shape() == variable.shape() ? given : broadcast_to(given, variable.shape());
 }
 
 // While it lives, new nodes are known as part of the gradient of that variable.
-Override<std::string> as_gradient_of(Var variable) {
-  std::string& origin = Access::data(variable.graph()).origin;
-  return {origin,
-          origin.empty() ? fmt::format("{}\"{}\"", gradient_label, variable.name()) : origin};
+Override<Origin> as_gradient_of(Var variable) {
+  Origin& origin = Access::data(variable.graph()).building.origin;
+  return {origin, origin ? origin : Origin{Origin::Kind::variable, variable.name(), 1}};
 }
 
 // Runs `derive`, which returns one derivative or none per target, and keeps only what those need.

@@ -7,6 +7,7 @@
 #include "graph/build.hpp"
 #include "graph/expansion.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 #include "graph/transaction.hpp"
 #include "lowering/lowered_op.hpp"
 #include "ops/kit/op.hpp"
@@ -23,14 +24,14 @@ bool stops_part_of_gradient(const Node& node) {
   if (!op.expand || op.vjp || !op.no_gradient.empty()) return false;
   GraphData& graph = Access::data(node.graph());
   const Transaction trial(graph.self);
-  const Override plain(graph.interceptor, nullptr);
+  const Override plain(graph.building.interceptor, nullptr);
   const auto floor = static_cast<std::uint32_t>(graph.variables.size());
   const bool is_users = op.name.find('.') != std::string::npos;
   const auto is_chosen = [](Var each) {
-    return each.producer().is("where") || each.producer().is("stop_gradient");
+    return each.producer().is(op::where) || each.producer().is(op::stop_gradient);
   };
   return std::ranges::any_of(ancestors(expand_node(node), floor, is_users ? nullptr : +is_chosen),
-                             [](const Node& each) { return each.is("stop_gradient"); });
+                             [](const Node& each) { return each.is(op::stop_gradient); });
 }
 
 }  // namespace
@@ -85,8 +86,9 @@ Graph Holds::insert_into(const Graph& graph) const {
     if (body == nullptr || node.op().expand) return attr;
     return std::make_shared<const Graph>(insert_into(**body));
   };
-  return rewrite(graph, {[&](const Rewrite& node) { return hold_around(node); }},
-                 {.attr = into_body}, graph.variables());
+  const auto hold = [&](const Rewrite& node) { return hold_around(node); };
+  return rewrite(graph, {{"hold", any_op, hold}},
+                 {.copy = {.attr = into_body}, .also = graph.variables()});
 }
 
 }  // namespace pullback

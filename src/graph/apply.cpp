@@ -138,10 +138,11 @@ const InputSpec& input_spec(const OpDef& op, std::size_t index) {
 
 Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs,
                            const Attrs& attrs, std::size_t requested_outputs,
-                           std::vector<std::string> symbols) try {
+                           std::vector<std::string> symbols,
+                           std::shared_ptr<const detail::Payload> payload) try {
   const DefaultFloatMode float_mode;
   Transaction transaction(graph);
-  detail::NodeData node{.op = &op, .symbols = std::move(symbols)};
+  detail::NodeData node{.op = &op, .symbols = std::move(symbols), .payload = std::move(payload)};
   with_context([&] { return op.name; },
                [&] {
                  check_arity(op, inputs);

@@ -65,15 +65,15 @@ Results copy_body(Graph& target, const Graph& body, std::span<const Var> argumen
 
 Tracer::Tracer(Graph& graph) : graph_(graph), transaction_(std::in_place, graph) {
   GraphData& data = Access::data(graph);
-  plain_.emplace(data.interceptor, nullptr);
-  depth_.emplace(data.open_traces, data.open_traces + 1);
+  plain_.emplace(data.building.interceptor, nullptr);
+  depth_.emplace(data.building.open_traces, data.building.open_traces + 1);
 }
 
 Var Tracer::argument(DType dtype, const Shape& shape) { return add_argument(graph_, dtype, shape); }
 
 bool Tracer::reads(std::span<const Var> results, Var variable) const {
   const auto is_outer = [&](Var each) { return !transaction_->is_new(each); };
-  return variable.exists() && live_variables(graph_, results, is_outer)[Access::id(variable)];
+  return std::ranges::count(needed_variables(results, is_outer), variable) > 0;
 }
 
 Closure Tracer::close(const std::vector<Routine>& routines) {
@@ -88,7 +88,6 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
   const auto is_outer = [&](Var each) {
     return !transaction_->is_new(each) || (!each.producer() && !is_literal_constant(each));
   };
-  const std::vector<bool> live = live_variables(graph_, roots, is_outer);
 
   const std::unordered_set<Var> settings = constant_settings(data, *transaction_);
   for (const Var setting : settings) {
@@ -99,13 +98,13 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
   }
   std::vector<Var> captures, respelled;
   std::vector<detail::VarData> declared;
-  for (std::size_t id = 0; id < live.size(); ++id) {
-    const Var variable = Access::variable(data, id);
-    if (!is_outer(variable)) continue;
-    if (transaction_->is_new(variable) && !Access::data(variable).name_is_generated &&
+  for (const Var variable : transaction_->new_variables()) {
+    if (is_outer(variable) && !Access::data(variable).name_is_generated &&
         (variable.kind() != VarKind::input || !is_argument(variable)))
       declared.push_back(Access::data(variable));
-    if (!live[id] || is_argument(variable) || settings.contains(variable)) continue;
+  }
+  for (const Var variable : needed_variables(roots, is_outer)) {
+    if (!is_outer(variable) || is_argument(variable) || settings.contains(variable)) continue;
     (variable.type().contents ? respelled : captures).push_back(variable);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/data.hpp"
+#include "graph/origin.hpp"
 
 namespace pullback {
 
@@ -26,23 +27,15 @@ void add_symbol(GraphData& graph, const std::string& name, std::uint32_t node = 
 /// fresh symbols. The caller holds a Transaction, or discards the graph on failure.
 Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_outputs);
 
-/// `Graph::apply`, with names for the fresh symbols that the node may introduce.
+/// `Graph::apply`, with names for the fresh symbols that the node may introduce, and with a lowered
+/// op's payload.
 Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs,
                            const Attrs& attrs, std::size_t requested_outputs,
-                           std::vector<std::string> symbols);
+                           std::vector<std::string> symbols,
+                           std::shared_ptr<const detail::Payload> payload = nullptr);
 
 /// The spec of an op's input, which for a variadic input covers all from its position on.
 const InputSpec& input_spec(const OpDef& op, std::size_t index);
-
-/// How messages refer to a node: `"conv1"`, or `gradient of "conv1"`.
-std::string label(const Node& node);
-
-/// How the label of a node that differentiation made begins.
-inline constexpr std::string_view gradient_label = "gradient of ";
-
-inline bool is_gradient_node(const Node& node) {
-  return Access::data(node).origin.starts_with(gradient_label);
-}
 
 /// Throws unless the variable belongs to the graph.
 void require_member(const Graph& graph, Var variable);

@@ -1,5 +1,7 @@
 #include "graph/copy.hpp"
 
+#include <algorithm>
+
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
@@ -19,10 +21,15 @@ GraphCopier::GraphCopier(const Graph& source, Graph& target, CopyOptions options
     : source_(source),
       target_(Access::data(target)),
       options_(std::move(options)),
-      copies_(Access::data(source).variables.size()),
-      reserved_(target_.is_reserved, [this, outer = target_.is_reserved](const std::string& name) {
+      reserved_(target_.building.is_reserved, [this, outer = target_.building.is_reserved](
+                                                  const std::string& name) {
         return (options_.keep_names && source_.find(name).exists()) || (outer && outer(name));
       }) {}
+
+Var GraphCopier::operator[](Var from) const {
+  const auto found = from.exists() ? copies_.find(Access::id(from)) : copies_.end();
+  return found == copies_.end() ? Var() : found->second;
+}
 
 void GraphCopier::map(Var from, Var to) {
   copies_[Access::id(from)] = to;
@@ -43,7 +50,7 @@ void GraphCopier::record(Var from, Var to) {
   map(from, to);
   if (!options_.keep_names || !Access::data(to).name_is_generated) return;
   Access::data(to).notes = Access::data(from).notes;
-  std::string name = target_.scope + from.name();
+  std::string name = target_.building.scope + from.name();
   // Two graphs that are joined have generated the same names.
   if (target_.self.find(name).exists() && has_default_name(from)) return;
   set_name(to, std::move(name));
@@ -68,22 +75,26 @@ Var GraphCopier::copy_leaf(Var leaf) {
 
 void GraphCopier::copy_node(const Node& node) {
   const detail::NodeData& original = Access::data(node);
-  const Results results = with_context(
-      [&] { return label(node); },
-      [&] {
-        detail::NodeData copy{.op = original.op,
-                              .symbols = original.symbols,
-                              .origin = original.origin,
-                              .differentiated = original.differentiated};
-        for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
-        for (const Attr& attr : original.attrs) {
-          copy.attrs.push_back(
-              substitute(options_.attr ? options_.attr(node, attr) : attr, options_.bindings));
-        }
-        // Whatever a rewrite makes of the node is still known to the user by the node's name.
-        const Override origin(target_.origin, target_.interceptor ? label(node) : target_.origin);
-        return add_node(target_, std::move(copy), original.outputs.size());
-      });
+  const Results results =
+      with_context([&] { return label(node); },
+                   [&] {
+                     detail::NodeData copy{.op = original.op,
+                                           .symbols = original.symbols,
+                                           .payload = original.payload,
+                                           .origin = original.origin,
+                                           .differentiated = original.differentiated};
+                     for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
+                     for (const Attr& attr : original.attrs) {
+                       copy.attrs.push_back(substitute(
+                           options_.attr ? options_.attr(node, attr) : attr, options_.bindings));
+                     }
+                     // Whatever a rewrite makes of the node is still known to the user by the
+                     // node's name.
+                     const Override origin(target_.building.origin, target_.building.interceptor
+                                                                        ? origin_of(node)
+                                                                        : target_.building.origin);
+                     return add_node(target_, std::move(copy), original.outputs.size());
+                   });
   // A rewrite may have merged the node with its equal, or built it again.
   if (const Node copy = results[0].producer();
       original.differentiated && copy && &copy.op() == original.op)
@@ -94,16 +105,15 @@ void GraphCopier::copy_node(const Node& node) {
 }
 
 std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
-  const std::vector<bool> live =
-      live_variables(source_, roots, [&](Var variable) { return (*this)[variable].exists(); });
+  const std::vector<Var> needed =
+      needed_variables(roots, [&](Var variable) { return (*this)[variable].exists(); });
   // A rewrite may ask for the key before the copy comes to it. Inputs keep their order.
   const Var key = source_.find(random_key_name);
-  if (key.exists() && Access::data(key).storage && live[Access::id(key)] &&
-      !(*this)[key].exists() && target_.interceptor)
+  if (key.exists() && Access::data(key).storage && std::ranges::count(needed, key) > 0 &&
+      !(*this)[key].exists() && target_.building.interceptor)
     record(key, copy_leaf(key));
-  for (std::size_t id = 0; id < copies_.size(); ++id) {
-    if (!live[id] || copies_[id].exists()) continue;
-    const Var variable = Access::variable(Access::data(source_), id);
+  for (const Var variable : needed) {
+    if ((*this)[variable].exists()) continue;
     if (const Node node = variable.producer()) {
       copy_node(node);
     } else {
@@ -140,7 +150,7 @@ void GraphCopier::copy_model(std::span<const Var> also) {
     Var copy = (*this)[output];
     if (options_.keep_names && !target_.is_body && copy.name() != output.name()) {
       // A rewrite has merged the output with another variable, and outputs keep their names.
-      const Override plain(target_.interceptor, nullptr);
+      const Override plain(target_.building.interceptor, nullptr);
       copy = target_.self.find(output.name());
       if (!copy.exists()) copy = apply_op("identity", {(*this)[output]}).named(output.name());
     }

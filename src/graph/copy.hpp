@@ -41,7 +41,7 @@ class GraphCopier {
   void copy_model(std::span<const Var> also);
 
   /// The counterpart of a variable; none for none, or if it has not been copied.
-  Var operator[](Var from) const { return from.exists() ? copies_[Access::id(from)] : Var(); }
+  Var operator[](Var from) const;
 
  private:
   Var copy_leaf(Var leaf);
@@ -51,7 +51,8 @@ class GraphCopier {
   const Graph& source_;
   GraphData& target_;
   CopyOptions options_;
-  std::vector<Var> copies_;
+  /// By id. A map, so that copying a small part of a large graph is cheap.
+  std::unordered_map<std::uint32_t, Var> copies_;
   Override<std::function<bool(const std::string&)>> reserved_;
 };
 

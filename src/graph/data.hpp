@@ -61,6 +61,28 @@ struct GraphSize {
   std::int64_t nodes = 0, nesting = 0;
 };
 
+/// What the user knows a node as that the engine has made.
+struct Origin {
+  enum class Kind : std::uint8_t { none, variable, spliced_input };
+  Kind kind = Kind::none;
+  /// The variable's name.
+  std::string name;
+  /// How many derivatives of it the node is part of.
+  int order = 0;
+
+  explicit operator bool() const { return kind != Kind::none; }
+};
+
+/// What a lowered op's node carries for its kernel.
+struct Payload {
+  Payload() = default;
+  Payload(const Payload&) = delete;
+  Payload& operator=(const Payload&) = delete;
+  virtual ~Payload() = default;
+  /// `other` is of a node of the same op.
+  virtual bool equals(const Payload& other) const = 0;
+};
+
 struct NodeData {
   const OpDef* op;
   std::vector<Var> inputs;
@@ -71,8 +93,8 @@ struct NodeData {
   std::vector<Var> outputs;
   /// The nodes that introduce symbols of its attributes. It needs their shapes, not their values.
   std::vector<std::uint32_t> anchors;
-  /// For a node that the engine made: what the user knows it as, such as `gradient of "conv1"`.
-  std::string origin;
+  std::shared_ptr<const Payload> payload;
+  Origin origin;
   /// Whether reverse mode has gone through it.
   bool differentiated = false;
   /// Of the graph up to this node and with it.
@@ -82,9 +104,30 @@ struct NodeData {
 /// Sees each new node of a graph, and may give other variables in place of its results.
 using Interceptor = std::function<Results(const Node&)>;
 
-struct GraphData : std::enable_shared_from_this<GraphData> {
-  explicit GraphData(std::uint64_t random_seed);
+/// The circumstances of what is being built.
+struct BuilderState {
+  std::string scope;
+  Origin origin;
+  Interceptor interceptor;
+  /// How many bodies are being traced, one inside the other.
+  int open_traces = 0;
+  /// Names that are still to come, which generated names must avoid.
+  std::function<bool(const std::string&)> is_reserved;
+  /// Above the streams of all random nodes, those in bodies too.
+  std::int64_t next_stream = 0;
+};
 
+/// What a graph has to do with plans.
+struct PlannerState {
+  Purpose purpose = Purpose::model;
+  /// Counts the edits that invalidate plans. Adding variables is not one.
+  std::uint64_t revision = 0;
+  /// What its plans have computed from weights alone.
+  std::shared_ptr<DerivedValues> derived;
+};
+
+/// What a graph computes.
+struct Ir {
   /// Deques, so that references to shapes and attributes outlast the growth of the graph. Whatever
   /// a node reads comes before it.
   std::deque<VarData> variables;
@@ -95,30 +138,20 @@ struct GraphData : std::enable_shared_from_this<GraphData> {
   std::map<std::string, std::uint32_t, std::less<>> symbols;
   std::vector<std::string> symbols_in_order;
   std::vector<Var> outputs;
-  std::uint64_t seed;
+  std::uint64_t seed = 0;
   Metadata metadata;
-  /// Above the streams of all random nodes, those in bodies too.
-  std::int64_t next_stream = 0;
+  /// A body may use symbols of the graph around it.
+  bool is_body = false;
+};
+
+struct GraphData : Ir, std::enable_shared_from_this<GraphData> {
+  explicit GraphData(std::uint64_t random_seed);
+
+  BuilderState building;
+  PlannerState planning;
   /// Lower serials belong to the graphs that had this memory before.
   std::uint32_t first_serial = 0;
   std::uint32_t next_serial = 0;
-  /// Counts the edits that invalidate plans. Adding variables is not one.
-  std::uint64_t revision = 0;
-  /// A body may use symbols of the graph around it.
-  bool is_body = false;
-  Purpose purpose = Purpose::model;
-  /// What its plans have computed from weights alone.
-  std::shared_ptr<DerivedValues> derived;
-
-  // The circumstances of what is being built.
-  std::string scope;
-  std::string origin;
-  Interceptor interceptor;
-  /// How many bodies are being traced, one inside the other.
-  int open_traces = 0;
-  /// Names that are still to come, which generated names must avoid.
-  std::function<bool(const std::string&)> is_reserved;
-
   /// A handle that does not own, for Var::graph.
   Graph self;
 };

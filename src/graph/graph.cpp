@@ -75,9 +75,12 @@ void require_free_name(const GraphData& graph, const std::string& name) {
 }
 
 std::string generate_name(const GraphData& graph, std::string_view stem) {
-  const std::string base = fmt::format("{}{}_{}", graph.scope, stem, graph.variables.size());
+  const std::string base =
+      fmt::format("{}{}_{}", graph.building.scope, stem, graph.variables.size());
   std::string name = base;
-  for (int n = 2; find_name(graph, name) || (graph.is_reserved && graph.is_reserved(name)); ++n) {
+  for (int n = 2;
+       find_name(graph, name) || (graph.building.is_reserved && graph.building.is_reserved(name));
+       ++n) {
     name = fmt::format("{}_{}", base, n);
   }
   return name;
@@ -111,7 +114,7 @@ Node reader_as_setting(Var variable) {
 
 std::string scoped_name(const GraphData& graph, std::string_view name) {
   if (name.empty()) fail("a name cannot be empty.");
-  return graph.scope + std::string(name);
+  return graph.building.scope + std::string(name);
 }
 
 bool has_default_name(Var variable) {
@@ -194,14 +197,15 @@ std::string_view to_string(VarKind kind) {
   return enumerator_name(kind, names, "VarKind");
 }
 
-GraphData::GraphData(std::uint64_t random_seed) : seed(random_seed), self(Access::unowned(*this)) {}
+GraphData::GraphData(std::uint64_t random_seed)
+    : Ir{.seed = random_seed}, self(Access::unowned(*this)) {}
 
 NameScope::NameScope(Graph& graph, std::string_view name)
-    : graph_(Access::shared(graph)), outer_length_(graph_->scope.size()) {
-  graph_->scope = scoped_name(*graph_, name) + "/";
+    : graph_(Access::shared(graph)), outer_length_(graph_->building.scope.size()) {
+  graph_->building.scope = scoped_name(*graph_, name) + "/";
 }
 
-NameScope::~NameScope() { graph_->scope.resize(outer_length_); }
+NameScope::~NameScope() { graph_->building.scope.resize(outer_length_); }
 
 Graph::Graph(const GraphOptions& options) : data_(detail::make_graph_data(options.seed)) {}
 
@@ -323,10 +327,10 @@ void Graph::set_update(Var state, Var next) {
   if (state.kind() != VarKind::state) {
     fail("only state has a declared update, but \"{}\" is a {}.", state.name(), state.kind());
   }
-  if (data_->open_traces > 0) refuse_update_in_body(state.name());
+  if (data_->building.open_traces > 0) refuse_update_in_body(state.name());
   if (next.exists()) require_valid_update(state, next);
   Access::data(state).update = next;
-  ++data_->revision;
+  ++data_->planning.revision;
 }
 
 Var Graph::update(Var state) const {
@@ -343,7 +347,7 @@ void Graph::freeze(Var variable) {
   }
   detail::VarData& data = Access::data(variable);
   data.thawed = std::exchange(data.kind, VarKind::constant);
-  ++data_->revision;
+  ++data_->planning.revision;
 }
 
 void Graph::unfreeze(Var variable) {
@@ -363,7 +367,7 @@ void Graph::unfreeze(Var variable) {
   }
   data.kind = data.thawed == VarKind::state ? VarKind::state : VarKind::parameter;
   data.type.contents.reset();
-  ++data_->revision;
+  ++data_->planning.revision;
 }
 
 }  // namespace pullback

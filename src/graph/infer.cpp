@@ -5,6 +5,7 @@
 #include "graph/build.hpp"
 #include "graph/expansion.hpp"
 #include "graph/format.hpp"
+#include "graph/op_names.hpp"
 #include "graph/random.hpp"
 #include "graph/schema.hpp"
 #include "graph/size.hpp"
@@ -35,7 +36,7 @@ Types infer_by_expansion(GraphData& graph, const Inference& node) {
   Types types;
   {
     const Transaction trial(graph.self);
-    const Override plain(graph.interceptor, nullptr);
+    const Override plain(graph.building.interceptor, nullptr);
     for (const Var result : expand_node(node)) types.push_back(result.type());
   }
   // Symbols that went with the expansion become the node's own.
@@ -62,7 +63,7 @@ Types infer_by_expansion(GraphData& graph, const Inference& node) {
 // Whether the node's float32 results could as well be computed in float64, and nothing chose.
 bool follows_weak_inputs(const Node& node) {
   // An exporter's own nodes borrow the names of ops, but have no attributes.
-  if (node.is("cast")) return !node.op().attrs.empty() && node.flag("weak");
+  if (node.is(op::cast)) return !node.op().attrs.empty() && node.flag("weak");
   bool has_weak = false;
   for (std::size_t i = 0; i < node.inputs().size(); ++i) {
     const Var input = node.input(i);
@@ -115,7 +116,7 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
   const auto id = static_cast<std::uint32_t>(graph.nodes.size());
   detail::NodeData& data = graph.nodes.emplace_back(std::move(node));
   const OpDef& op = *data.op;
-  if (data.origin.empty()) data.origin = graph.origin;
+  if (!data.origin) data.origin = graph.building.origin;
   reserve_streams(graph, op, data.attrs);
   const Inference inference = Access::inference(Access::node(graph, id), requested_outputs);
 
@@ -149,15 +150,10 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
                                          .is_weak = is_weak},
                                         op.name));
   }
-  if (graph.interceptor) {
-    if (Results others = graph.interceptor(inference); !others.empty()) return others;
+  if (graph.building.interceptor) {
+    if (Results others = graph.building.interceptor(inference); !others.empty()) return others;
   }
   return data.outputs;
-}
-
-std::string label(const Node& node) {
-  const std::string& origin = Access::data(node).origin;
-  return origin.empty() ? fmt::format("\"{}\"", node.output().name()) : origin;
 }
 
 }  // namespace pullback

@@ -11,47 +11,51 @@ namespace {
 // Gives the update that a search follows from a variable, or none.
 using UpdateOf = Var (*)(Var);
 
-std::vector<bool> search_live(const Graph& graph, std::span<const Var> roots,
-                              const std::function<bool(Var)>& is_given, UpdateOf update_of) {
-  const GraphData& data = Access::data(graph);
-  std::vector<bool> live(data.variables.size());
-  std::vector<bool> visited_nodes(data.nodes.size());
-  std::vector<Var> pending(roots.begin(), roots.end());
-  while (!pending.empty()) {
+std::vector<Var> search(std::span<const Var> roots, const std::function<bool(Var)>& is_given,
+                        UpdateOf update_of) {
+  std::vector<Var> found;
+  std::unordered_set<std::uint32_t> seen_variables, seen_nodes;
+  for (std::vector<Var> pending(roots.begin(), roots.end()); !pending.empty();) {
     const Var variable = pending.back();
     pending.pop_back();
-    if (!variable.exists() || live[Access::id(variable)]) continue;
-    live[Access::id(variable)] = true;
+    if (!variable.exists() || !seen_variables.insert(Access::id(variable)).second) continue;
+    found.push_back(variable);
     if (is_given && is_given(variable)) continue;
     if (update_of != nullptr) pending.push_back(update_of(variable));
     const std::uint32_t id = Access::data(variable).node;
-    if (id == detail::no_node || visited_nodes[id]) continue;
-    visited_nodes[id] = true;
-    const detail::NodeData& node = data.nodes[id];
-    pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
-    pending.insert(pending.end(), node.outputs.begin(), node.outputs.end());
-    for (const std::uint32_t anchor : node.anchors)
-      pending.push_back(data.nodes[anchor].outputs[0]);
+    if (id == detail::no_node || !seen_nodes.insert(id).second) continue;
+    const auto& nodes = Access::data(variable.graph()).nodes;
+    pending.insert(pending.end(), nodes[id].inputs.begin(), nodes[id].inputs.end());
+    pending.insert(pending.end(), nodes[id].outputs.begin(), nodes[id].outputs.end());
+    for (const std::uint32_t anchor : nodes[id].anchors)
+      pending.push_back(nodes[anchor].outputs[0]);
   }
-  return live;
+  std::ranges::sort(found, {}, [](Var each) { return Access::id(each); });
+  return found;
 }
 
 std::vector<Var> reached_state(const Graph& graph, std::span<const Var> roots,
                                const std::function<bool(Var)>& is_given, UpdateOf update_of) {
-  std::vector<Var> state = graph.variables();
-  std::erase_if(state, [&](Var each) { return !update_of(each).exists(); });
-  if (state.empty()) return state;
-  const std::vector<bool> live = search_live(graph, roots, is_given, update_of);
-  std::erase_if(state,
-                [&](Var each) { return !live[Access::id(each)] || (is_given && is_given(each)); });
+  const auto has_update = [](const detail::VarData& each) { return each.update.exists(); };
+  if (std::ranges::none_of(Access::data(graph).variables, has_update)) return {};
+  std::vector<Var> state = search(roots, is_given, update_of);
+  std::erase_if(
+      state, [&](Var each) { return !update_of(each).exists() || (is_given && is_given(each)); });
   return state;
 }
 
 }  // namespace
 
+std::vector<Var> needed_variables(std::span<const Var> roots,
+                                  const std::function<bool(Var)>& is_given) {
+  return search(roots, is_given, nullptr);
+}
+
 std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
                                  const std::function<bool(Var)>& is_given) {
-  return search_live(graph, roots, is_given, nullptr);
+  std::vector<bool> live(Access::data(graph).variables.size());
+  for (const Var each : needed_variables(roots, is_given)) live[Access::id(each)] = true;
+  return live;
 }
 
 std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,

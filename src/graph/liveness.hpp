@@ -8,8 +8,13 @@
 
 namespace pullback {
 
-/// By id, the variables that `roots` need, the roots included. A node's results are live together.
-/// The search stops at variables for which `is_given` holds.
+/// The variables that `roots` need, the roots included, in their order. A node's results are needed
+/// together. The search stops at variables for which `is_given` holds, and costs only what it
+/// finds.
+std::vector<Var> needed_variables(std::span<const Var> roots,
+                                  const std::function<bool(Var)>& is_given = nullptr);
+
+/// The same, as a flag for each id of the graph.
 std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
                                  const std::function<bool(Var)>& is_given = nullptr);
 

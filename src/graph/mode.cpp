@@ -34,12 +34,12 @@ Results retrace_in_mode(const Node& op, Mode mode,
                         const std::function<Results(const BodyCall&)>& trace) {
   GraphData& graph = Access::data(op.graph());
   Transaction transaction(op.graph());
-  const Override plain(graph.interceptor, nullptr);
+  const Override plain(graph.building.interceptor, nullptr);
   bool changed = false;
   Results results = trace([&](std::string_view attr, std::span<const Var> arguments) {
     const Graph& body = *op.subgraph(attr);
     const bool beside_gradient = holds_gradient(body);
-    const Override switching(graph.interceptor, [&](const Node& node) {
+    const Override switching(graph.building.interceptor, [&](const Node& node) {
       Results form = form_in_mode(node, mode, beside_gradient);
       changed = changed || !form.empty();
       return form;

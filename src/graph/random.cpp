@@ -26,9 +26,9 @@ Var random_key(Graph& graph) {
   if (data.is_body) {
     fail("a body holds no state, so it has no random key of its own. Pass one in as an input.");
   }
-  const Override unscoped(data.scope, "");
+  const Override unscoped(data.building.scope, "");
   // A trace that asks for the key makes it again when it closes.
-  const Override untraced(data.open_traces, 0);
+  const Override untraced(data.building.open_traces, 0);
   const Var key = graph.state(random_key_name, Tensor::from<std::uint64_t>({2}, {data.seed, 0}));
   const Var step = graph.constant(Tensor::from<std::uint64_t>({2}, {0, 1}));
   graph.set_update(key, apply_op("add", {key, step}));
@@ -37,15 +37,15 @@ Var random_key(Graph& graph) {
 
 Var add_trip_key(Graph& graph) {
   GraphData& data = Access::data(graph);
-  const Var key =
-      add_variable(data, {trip_key_name(data.open_traces), VarKind::input, {uint64, Shape{2}}});
+  const Var key = add_variable(
+      data, {trip_key_name(data.building.open_traces), VarKind::input, {uint64, Shape{2}}});
   // Otherwise it would outlast the trace, as an input that the user had declared.
   Access::data(key).name_is_generated = true;
   return key;
 }
 
 Var key_for_new_draws(Graph& graph) {
-  for (int depth = Access::data(graph).open_traces; depth > 0; --depth) {
+  for (int depth = Access::data(graph).building.open_traces; depth > 0; --depth) {
     if (const Var key = graph.find(trip_key_name(depth)); key.exists()) return key;
   }
   return random_key(graph);
@@ -61,7 +61,7 @@ void complete_random_node(Graph& graph, detail::NodeData& node) {
         "in an expansion it must be given a key and a stream, or runs and gradients would not draw "
         "as they should. Give the op that expands traits.random, and pass on its key and stream.");
   }
-  if (stream.is_absent()) stream = Access::data(graph).next_stream;
+  if (stream.is_absent()) stream = Access::data(graph).building.next_stream;
   if (draws && lacks_key) {
     node.inputs.resize(op.inputs.size());
     node.inputs.back() = key_for_new_draws(graph);
@@ -71,7 +71,8 @@ void complete_random_node(Graph& graph, detail::NodeData& node) {
 void reserve_streams(GraphData& graph, const OpDef& op, std::span<const Attr> attrs) {
   for (const Attr& attr : attrs) {
     if (const auto* body = std::get_if<Subgraph>(&attr.value()); body != nullptr && *body) {
-      graph.next_stream = std::max(graph.next_stream, Access::data(**body).next_stream);
+      graph.building.next_stream =
+          std::max(graph.building.next_stream, Access::data(**body).building.next_stream);
     }
   }
   if (!op.traits.random) return;
@@ -79,7 +80,7 @@ void reserve_streams(GraphData& graph, const OpDef& op, std::span<const Attr> at
   if (stream == nullptr) return;
   constexpr std::int64_t last = std::numeric_limits<std::int64_t>::max() - 1;
   if (*stream > last) fail("{}: stream must be at most {}, but is {}.", op.name, last, *stream);
-  graph.next_stream = std::max(graph.next_stream, *stream + 1);
+  graph.building.next_stream = std::max(graph.building.next_stream, *stream + 1);
 }
 
 }  // namespace pullback

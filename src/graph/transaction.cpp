@@ -11,20 +11,27 @@ Transaction::Transaction(const Graph& graph)
       variables_(graph_.variables.size()),
       nodes_(graph_.nodes.size()),
       symbols_(graph_.symbols_in_order.size()),
-      revision_(graph_.revision),
-      next_stream_(graph_.next_stream) {}
+      revision_(graph_.planning.revision),
+      next_stream_(graph_.building.next_stream) {}
 
 Transaction::~Transaction() {
   if (committed_) return;
   truncate();
-  graph_.next_stream = next_stream_;
+  graph_.building.next_stream = next_stream_;
   // Older variables can refer to newer ones only as outputs and as updates.
   const auto is_gone = [&](Var variable) { return variable.exists() && is_new(variable); };
   std::erase_if(graph_.outputs, is_gone);
-  if (graph_.revision == revision_) return;
+  if (graph_.planning.revision == revision_) return;
   for (detail::VarData& variable : graph_.variables) {
     if (is_gone(variable.update)) variable.update = {};
   }
+}
+
+std::vector<Var> Transaction::new_variables() const {
+  std::vector<Var> added;
+  for (std::size_t id = variables_; id < graph_.variables.size(); ++id)
+    added.push_back(Access::variable(graph_, id));
+  return added;
 }
 
 void Transaction::truncate() {
@@ -39,9 +46,12 @@ void Transaction::truncate() {
 
 void Transaction::commit_only(std::span<Var> results) {
   // An interceptor, or a declared update, may hold handles that cannot be renewed from here.
-  if (graph_.interceptor || graph_.revision != revision_) return commit();
-  const std::vector<bool> live =
-      live_variables(graph_.self, results, [&](Var variable) { return !is_new(variable); });
+  if (graph_.building.interceptor || graph_.planning.revision != revision_) return commit();
+  std::vector<bool> live(graph_.variables.size() - variables_);
+  for (const Var each :
+       needed_variables(results, [&](Var variable) { return !is_new(variable); })) {
+    if (is_new(each)) live[Access::id(each) - variables_] = true;
+  }
   const auto old_variables = graph_.variables.begin() + static_cast<std::ptrdiff_t>(variables_);
   const auto old_nodes = graph_.nodes.begin() + static_cast<std::ptrdiff_t>(nodes_);
   const auto old_symbols = graph_.symbols_in_order.begin() + static_cast<std::ptrdiff_t>(symbols_);
@@ -71,7 +81,7 @@ void Transaction::commit_only(std::span<Var> results) {
     node.outputs.clear();
   };
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    if (!live[variables_ + i]) continue;
+    if (!live[i]) continue;
     detail::VarData& variable = variables[i];
     const bool is_result = variable.kind == VarKind::result;
     const bool name_is_generated = variable.name_is_generated;

@@ -21,6 +21,7 @@ class Transaction {
 
   /// Whether the variable was added during this transaction.
   bool is_new(Var variable) const { return Access::id(variable) >= variables_; }
+  std::vector<Var> new_variables() const;
 
  private:
   void truncate();

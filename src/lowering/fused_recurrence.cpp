@@ -1,10 +1,9 @@
-#include "lowering/fused_recurrence.hpp"
-
 #include <algorithm>
 
 #include "graph/frozen.hpp"
-#include "lowering/invariance.hpp"
+#include "graph/op_names.hpp"
 #include "lowering/recurrent_walk.hpp"
+#include "lowering/rules.hpp"
 #include "ops/indexing/shared/scattering.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
@@ -14,7 +13,8 @@
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/logic.hpp"
 
-namespace pullback::ops::recurrence {
+namespace pullback::ops {
+namespace recurrence {
 namespace {
 
 Var swap_time_and_batch(Var x) { return permute(x, {1, 0, 2}); }
@@ -22,7 +22,7 @@ Var swap_time_and_batch(Var x) { return permute(x, {1, 0, 2}); }
 Var as_rows(Var x) { return reshape(x, {x.dim(0) * x.dim(1), x.dim(2)}); }
 
 bool is_all_zeros(Var x) {
-  if (x.producer().is("broadcast_to")) x = x.producer().input();
+  if (x.producer().is(op::broadcast_to)) x = x.producer().input();
   return is_fixed(x) && x.value() == Tensor(x.dtype(), x.value().shape());
 }
 
@@ -30,12 +30,12 @@ bool is_all_zeros(Var x) {
 lowered::StepRange without_zero_steps(Var cotangent, std::int64_t time_axis) {
   const Node maker = cotangent.producer();
   const Shape& shape = cotangent.shape();
-  if (maker.is("scatter") && maker.axis() == time_axis && maker.text("reduction") == "add" &&
+  if (maker.is(op::scatter) && maker.axis() == time_axis && maker.text("reduction") == "add" &&
       maker.flag("wrap") && is_all_zeros(maker.input(0))) {
     if (const std::optional<std::int64_t> step = fixed_index(maker.input(1), shape[time_axis]))
       return {reshape(maker.input(2), with_extent(shape, time_axis, 1)), *step};
   }
-  if (maker.is("slice_backward") &&
+  if (maker.is(op::slice_backward) &&
       with_extent(maker.input().shape(), time_axis, shape[time_axis]) == shape) {
     const std::vector<AxisSlice> slices = axis_slices(maker, shape);
     if (std::ranges::all_of(slices, [](const AxisSlice& each) { return each.step == 1; }))
@@ -135,22 +135,26 @@ class FusedLayer {
   Var x_;
 };
 
-std::optional<FusedLayer> fused(const Node& op, const Cell& cell) {
+std::optional<FusedLayer> fused(const Node& op) {
+  const Cell cell = is_one_of(op, {op::lstm, op::lstm_backward}) ? lstm_equations()
+                    : is_one_of(op, {op::gru, op::gru_backward}) ? gru_equations()
+                                                                 : rnn_equations();
   const std::optional<kernels::CellKind> kind = cell.kernel_kind(op);
-  if (!kind || !is_optimizing(op)) return {};
+  if (!kind) return {};
   return FusedLayer(op, cell, *kind);
 }
 
 }  // namespace
+}  // namespace recurrence
 
-Results lower_layer(const Node& op, const Cell& cell) {
-  const std::optional<FusedLayer> layer = fused(op, cell);
+Results fuse_recurrence(const Rewrite& op) {
+  const auto layer = recurrence::fused(op);
   return layer ? layer->results() : Results();
 }
 
-Results lower_layer_gradients(const Node& op, const Cell& cell) {
-  const std::optional<FusedLayer> layer = fused(op, cell);
+Results fuse_recurrence_backward(const Rewrite& op) {
+  const auto layer = recurrence::fused(op);
   return layer ? layer->gradients() : Results();
 }
 
-}  // namespace pullback::ops::recurrence
+}  // namespace pullback::ops

@@ -5,11 +5,11 @@
 namespace pullback {
 
 bool is_optimizing(const Node& node) {
-  return Access::data(node.graph()).purpose == detail::Purpose::optimized_plan;
+  return Access::data(node.graph()).planning.purpose == detail::Purpose::optimized_plan;
 }
 
 bool is_invariant(Var variable) {
-  return Access::data(variable.graph()).purpose == detail::Purpose::optimized_plan &&
+  return Access::data(variable.graph()).planning.purpose == detail::Purpose::optimized_plan &&
          Access::data(variable).is_invariant();
 }
 

@@ -5,8 +5,8 @@
 
 namespace pullback {
 
-/// Whether the node is being rewritten for a plan that may optimise. If not, a rule keeps to the
-/// plain form of its op.
+/// Whether the node is being rewritten for a plan that may optimise. If not, a required rule keeps
+/// to the plain form of its op.
 bool is_optimizing(const Node& node);
 
 /// Whether such a plan computes the variable only when weights have changed: it depends on nothing

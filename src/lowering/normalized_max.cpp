@@ -1,33 +1,30 @@
-#include "lowering/normalized_max.hpp"
-
 #include "kernels/normalized_max/normalized_max.hpp"
+#include "graph/op_names.hpp"
 #include "lowering/lowered_op.hpp"
+#include "lowering/rules.hpp"
 #include "ops/conv/shared/pooling.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
 namespace {
 
-// A normalisation and the maxima that have been taken of it so far.
-struct MaxChain {
-  // x, mean, multiplier and bias.
-  std::vector<Var> operands;
+struct Maxima {
   bool relu = false;
   std::int64_t groups = 1;
   bool share_ties = false;
   // The extents of a window; none if nothing is pooled.
   Ints window = {};
 
-  static MaxChain of(const Node& fused) {
-    return {{fused.inputs().begin(), fused.inputs().begin() + 4},
-            fused.flag("relu"),
-            fused.integer("groups"),
-            fused.flag("share_ties"),
-            fused.integers("window")};
-  }
+  bool operator==(const Maxima&) const = default;
+};
 
-  Attrs attrs() const {
-    return {{"relu", relu}, {"groups", groups}, {"share_ties", share_ties}, {"window", window}};
+// A normalisation, and the maxima that have been taken of it so far.
+struct MaxChain : Maxima {
+  // x, mean, multiplier and bias.
+  std::vector<Var> operands;
+
+  static MaxChain of(const Node& fused) {
+    return {payload_of<Maxima>(fused), {fused.inputs().begin(), fused.inputs().begin() + 4}};
   }
 
   Shape result_shape() const {
@@ -77,18 +74,10 @@ struct MaxChain {
   bool operator==(const MaxChain&) const = default;
 };
 
-std::vector<AttrSpec> max_chain_schema() {
-  return {{"relu", AttrType::flag},
-          {"groups", AttrType::integer},
-          {"share_ties", AttrType::flag},
-          {"window", AttrType::integers}};
-}
-
 const OpDef& normalized_max_op() {
   static const OpDef definition = {
-      .name = "normalized_max",
+      .name = std::string(op::normalized_max),
       .inputs = {{"x"}, {"mean"}, {"multiplier"}, {"bias"}},
-      .attrs = max_chain_schema(),
       .traits = {.epilogue = true},
       .infer =
           [](const Inference& op) { return Types{{float32, MaxChain::of(op).result_shape()}}; },
@@ -105,7 +94,6 @@ const OpDef& normalized_max_backward_op() {
   static const OpDef definition = {
       .name = "normalized_max_backward",
       .inputs = {{"x"}, {"mean"}, {"multiplier"}, {"bias"}, {"dy"}, {"scale"}, {"deviation"}},
-      .attrs = max_chain_schema(),
       .traits = {.in_place = 0},
       .infer =
           [](const Inference& op) {
@@ -123,16 +111,16 @@ const OpDef& normalized_max_backward_op() {
 // The chain that ends in this variable, if there is one.
 std::optional<MaxChain> max_chain_to(Var end) {
   Node node = end.producer();
-  if (!node || !is_optimizing(node)) return {};
-  if (&node.op() == &normalized_max_op()) return MaxChain::of(node);
-  const bool relu = node.is("relu");
+  if (!node) return {};
+  if (node.is(op::normalized_max)) return MaxChain::of(node);
+  const bool relu = node.is(op::relu);
   if (relu) node = node.input().producer();
-  if (!node.is("centered_affine_channel") || end.dtype() != float32 ||
+  if (!node.is(op::centered_affine_channel) || end.dtype() != float32 ||
       element_count(end.shape()) == 0 ||
       (node.choice<Layout>("layout") != Layout::NHWC && end.rank() != 2)) {
     return {};
   }
-  return MaxChain{{node.inputs().begin(), node.inputs().end()}, relu};
+  return MaxChain{{relu}, {node.inputs().begin(), node.inputs().end()}};
 }
 
 // The forward ops whose gradients lead to dy, as far back as they fit. dy becomes the gradient of
@@ -141,13 +129,13 @@ std::optional<MaxChain> max_chain_behind(Var& dy) {
   std::optional<MaxChain> chain;
   for (;; dy = dy.producer().input()) {
     const Node node = dy.producer();
-    const bool is_relu = node.is("relu_backward");
-    const bool is_maxout = node.is("maxout_backward");
-    if (!is_relu && !is_maxout && !node.is("max_pool_backward")) return chain;
+    const bool is_relu = node.is(op::relu_backward);
+    const bool is_maxout = node.is(op::maxout_backward);
+    if (!is_relu && !is_maxout && !node.is(op::max_pool_backward)) return chain;
     std::optional<MaxChain> longer = max_chain_to(node.input(1));
     if (!longer) return chain;
     // No step may be missing. Relu's gradient reads its result, which has relu in it already.
-    const MaxChain before = chain.value_or(MaxChain{longer->operands, is_relu && longer->relu});
+    const MaxChain before = chain.value_or(MaxChain{{is_relu && longer->relu}, longer->operands});
     if (*longer != before) return chain;
     if (is_relu && node.input(0).shape() != node.input(1).shape()) return chain;
     const bool fits = is_relu     ? longer->absorb_relu()
@@ -160,13 +148,13 @@ std::optional<MaxChain> max_chain_behind(Var& dy) {
 
 }  // namespace
 
-Results lower_to_normalized_max(const Node& op) {
+Results fuse_normalized_max(const Rewrite& op) {
   std::optional<MaxChain> chain = max_chain_to(op.input());
-  if (!chain || !(op.is("maxout") ? chain->absorb_maxout(op) : chain->absorb_pool(op))) return {};
-  return apply_lowered(normalized_max_op(), chain->operands, chain->attrs());
+  if (!chain || !(op.is(op::maxout) ? chain->absorb_maxout(op) : chain->absorb_pool(op))) return {};
+  return apply_lowered(normalized_max_op(), chain->operands, as_payload<Maxima>(*chain));
 }
 
-Results lower_to_normalized_max_backward(const Node& op) {
+Results fuse_normalized_max_backward(const Rewrite& op) {
   Var dy = op.input(0);
   const std::optional<MaxChain> chain = max_chain_behind(dy);
   if (!chain || chain->operands[0] != op.input(1) || chain->operands[1] != op.input(3) ||
@@ -175,7 +163,7 @@ Results lower_to_normalized_max_backward(const Node& op) {
   }
   std::vector<Var> inputs = chain->operands;
   inputs.insert(inputs.end(), {dy, op.input(2), op.input(4)});
-  return apply_lowered(normalized_max_backward_op(), inputs, chain->attrs());
+  return apply_lowered(normalized_max_backward_op(), inputs, as_payload<Maxima>(*chain));
 }
 
 }  // namespace pullback::ops

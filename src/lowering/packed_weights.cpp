@@ -1,9 +1,10 @@
 #include "lowering/packed_weights.hpp"
 
+#include "graph/op_names.hpp"
 #include "kernels/gemm/gemm.hpp"
 #include "kernels/gemm/matmul.hpp"
-#include "lowering/conv_chain.hpp"
 #include "lowering/lowered_op.hpp"
+#include "lowering/rules.hpp"
 #include "ops/conv/shared/convolution.hpp"
 #include "ops/kit/op.hpp"
 
@@ -12,31 +13,26 @@ namespace {
 
 constexpr std::size_t addend_input = 3;
 
-// The input is [matrices, depth, columns], or has its last two axes swapped if `transposed`.
+// The input is [count, depth, columns], or has its last two axes swapped if `transposed`.
 struct WeightMatrices {
-  explicit WeightMatrices(const Node& op)
-      : transposed(op.flag("transposed")),
-        count(op.input().dim(0).value()),
-        depth(op.input().dim(transposed ? 2 : 1).value()),
-        columns(op.input().dim(transposed ? 1 : 2).value()) {}
-
   bool transposed;
   std::int64_t count, depth, columns;
+
+  bool operator==(const WeightMatrices&) const = default;
 };
 
 const OpDef& pack_weights_op() {
   static const OpDef definition{
       .name = "pack_weights",
       .inputs = {{"w"}},
-      .attrs = {{"transposed", AttrType::flag}},
       .infer = [](const Inference& op) -> Types {
-        const WeightMatrices w(op);
+        const auto& w = payload_of<WeightMatrices>(op);
         const DType dtype = op.input().dtype();
         return {{dtype, {w.count, kernels::packed_size(dtype, w.depth, w.columns)}}};
       },
       .kernel =
           [](Binding& op) {
-            const WeightMatrices w(op);
+            const auto& w = payload_of<WeightMatrices>(op);
             return kernels::packing_kernel(
                 op.input().dtype(),
                 {kernels::strided_offsets(w.count, w.depth * w.columns),
@@ -49,22 +45,21 @@ const OpDef& pack_weights_op() {
 
 const OpDef& packed_matmul_op() {
   static const OpDef definition{
-      .name = "packed_matmul",
+      .name = std::string(op::packed_matmul),
       .inputs = {{"a"},
                  {"b"},
                  {"bias", Role::value, Arity::optional},
                  {"addend", Role::value, Arity::optional}},
-      .attrs = {{"columns", AttrType::dim}},
       .traits = {.in_place = addend_input, .epilogue = true},
       .infer = [](const Inference& op) -> Types {
         const Var a = op.input();
-        return {{a.dtype(), with_extent(a.shape(), a.rank() - 1, op.dim("columns"))}};
+        return {{a.dtype(), with_extent(a.shape(), a.rank() - 1, payload_of<std::int64_t>(op))}};
       },
       .kernel =
           [](Binding& op) {
             const Var a = op.input();
             const kernels::MatmulShape shape{.rows = (element_count(a.shape()) / a.dim(-1)).value(),
-                                             .columns = op.dim("columns").value(),
+                                             .columns = payload_of<std::int64_t>(op),
                                              .depth = a.dim(-1).value(),
                                              .packed_b = true,
                                              .adds = has_addend(op)};
@@ -76,32 +71,29 @@ const OpDef& packed_matmul_op() {
   return definition;
 }
 
-SpatialShape unpacked_filters(const Node& op) {
-  return {op.dim("filters"), split_spatial(op).channels / conv_groups(op), op.dims("kernel")};
-}
-
 const OpDef& packed_conv_op() {
   static const OpDef definition{
-      .name = "packed_conv",
+      .name = std::string(op::packed_conv),
       .inputs = {{"x"},
                  {"w"},
                  {"bias", Role::value, Arity::optional},
                  {"addend", Role::value, Arity::optional}},
-      .attrs = conv_schema({{"filters", AttrType::dim}, {"kernel", AttrType::dims}}),
       .traits = {.in_place = addend_input, .epilogue = true},
       .infer = [](const Inference& op) -> Types {
-        return {
-            {op.input().dtype(), conv_result_shape(op, split_spatial(op), unpacked_filters(op))}};
+        const auto& conv = payload_of<kernels::ConvShape>(op);
+        Shape shape = {conv.batch};
+        for (const kernels::WindowAxis& axis : conv.window) shape.emplace_back(axis.output);
+        shape.emplace_back(conv.output_channels);
+        return {{op.input().dtype(), shape}};
       },
       .kernel =
           [](Binding& op) {
-            const kernels::ConvShape shape = packed_conv_shape(op);
+            const kernels::ConvShape shape = payload_of<kernels::ConvShape>(op);
             op.count_flops(conv_flops(shape));
             return with_scratch(
                 op, kernels::packed_conv_kernel(op.input().dtype(), shape, has_addend(op),
                                                 op.epilogue(), op.threads()));
           },
-      .simplify = join_conv_chain,
   };
   return definition;
 }
@@ -117,24 +109,32 @@ bool gains_from_packing(const Node& op, const Dim& rows) {
 }  // namespace
 
 Var packed_matrices(Var w, const Shape& matrices, bool transposed) {
-  return apply_lowered(pack_weights_op(), {reshape(w, matrices)}, {{"transposed", transposed}})[0];
-}
-
-kernels::ConvShape packed_conv_shape(const Node& op) {
-  return bound_conv(op, split_spatial(op), unpacked_filters(op));
+  const Ints extents = to_ints(matrices);
+  const WeightMatrices layout{transposed, extents[0], extents[transposed ? 2 : 1],
+                              extents[transposed ? 1 : 2]};
+  return apply_lowered(pack_weights_op(), {reshape(w, matrices)}, as_payload(layout))[0];
 }
 
 bool has_addend(const Node& op) { return op.input(addend_input).exists(); }
 
-Results add_within_product(Var product, Var addend) {
-  const Node op = product.producer();
-  const bool in_tiles = op.is("packed_matmul") ||
-                        (op.is("packed_conv") && !kernels::is_depthwise(packed_conv_shape(op)));
-  if (!in_tiles || has_addend(op) || addend.shape() != product.shape()) return {};
-  return apply_lowered(op.op(), {op.input(0), op.input(1), op.input(2), addend}, op.attrs());
+Results add_within_product(const Rewrite& op) {
+  for (const std::size_t side : {0U, 1U}) {
+    const Node product = op.input(side).producer();
+    const Var addend = op.input(1 - side);
+    const bool in_tiles = product.is(op::packed_matmul) ||
+                          (product.is(op::packed_conv) &&
+                           !kernels::is_depthwise(payload_of<kernels::ConvShape>(product)));
+    if (!in_tiles || !op.is_only_use(side) || has_addend(product) ||
+        addend.shape() != op.input(side).shape())
+      continue;
+    return apply_lowered(product.op(),
+                         {product.input(0), product.input(1), product.input(2), addend},
+                         Access::data(product).payload);
+  }
+  return {};
 }
 
-Results lower_to_packed_matmul(const Node& op) {
+Results pack_matmul_weights(const Rewrite& op) {
   const Var a = op.input();
   const Var b = op.input(1);
   if (b.rank() != 2 || op.flag("transpose_a") ||
@@ -145,7 +145,7 @@ Results lower_to_packed_matmul(const Node& op) {
   const Dim columns = op.output().dim(-1);
   if (columns == 1) return {};
   const Var packed = packed_matrices(b, {1, b.dim(0), b.dim(1)}, op.flag("transpose_b"));
-  return apply_lowered(packed_matmul_op(), {a, packed, op.input(2)}, {{"columns", columns}});
+  return apply_lowered(packed_matmul_op(), {a, packed, op.input(2)}, as_payload(columns.value()));
 }
 
 Var packed_filters(const Node& op) {
@@ -157,13 +157,11 @@ Var packed_filters(const Node& op) {
              : packed_matrices(op.input(1), {groups, w.batch / groups, depth}, true);
 }
 
-Results lower_to_packed_conv(const Node& op) {
+Results pack_conv_weights(const Rewrite& op) {
   const SpatialShape y = split_spatial(op, op.output());
   if (!gains_from_packing(op, y.batch * element_count(y.size))) return {};
-  const SpatialShape w = split_spatial(op, 1);
-  return apply_lowered(
-      packed_conv_op(), {op.input(), packed_filters(op), op.input(2)},
-      window_attrs_of(op, {{"groups", conv_groups(op)}, {"filters", w.batch}, {"kernel", w.size}}));
+  return apply_lowered(packed_conv_op(), {op.input(), packed_filters(op), op.input(2)},
+                       as_payload(bound_conv(op, split_spatial(op), split_spatial(op, 1))));
 }
 
 }  // namespace pullback::ops

@@ -14,18 +14,15 @@ Var pack_step_weight(Var weight, bool transposed) {
   return packed_matrices(weight, {1, weight.dim(0), weight.dim(1)}, transposed);
 }
 
-// The first input of either walk has one value per step and gate.
-kernels::WalkShape walk_shape(const Node& op) {
-  const auto cell = op.choice<CellKind>("cell");
-  const bool batch_first = op.flag("batch_first");
-  const Ints shape = to_ints(op.input().shape());
-  return {.cell = cell,
-          .time = shape[batch_first ? 1 : 0],
-          .batch = shape[batch_first ? 0 : 1],
-          .size = shape[2] / gate_count(cell),
-          .batch_first = batch_first,
-          .reverse = op.flag("reverse")};
-}
+struct Walk {
+  kernels::WalkShape shape;
+  // For the gradient: the first step that has a cotangent.
+  std::int64_t first_step;
+
+  bool operator==(const Walk&) const = default;
+};
+
+const kernels::WalkShape& walk_shape(const Node& op) { return payload_of<Walk>(op).shape; }
 
 Type type_or_empty(bool present, const Type& type) {
   return present ? type : Type{type.dtype, {0}};
@@ -65,7 +62,7 @@ Kernel walk_backward_kernel(Binding& op) {
   const kernels::WalkShape shape = walk_shape(op);
   const Var d_output = op.input(5);
   const kernels::Range steps = {
-      op.integer("first_step"),
+      payload_of<Walk>(op).first_step,
       d_output.exists() ? d_output.dim(shape.batch_first ? 1 : 0).value() : 0};
   return bind_walk(op, kernels::walk_back_kernel(op.input().dtype(), shape, steps, op.threads()));
 }
@@ -74,17 +71,20 @@ Kernel walk_backward_kernel(Binding& op) {
 OpDef walk_op(OpDef op, std::initializer_list<const char*> optional) {
   op.inputs = {{"gates"}, {"weight"}, {"lengths", Role::index, Arity::optional}};
   for (const char* name : optional) op.inputs.push_back({name, Role::value, Arity::optional});
-  op.attrs.insert(op.attrs.end(),
-                  {{"cell", AttrType::text, "lstm", {"tanh", "relu", "gru", "lstm"}},
-                   {"batch_first", AttrType::flag},
-                   {"reverse", AttrType::flag}});
   op.traits.in_place = 0;
   return op;
 }
 
-Attrs walk_attrs(const WalkOptions& options) {
-  return {
-      {"cell", options.cell}, {"batch_first", options.batch_first}, {"reverse", options.reverse}};
+// `gates` has one value per step and gate.
+auto walk_payload(Var gates, const WalkOptions& options, std::int64_t first_step = 0) {
+  const Ints shape = to_ints(gates.shape());
+  return as_payload(Walk{{.cell = options.cell,
+                          .time = shape[options.batch_first ? 1 : 0],
+                          .batch = shape[options.batch_first ? 0 : 1],
+                          .size = shape[2] / gate_count(options.cell),
+                          .batch_first = options.batch_first,
+                          .reverse = options.reverse},
+                         first_step});
 }
 
 }  // namespace
@@ -96,24 +96,21 @@ Walked recurrent_walk(Var projected, Var weight, Var bias, Var hidden, Var memor
               {"hidden", "memory", "bias"});
   const Results results = apply_lowered(
       op, {projected, pack_step_weight(weight, true), options.lengths, hidden, memory, bias},
-      walk_attrs(options));
+      walk_payload(projected, options));
   return {results[0], results[1], results[2], results[3], results[4], results[5]};
 }
 
 WalkGradients recurrent_walk_backward(const Walked& walked, Var weight, const StepRange& d_output,
                                       Var d_hidden, Var d_memory, const WalkOptions& options) {
   static const OpDef op = walk_op({.name = "recurrent_walk_backward",
-                                   .attrs = {{"first_step", AttrType::integer}},
                                    .infer = infer_walk_backward,
                                    .kernel = walk_backward_kernel},
                                   {"d_hidden", "d_memory", "d_output", "previous", "memo"});
-  Attrs attrs = walk_attrs(options);
-  attrs.emplace_back("first_step", d_output.first);
   const Results results =
       apply_lowered(op,
                     {walked.gates, pack_step_weight(weight, false), options.lengths, d_hidden,
                      d_memory, d_output.steps, walked.previous, walked.memo},
-                    attrs);
+                    walk_payload(walked.gates, options, d_output.first));
   return {results[0], results[options.cell == CellKind::gru ? 1 : 0], results[2], results[3]};
 }
 

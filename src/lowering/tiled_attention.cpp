@@ -1,10 +1,10 @@
-#include "lowering/tiled_attention.hpp"
-
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
 #include "lowering/lowered_op.hpp"
+#include "lowering/rules.hpp"
 #include "ops/attention/shared/attention_primitive.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
@@ -14,56 +14,64 @@ namespace pullback::ops {
 namespace {
 namespace tiled {
 
-// The attributes that hold the layouts of the inputs, in their order, and of the gradients.
-const std::string operand_names[] = {"query", "key", "value", "bias", "visible", "result"};
-const std::string gradient_names[] = {"dquery", "dkey", "dvalue"};
+// A view of matrices, without its base.
+struct Matrices {
+  Matrices() = default;
+  explicit Matrices(const StridedView& view) : offset(view.offset), axes(view.axes) {}
 
-// A view of matrices as an attribute: the offset, the strides of rows and of columns, and the
-// extent and stride of each loop over the heads.
-Ints encoded(const StridedView& view) {
-  Ints code = {view.offset};
-  for (const Strides& axis : std::span(view.axes).last(2))
-    code.push_back(axis.empty() ? 0 : axis[0].stride);
-  for (const auto& [extent, stride] : loops_of(view, view.axes.size() - 2))
-    code.insert(code.end(), {extent, stride});
-  return code;
-}
+  kernels::HeadLayout layout() const {
+    if (axes.empty()) return {};
+    const auto stride = [](const Strides& axis) { return axis.empty() ? 0 : axis[0].stride; };
+    kernels::HeadLayout all{{offset}, stride(axes[axes.size() - 2]), stride(axes.back())};
+    for (const auto& [extent, step] : loops_of({Var(), offset, axes}, axes.size() - 2))
+      all.heads = kernels::nested_offsets(all.heads, kernels::strided_offsets(extent, step));
+    return all;
+  }
 
-kernels::HeadLayout decoded(const Node& op, const std::string& name) {
-  if (!op.has(name)) return {};
-  const Ints& code = op.integers(name);
-  kernels::HeadLayout layout{{code[0]}, code[1], code[2]};
-  for (std::size_t i = 3; i < code.size(); i += 2)
-    layout.heads =
-        kernels::nested_offsets(layout.heads, kernels::strided_offsets(code[i], code[i + 1]));
-  return layout;
-}
+  bool operator==(const Matrices&) const = default;
+
+  std::int64_t offset = 0;
+  std::vector<Strides> axes;
+};
+
+struct Tiling {
+  std::int64_t queries, keys, features, value_features;
+  double scale, fill;
+  kernels::Clearing clearing;
+  std::optional<std::int64_t> causal_offset = {};
+  // Query, key, value, bias, visible, and the result or its cotangent; then the three gradients.
+  std::array<Matrices, 6> operands = {};
+  std::array<Matrices, 3> gradients = {};
+  // Of the results, which are flat.
+  Ints sizes = {};
+
+  bool operator==(const Tiling&) const = default;
+};
 
 Types infer(const Inference& op) {
   Types types;
-  for (const std::int64_t size : op.integers("sizes"))
+  for (const std::int64_t size : payload_of<Tiling>(op).sizes)
     types.push_back({op.input().dtype(), {size}});
   return types;
 }
 
 Kernel kernel(Binding& op) {
-  const Ints& extents = op.integers("extents");
-  const Masking masking = masking_of_primitive(op);
-  kernels::AttentionLayout layout{
-      .queries = extents[0],
-      .keys = extents[1],
-      .features = extents[2],
-      .value_features = extents[3],
-      .query = decoded(op, "query"),
-      .key = decoded(op, "key"),
-      .value = decoded(op, "value"),
-      .bias = decoded(op, "bias"),
-      .visible = decoded(op, "visible"),
-      .result = decoded(op, "result"),
-      .scale = op.has("scale") ? op.number("scale") : 1 / std::sqrt(extents[2]),
-      .fill = masking.fill,
-      .clearing = masking.clearing};
-  if (masking.causal_offset) layout.causal_offset = masking.causal_offset->value();
+  const auto& tiling = payload_of<Tiling>(op);
+  const auto& [query, key, value, bias, visible, result] = tiling.operands;
+  kernels::AttentionLayout layout{.queries = tiling.queries,
+                                  .keys = tiling.keys,
+                                  .features = tiling.features,
+                                  .value_features = tiling.value_features,
+                                  .query = query.layout(),
+                                  .key = key.layout(),
+                                  .value = value.layout(),
+                                  .bias = bias.layout(),
+                                  .visible = visible.layout(),
+                                  .result = result.layout(),
+                                  .scale = tiling.scale,
+                                  .fill = tiling.fill,
+                                  .clearing = tiling.clearing};
+  if (tiling.causal_offset) layout.causal_offset = *tiling.causal_offset;
   const auto count_products = [&](std::int64_t by_features, std::int64_t by_values) {
     op.count_flops(2 * static_cast<double>(std::ssize(layout.query.heads) * layout.queries) *
                    static_cast<double>(layout.keys * (by_features * layout.features +
@@ -75,22 +83,19 @@ Kernel kernel(Binding& op) {
     return with_scratch(op, kernels::attention_kernel(dtype, std::move(layout), op.threads()));
   }
   count_products(3, 2);
-  kernels::AttentionGradients gradients{decoded(op, "dquery"), decoded(op, "dkey"),
-                                        decoded(op, "dvalue"), op.outputs().size() == 1};
+  const auto& [dquery, dkey, dvalue] = tiling.gradients;
+  kernels::AttentionGradients gradients{dquery.layout(), dkey.layout(), dvalue.layout(),
+                                        op.outputs().size() == 1};
   return with_scratch(op, kernels::attention_backward_kernel(dtype, std::move(layout),
                                                              std::move(gradients), op.threads()));
 }
 
-// Its inputs are the tensors that the operands lie in, and its results are flat, of `sizes`.
+// Its inputs are the tensors that the operands lie in.
 OpDef define(std::string name) {
   OpDef op = attention_primitive({.name = std::move(name), .infer = infer, .kernel = kernel});
   op.inputs[attention_input::visible].role = Role::value;
   op.inputs.push_back({"dy", Role::value, Arity::optional});
-  for (const std::string& layout : operand_names)
-    op.attrs.push_back({layout, AttrType::integers, Attr()});
-  for (const std::string& layout : gradient_names)
-    op.attrs.push_back({layout, AttrType::integers, Attr()});
-  op.attrs.insert(op.attrs.end(), {{"extents", AttrType::integers}, {"sizes", AttrType::integers}});
+  op.attrs.clear();
   return op;
 }
 
@@ -104,19 +109,28 @@ StridedView matrices(const Node& op, Var x, const Shape& shape) {
   return broadcast_view_to(dense_view_of(x), to_ints(shape));
 }
 
-// The lowered node's inputs and attributes, but for those that describe its results.
+// The lowered node's inputs and tiling, but for what describes its results.
 struct Call {
-  explicit Call(const Node& op) : attrs(op.attrs()) {
+  explicit Call(const Node& op) {
     const Var q = op.input(attention_input::query);
     const Var v = op.input(attention_input::value);
     const Shape scores = with_extent(q.shape(), q.rank() - 1, v.dim(-2));
-    attrs.emplace_back("extents", to_ints({q.dim(-2), v.dim(-2), q.dim(-1), v.dim(-1)}));
+    const Masking masking = masking_of_primitive(op);
+    const std::int64_t features = q.dim(-1).value();
+    tiling = {q.dim(-2).value(),
+              v.dim(-2).value(),
+              features,
+              v.dim(-1).value(),
+              op.has("scale") ? op.number("scale") : 1 / std::sqrt(features),
+              masking.fill,
+              masking.clearing};
+    if (masking.causal_offset) tiling.causal_offset = masking.causal_offset->value();
     for (std::size_t i = 0; i < op.inputs().size(); ++i) {
       StridedView& view = views.emplace_back();
       if (const Var x = op.input(i); x.exists()) {
         const bool is_mask = i == attention_input::bias || i == attention_input::visible;
         view = matrices(op, x, is_mask ? scores : x.shape());
-        attrs.emplace_back(operand_names[i], encoded(view));
+        tiling.operands[i] = Matrices(view);
       }
       inputs.push_back(view.base);
     }
@@ -124,7 +138,7 @@ struct Call {
 
   std::vector<StridedView> views;
   std::vector<Var> inputs;
-  Attrs attrs;
+  Tiling tiling{};
 };
 
 // The loops of a view as a list, and their order in memory, outermost first. The last axis comes
@@ -199,35 +213,36 @@ std::vector<Columns> packed_parts(std::span<const StridedView> views) {
 }  // namespace tiled
 }  // namespace
 
-Results tiled_attention(const Node& op) {
+Results tile_attention(const Rewrite& op) {
+  if (has_empty_operand(op)) return {};
   static const OpDef definition = tiled::define("tiled_attention");
   tiled::Call call(op);
   const Shape& shape = op.output().shape();
   StridedView like_query = call.views[attention_input::query];
   like_query.axes.back() = dense_view_of(op.output()).axes.back();
   const StridedView result = tiled::compacted(like_query);
-  call.attrs.insert(call.attrs.end(), {{"result", tiled::encoded(result)},
-                                       {"sizes", Ints{element_count(shape).value()}}});
-  return {
-      tiled::Nesting(result).arrange(apply_lowered(definition, call.inputs, call.attrs)[0], shape)};
+  call.tiling.operands.back() = tiled::Matrices(result);
+  call.tiling.sizes = {element_count(shape).value()};
+  return {tiled::Nesting(result).arrange(
+      apply_lowered(definition, call.inputs, as_payload(call.tiling))[0], shape)};
 }
 
-Results tiled_attention_backward(const Node& op) {
+Results tile_attention_backward(const Rewrite& op) {
+  if (has_empty_operand(op)) return {};
   static const OpDef definition = tiled::define("tiled_attention_backward");
   tiled::Call call(op);
   const std::span<StridedView> views = std::span(call.views).first(3);
   // The gradients of a packed projection's parts are written as one tensor. They are sliced from it
   // here, and the slices cancel against the concatenation that follows.
   const std::vector<tiled::Columns> parts = tiled::packed_parts(views);
-  Ints sizes;
+  Ints& sizes = call.tiling.sizes;
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (parts.empty()) views[i] = tiled::compacted(views[i]);
-    call.attrs.emplace_back(tiled::gradient_names[i], tiled::encoded(views[i]));
+    call.tiling.gradients[i] = tiled::Matrices(views[i]);
     sizes.push_back(element_count(op.output(i).shape()).value());
   }
   if (!parts.empty()) sizes = {sizes[0] + sizes[1] + sizes[2]};
-  call.attrs.emplace_back("sizes", sizes);
-  const Results flat = apply_lowered(definition, call.inputs, call.attrs);
+  const Results flat = apply_lowered(definition, call.inputs, as_payload(call.tiling));
   Results gradients;
   for (std::size_t i = 0; i < views.size(); ++i) {
     const Var elements = parts.empty() ? flat[i]

@@ -1,36 +1,42 @@
-#include "lowering/winograd_conv.hpp"
-
+#include "graph/op_names.hpp"
+#include "kernels/winograd/winograd.hpp"
 #include "lowering/lowered_op.hpp"
 #include "lowering/packed_weights.hpp"
+#include "lowering/rules.hpp"
 #include "ops/conv/shared/convolution.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
 namespace {
 
-kernels::ConvShape winograd_shape(const Binding& op, ConvPass pass) {
-  const Ints x = pass == ConvPass::input_gradient ? op.output_shape()
-                                                  : op.input_shape(is_forward(pass) ? 0 : 1);
-  const Ints y = is_forward(pass) ? op.output_shape() : op.input_shape();
-  const Ints pads = to_ints(op.dims("pads_before"));
-  return {x[0],
-          x[3],
-          y[3],
-          1,
-          {{.input = x[1], .output = y[1], .kernel = 3, .pad_before = pads[0]},
-           {.input = x[2], .output = y[2], .kernel = 3, .pad_before = pads[1]}}};
+using ConvPass = kernels::winograd::Pass;
+
+struct WinogradCall {
+  kernels::ConvShape conv;
+  Shape result;
+
+  bool operator==(const WinogradCall&) const = default;
+};
+
+// The forward convolution that the node is, or is a gradient of.
+kernels::ConvShape forward_conv(const Node& op) {
+  const Var x = op.is(op::conv)                  ? op.input(0)
+                : op.is(op::conv_backward_input) ? op.output()
+                                                 : op.input(1);
+  const Var w = op.is(op::conv_backward_weights) ? op.output() : op.input(1);
+  return bound_conv(op, split_spatial(op, x), split_spatial(op, w));
 }
 
 OpDef define_winograd(std::string name, ConvPass pass, std::vector<InputSpec> inputs) {
   return {
       .name = std::move(name),
       .inputs = std::move(inputs),
-      .attrs = {{"shape", AttrType::dims}, {"pads_before", AttrType::dims}},
       .traits = {.epilogue = true},
-      .infer = [](const Inference& op) { return Types{{float32, op.dims("shape")}}; },
+      .infer =
+          [](const Inference& op) { return Types{{float32, payload_of<WinogradCall>(op).result}}; },
       .kernel =
           [pass](Binding& op) {
-            const kernels::ConvShape shape = winograd_shape(op, pass);
+            const kernels::ConvShape shape = payload_of<WinogradCall>(op).conv;
             // Those of the direct method, so that the two can be compared.
             op.count_flops(conv_flops(shape));
             return with_scratch(
@@ -51,8 +57,12 @@ const OpDef& winograd_op(ConvPass pass) {
 
 }  // namespace
 
-Results lower_to_winograd(const Node& op, ConvPass pass, const kernels::ConvShape& shape) {
-  if (!is_optimizing(op) || op.input().dtype() != float32) return {};
+Results use_winograd(const Rewrite& op) {
+  if (op.input().dtype() != float32) return {};
+  const kernels::ConvShape shape = forward_conv(op);
+  ConvPass pass = op.is(op::conv)                  ? ConvPass::forward
+                  : op.is(op::conv_backward_input) ? ConvPass::input_gradient
+                                                   : ConvPass::weight_gradient;
   // Fixed filters are packed, but not transformed, which would make them four times as large. They
   // come from main memory in each run, and the transform is a small part of the work.
   const bool packed =
@@ -61,10 +71,8 @@ Results lower_to_winograd(const Node& op, ConvPass pass, const kernels::ConvShap
   if (!kernels::winograd::pays(pass, shape)) return {};
   std::vector<Var> inputs(op.inputs().begin(), op.inputs().end());
   if (packed) inputs[1] = packed_filters(op);
-  return apply_lowered(
-      winograd_op(pass), inputs,
-      {{"shape", op.output().shape()},
-       {"pads_before", Ints{shape.window[0].pad_before, shape.window[1].pad_before}}});
+  return apply_lowered(winograd_op(pass), inputs,
+                       as_payload(WinogradCall{shape, op.output().shape()}));
 }
 
 }  // namespace pullback::ops

@@ -30,16 +30,27 @@ bool is_determined(const Node& node) {
                              [](const Attr& attr) { return symbols_of(attr).empty(); });
 }
 
-Results legalize(const Node& node) {
-  if (!is_determined(node)) return {};
+Results widen_if_half(const Node& node) {
+  return ops::needs_widening(node) ? ops::widen_halves(node) : Results();
+}
+
+Results lower_for_kernel(const Node& node) {
+  return node.op().lower ? node.op().lower(node) : Results();
+}
+
+Results expand_without_kernel(const Node& node) {
   const OpDef& op = node.op();
-  if (ops::needs_widening(node)) return ops::widen_halves(node);
-  if (op.lower) {
-    if (Results lowered = op.lower(node); !lowered.empty()) return lowered;
-  }
   if (op.kernel || op.loop || op.traits.view) return {};
   if (!op.expand) fail("it has no kernel, and was not lowered to ops that have.");
   return expand_node(node);
+}
+
+Results legalize(const Node& node) {
+  if (!is_determined(node)) return {};
+  for (const auto step : {widen_if_half, lower_for_kernel, expand_without_kernel}) {
+    if (Results results = step(node); !results.empty()) return results;
+  }
+  return {};
 }
 
 Kernel bind_kernel(Binding& node) {

@@ -9,8 +9,13 @@ namespace pullback {
 /// and its settings.
 bool is_determined(const Node& node);
 
-/// One step for a determined node: widens half types, lowers it, or expands it. Nothing if it can
-/// run.
+/// The steps by which a determined node comes to run, in their order. Each gives nothing if it does
+/// not apply.
+Results widen_if_half(const Node& node);
+Results lower_for_kernel(const Node& node);
+Results expand_without_kernel(const Node& node);
+
+/// The first of those that applies, if the node is determined.
 Results legalize(const Node& node);
 
 /// The kernel of a legal node that is not a view.

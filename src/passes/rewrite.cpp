@@ -1,9 +1,12 @@
 #include "passes/rewrite.hpp"
 
 #include <algorithm>
+#include <utility>
+#include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
 #include "ops/kit/op.hpp"
+#include "passes/readers.hpp"
 
 namespace pullback {
 namespace {
@@ -22,82 +25,72 @@ void verify_replacement(const Node& node, const Results& results) {
   }
 }
 
-// How many readers each variable of the target will have, once all of the source is copied.
-class UseCounts {
+class Rewriter {
  public:
-  explicit UseCounts(std::vector<int> source_uses)
-      : source_uses_(std::move(source_uses)), copies_(source_uses_.size()) {}
+  Rewriter(const Rules& rules, Readers& readers, RuleLog& log)
+      : rules_(rules), readers_(readers), log_(log) {}
 
-  void record_copy(Var from, Var to) {
-    copies_[Access::id(from)] = to;
-    int uses = of(to) + source_uses_[Access::id(from)];
-    // A node that gives way to its own input no longer reads it.
-    if (const Node node = from.producer(); node && from == node.output()) {
-      for (const Var input : node.inputs())
-        uses -= input.exists() && copies_[Access::id(input)] == to ? 1 : 0;
+  Results operator()(const Node& node) {
+    if (depth_ == 0) readers_.begin(node);
+    const Override deeper(depth_, depth_ + 1);
+    const Rewrite offer = Access::rewrite(node, readers_.only_uses(node));
+    const std::string& op = node.op().name;
+    Results results;
+    for (auto rule = rules_.begin(); rule != rules_.end() && results.empty(); ++rule) {
+      if (rule->op == any_op || rule->op == op) results = attempt(*rule, offer);
     }
-    of(to) = uses;
-    // Each reader's rule may reach past the node, so its inputs are as shared as its result.
-    if (const Node node = to.producer()) {
-      for (const Var input : node.inputs()) {
-        if (input.exists()) of(input) = std::max(of(input), uses);
-      }
+    if (depth_ == 1) {
+      for (const std::string& line : std::exchange(lines_, {})) log_.trace(line);
     }
-  }
-
-  std::vector<bool> only_uses(const Node& node) {
-    std::vector<bool> only;
-    for (const Var input : node.inputs()) only.push_back(!input.exists() || of(input) <= 1);
-    return only;
+    return results;
   }
 
  private:
-  int& of(Var copy) {
-    if (Access::id(copy) >= uses_.size()) uses_.resize(Access::id(copy) + 1);
-    return uses_[Access::id(copy)];
-  }
-
-  std::vector<int> source_uses_;
-  std::vector<Var> copies_;
-  std::vector<int> uses_;
-};
-
-Results apply_first_rule(const std::vector<Rule>& rules, const Rewrite& node) {
-  for (const Rule& rule : rules) {
-    Results results = rule(node);
-    if (results.empty()) continue;
+  // A rule has its number and its line before those that fire on what it builds.
+  Results attempt(const Rule& rule, const Rewrite& node) {
+    if (!rule.is_required && log_.limit && log_.count >= *log_.limit) return {};
+    const std::int64_t number = rule.is_required ? 0 : ++log_.count;
+    const auto position = std::ssize(lines_);
+    Results results = rule.apply(node);
+    if (results.empty()) {
+      if (number != 0 && log_.count == number) --log_.count;
+      return results;
+    }
     verify_replacement(node, results);
+    if (log_.trace) {
+      lines_.insert(
+          lines_.begin() + position,
+          fmt::format("{:>4} {:{}}{}: {} of {}", number == 0 ? "" : std::to_string(number), "",
+                      2 * (depth_ - 1), rule.name, node.op().name, label(node)));
+    }
     return results;
   }
-  return {};
-}
+
+  const Rules& rules_;
+  Readers& readers_;
+  RuleLog& log_;
+  int depth_ = 0;
+  std::vector<std::string> lines_;
+};
 
 }  // namespace
 
-Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions options,
-              std::span<const Var> also, detail::Purpose purpose) {
+Graph rewrite(const Graph& source, const Rules& rules, RewriteOptions options) {
   std::vector<Var> roots = source.outputs();
-  roots.insert(roots.end(), also.begin(), also.end());
+  roots.insert(roots.end(), options.also.begin(), options.also.end());
   for (const Var update : kept_updates(source, roots)) roots.push_back(update);
-  UseCounts uses(count_uses(source, roots));
-  options.on_copy = [&](Var from, Var to) { uses.record_copy(from, to); };
+  Readers readers(count_uses(source, roots));
+  options.copy.on_copy = [&](Var from, Var to) { readers.record(from, to); };
+  RuleLog silent;
+  Rewriter rewriter(rules, readers, options.log != nullptr ? *options.log : silent);
 
   Graph target = empty_like(source);
-  Access::data(target).purpose = purpose;
-  const Override interceptor(Access::data(target).interceptor, [&](const Node& node) {
-    return with_context(
-        [&] { return node.op().name; },
-        [&] { return apply_first_rule(rules, Access::rewrite(node, uses.only_uses(node))); });
+  Access::data(target).planning.purpose = options.purpose;
+  const Override interceptor(Access::data(target).building.interceptor, [&](const Node& node) {
+    return with_context([&] { return node.op().name; }, [&] { return rewriter(node); });
   });
-  GraphCopier(source, target, std::move(options)).copy_model(also);
+  GraphCopier(source, target, std::move(options.copy)).copy_model(options.also);
   return target;
-}
-
-std::vector<Rule> simplifying_rules() {
-  const auto own_rule = [](const Rewrite& node) {
-    return node.op().simplify ? node.op().simplify(node) : Results();
-  };
-  return {fold_constants, own_rule, merge_common_subexpressions()};
 }
 
 }  // namespace pullback

@@ -1,30 +1,46 @@
-// The driver of all rewrites: it copies a model, and offers each new node to a list of rules. What
+// The driver of all rewrites: it copies a model, and offers each new node to a table of rules. What
 // a rule builds is offered too, so one pass reaches a fixed point. Dead code is simply not copied.
 #pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
 
 #include "graph/copy.hpp"
 
 namespace pullback {
 
-/// Gives variables to use instead of the node's results, or nothing to leave it to the next rule.
-using Rule = std::function<Results(const Rewrite&)>;
+/// In place of an op's symbol: the rule is offered every node.
+inline constexpr std::string_view any_op;
 
-/// Copies the inputs, the outputs, the variables `also` and the declared updates of `source`.
-Graph rewrite(const Graph& source, const std::vector<Rule>& rules, CopyOptions options = {},
-              std::span<const Var> also = {}, detail::Purpose purpose = detail::Purpose::model);
+struct Rule {
+  std::string_view name;
+  /// The op whose nodes it is offered.
+  std::string_view op;
+  /// Gives variables to use instead of the node's results, or nothing to leave it to the next rule.
+  std::function<Results(const Rewrite&)> apply;
+  /// The graph could not run without it, so it is neither counted nor stopped.
+  bool is_required = false;
+};
+using Rules = std::vector<Rule>;
 
-/// The rules that keep a graph portable, for one rewrite: merge, fold, and each op's `simplify`.
-std::vector<Rule> simplifying_rules();
+/// Follows the rules through one or more rewrites.
+struct RuleLog {
+  /// Gets a line for each rule that fires.
+  std::function<void(std::string_view)> trace;
+  /// How many times rules that are not required may fire, and how many times they have.
+  std::optional<std::int64_t> limit;
+  std::int64_t count = 0;
+};
 
-/// Replaces a node by an earlier one with the same op, inputs and attributes. It serves one
-/// rewrite.
-Rule merge_common_subexpressions();
+struct RewriteOptions {
+  CopyOptions copy = {};
+  /// Variables to keep beside the inputs, the outputs and the declared updates.
+  std::vector<Var> also = {};
+  detail::Purpose purpose = detail::Purpose::model;
+  RuleLog* log = nullptr;
+};
 
-/// Replaces a node by constants, if its inputs are or its types tell its contents.
-Results fold_constants(const Rewrite& node);
-
-/// Replaces a node that reads parameters, and constants besides, by new parameters. Results that
-/// get no gradient become constants.
-Results fold_parameters(const Rewrite& node);
+Graph rewrite(const Graph& source, const Rules& rules, RewriteOptions options = {});
 
 }  // namespace pullback

@@ -4,11 +4,15 @@
 
 #include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "graph/data.hpp"
 #include "lowering/schedule.hpp"
 
 namespace pullback::detail {
+
+/// How a value follows from weights and constants. Equal recipes are one object.
+struct Recipe;
 
 /// The results of one call of a prologue.
 struct DerivedValue {
@@ -16,6 +20,8 @@ struct DerivedValue {
   std::vector<std::shared_ptr<const Storage>> weights;
   /// The `version_of` the weights that the results were computed from.
   std::optional<std::uint64_t> version;
+  /// Those of the prologue that it was first made for, by which other plans find it.
+  std::shared_ptr<const std::vector<std::shared_ptr<const Recipe>>> recipes;
 };
 
 /// Versions only grow, so their sum changes whenever one does.
@@ -35,8 +41,10 @@ class DerivedValues {
 
  private:
   std::mutex mutex_;
-  /// By a text that spells the whole computation.
-  std::map<std::string, std::weak_ptr<DerivedValue>> values_;
+  /// By their hashes.
+  std::unordered_multimap<std::size_t, std::weak_ptr<const Recipe>> recipes_;
+  /// By the numbers of the recipes of a call's results.
+  std::map<std::vector<std::uint64_t>, std::weak_ptr<DerivedValue>> values_;
 };
 
 /// The weights that the prologue reads.

@@ -1,9 +1,9 @@
 #include "pullback/interpreter.hpp"
 
 #include <algorithm>
-#include <list>
 
 #include "core/fail.hpp"
+#include "core/lru_cache.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/symbols.hpp"
 #include "runtime/plan.hpp"
@@ -19,12 +19,11 @@ struct Interpreter::Impl {
 
   std::shared_ptr<GraphData> graph;
   InterpreterOptions options;
-  /// Most recently used first.
-  std::list<CachedPlan> plans;
+  LruCache<CachedPlan> plans{options.cached_plans};
 };
 
 Interpreter::Interpreter(const Graph& graph, const InterpreterOptions& options)
-    : impl_(std::make_unique<Impl>(Impl{Access::shared(graph), options, {}})) {
+    : impl_(std::make_unique<Impl>(Impl{Access::shared(graph), options})) {
   if (options.threads == 0) impl_->options.threads = available_threads();
   reserve_threads(impl_->options.threads);
 }
@@ -53,26 +52,20 @@ std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feed
     inputs.push_back(input);
     values.push_back(value);
   }
-  auto& plans = impl_->plans;
-  const auto known = std::ranges::find_if(plans, [&](const Impl::CachedPlan& each) {
+  const auto matches = [&](const Impl::CachedPlan& each) {
     return each.signature.outputs == outputs && each.signature.inputs == inputs &&
            each.signature.updates == updates &&
            std::ranges::equal(each.shapes, values, {}, {}, &Tensor::shape);
-  });
-  if (known != plans.end()) {
-    plans.splice(plans.begin(), plans, known);
-    return known->plan.run(values);
-  }
-
-  for (const Var input : inputs) require_input(impl_->graph->self, input);
-  const Signature signature{inputs, bind_dims(feeds), outputs, updates};
-  // A list of its own, since nothing may fail once the run has stored its updates.
-  std::list<Impl::CachedPlan> added;
-  Impl::CachedPlan& entry = added.emplace_back(Impl::CachedPlan{signature, {}, prepare(signature)});
-  for (const Tensor& value : values) entry.shapes.push_back(value.shape());
-  std::vector<Tensor> results = entry.plan.run(values);
-  plans.splice(plans.begin(), added);
-  if (plans.size() > impl_->options.cached_plans) plans.pop_back();
+  };
+  const auto plan = [&] {
+    for (const Var input : inputs) require_input(impl_->graph->self, input);
+    const Signature signature{inputs, bind_dims(feeds), outputs, updates};
+    Impl::CachedPlan entry{signature, {}, prepare(signature)};
+    for (const Tensor& value : values) entry.shapes.push_back(value.shape());
+    return entry;
+  };
+  std::vector<Tensor> results = impl_->plans.get(matches, plan).plan.run(values);
+  if (impl_->options.cached_plans == 0) impl_->plans.clear();
   return results;
 } catch (...) {
   rethrow_to_user();

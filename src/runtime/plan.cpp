@@ -139,7 +139,7 @@ void Plan::Impl::build() {
   // A copy with concrete shapes, in which parameters and state are inputs too. As in any rewrite,
   // its nodes remember what the user calls them, so it needs no names.
   Graph model;
-  Access::data(model).interceptor = [](const Node& /*node*/) { return Results(); };
+  Access::data(model).building.interceptor = [](const Node& /*node*/) { return Results(); };
   const auto add_input = [&](DType dtype, const Shape& shape) {
     require_addressable(dtype, shape);
     return add_variable(Access::data(model), {.kind = VarKind::input, .type = {dtype, shape}},
@@ -191,13 +191,14 @@ void Plan::Impl::build() {
   updates_ = std::move(updates);
   input_pointers_.resize(signature.inputs.size() + stored_.size());
   output_pointers_.resize(roots.size());
-  revision_ = graph->revision;
+  revision_ = graph->planning.revision;
   named_constants_ = std::move(named_constants);
   constants_version_ = detail::version_of(named_constants_);
 }
 
 bool Plan::Impl::is_outdated() const {
-  return revision_ != graph->revision || constants_version_ != detail::version_of(named_constants_);
+  return revision_ != graph->planning.revision ||
+         constants_version_ != detail::version_of(named_constants_);
 }
 
 std::vector<Tensor> Plan::Impl::take_inputs(std::span<const Tensor> inputs) {

@@ -4,34 +4,19 @@
 #include <unordered_set>
 
 #include "graph/build.hpp"
+#include "graph/copy.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "lowering/lower.hpp"
 #include "passes/legalize.hpp"
-#include "passes/rewrite.hpp"
-#include "passes/simplify/exact_literals.hpp"
 
 namespace pullback {
-namespace {
-
-// Simplifies first, while ops such as an NCHW convolution are whole, and again as they come apart.
-Graph lowered(const Graph& given, bool optimize) {
-  const CopyOptions unnamed{.keep_names = false};
-  const std::optional<Graph> exact = with_exact_literals(given, unnamed);
-  const Graph& model = exact ? *exact : given;
-  if (!optimize) return rewrite(model, {legalize}, unnamed, {}, detail::Purpose::plain_plan);
-  std::vector<Rule> rules = simplifying_rules();
-  rules.insert(rules.end() - 1, legalize);
-  return rewrite(rewrite(model, simplifying_rules(), unnamed), rules, unnamed, {},
-                 detail::Purpose::optimized_plan);
-}
-
-}  // namespace
-
 Program::Program(const Graph& model, std::vector<Replacement> replacements, PlanContext context)
     : context_(std::move(context)),
       replacements_(std::move(replacements)),
       input_count_(model.inputs().size()),
-      graph_(lowered(model, context_.options.optimize)) {
+      graph_(lower(model, context_.options.optimize,
+                   {context_.options.trace, context_.options.stop_after})) {
   find_frontier();
   head_.emplace(*graph_, frontier_,
                 std::span(replacements_).first(setting_count_ == 0 ? replacements_.size() : 0),
@@ -114,17 +99,10 @@ Program::Continuation Program::plan_continuation() const {
 }
 
 Program& Program::continuation() {
-  const auto known = std::ranges::find_if(continuations_, [&](const Continuation& each) {
+  const auto matches = [&](const Continuation& each) {
     return std::equal(each.settings.begin(), each.settings.end(), frontier_values_.begin());
-  });
-  if (known != continuations_.end()) {
-    continuations_.splice(continuations_.begin(), continuations_, known);
-  } else {
-    continuations_.push_front(plan_continuation());
-    if (continuations_.size() > std::max<std::size_t>(context_.options.cached_plans, 1))
-      continuations_.pop_back();
-  }
-  return *continuations_.front().program;
+  };
+  return *continuations_.get(matches, [&] { return plan_continuation(); }).program;
 }
 
 Program::Ending Program::start(const void* const* inputs) {
@@ -140,22 +118,24 @@ Program::Ending Program::start(const void* const* inputs) {
 std::size_t Program::arena_bytes() const {
   std::size_t bytes = head_->arena_bytes();
   for (const Tensor& value : frontier_values_) bytes += value.byte_size();
-  for (const Continuation& each : continuations_) bytes += each.program->arena_bytes();
+  for (const Continuation& each : continuations_.entries()) bytes += each.program->arena_bytes();
   return bytes;
 }
 
 std::vector<KernelCall> Program::calls() const {
   std::vector<KernelCall> all;
-  for (const Program* program = this;; program = program->continuations_.front().program.get()) {
+  for (const Program* program = this;;
+       program = program->continuations_.entries().front().program.get()) {
     all.insert(all.end(), program->head_->calls().begin(), program->head_->calls().end());
-    if (program->continuations_.empty()) return all;
+    if (program->continuations_.entries().empty()) return all;
   }
 }
 
 std::string Program::describe() const {
   if (setting_count_ == 0) return head_->describe();
   return head_->describe() + "the rest is planned once a shape is known\n" +
-         (continuations_.empty() ? "" : continuations_.front().program->describe());
+         (continuations_.entries().empty() ? ""
+                                           : continuations_.entries().front().program->describe());
 }
 
 CompiledBody compile_body(const Graph& body, const InterpreterOptions& options) {

@@ -2,8 +2,7 @@
 // program stops, and continues with one that is planned for that value.
 #pragma once
 
-#include <list>
-
+#include "core/lru_cache.hpp"
 #include "runtime/segment.hpp"
 
 namespace pullback {
@@ -51,8 +50,7 @@ class Program {
   std::vector<void*> frontier_pointers_;
   /// The program's own inputs, then the frontier's other values.
   std::vector<const void*> continuation_inputs_;
-  /// Most recently used first.
-  std::list<Continuation> continuations_;
+  LruCache<Continuation> continuations_{context_.options.cached_plans};
 };
 
 CompiledBody compile_body(const Graph& body, const InterpreterOptions& options);

@@ -35,17 +35,8 @@ Objective::Prepared Objective::plan_for(std::span<const Tensor> batch) {
 }
 
 Plan& Objective::prepare(std::span<const Tensor> batch) {
-  // Each plan holds an arena, so batches of ever new shapes must not keep theirs.
-  constexpr std::size_t most_plans = 8;
-  const auto known =
-      std::ranges::find_if(plans_, [&](const Prepared& each) { return fits(each, batch); });
-  if (known != plans_.end()) {
-    std::rotate(known, known + 1, plans_.end());
-  } else {
-    plans_.push_back(plan_for(batch));
-    if (plans_.size() > most_plans) plans_.erase(plans_.begin());
-  }
-  return plans_.back().plan;
+  const auto matches = [&](const Prepared& each) { return fits(each, batch); };
+  return plans_.get(matches, [&] { return plan_for(batch); }).plan;
 }
 
 std::span<const Tensor> Objective::run(Plan& plan, std::span<const Tensor> batch) {

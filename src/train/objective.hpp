@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/lru_cache.hpp"
 #include "pullback/interpreter.hpp"
 
 namespace pullback {
@@ -35,8 +36,8 @@ class Objective {
 
   Interpreter interpreter_;
   Signature signature_;
-  /// The most recently used comes last.
-  std::vector<Prepared> plans_;
+  /// Each plan holds an arena, so batches of ever new shapes must not keep theirs.
+  LruCache<Prepared> plans_{8};
   std::vector<Tensor> results_;
 };
 

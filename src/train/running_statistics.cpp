@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "graph/build.hpp"
 #include "graph/copy.hpp"
+#include "graph/op_names.hpp"
 #include "ops/kit/channels.hpp"
 #include "pullback/ops/logic.hpp"
 #include "pullback/ops/math.hpp"
@@ -16,15 +17,15 @@ namespace pullback {
 namespace {
 
 Var before_casts(Var x) {
-  while (x.producer().is("cast")) x = x.producer().input();
+  while (x.producer().is(op::cast)) x = x.producer().input();
   return x;
 }
 
 // A layer that is applied twice goes on from the statistics of its first use.
 bool updates_statistics(const Node& node) {
-  if (!node.is("batch_norm") || node.outputs().size() != 3) return false;
+  if (!node.is(op::batch_norm) || node.outputs().size() != 3) return false;
   Var mean = before_casts(node.input(3));
-  while (mean.producer().is("batch_norm")) mean = before_casts(mean.producer().input(3));
+  while (mean.producer().is(op::batch_norm)) mean = before_casts(mean.producer().input(3));
   return mean.kind() == VarKind::state;
 }
 
@@ -78,7 +79,7 @@ Graph with_careful_statistics(Graph graph) {
   for (const Node& norm : norms) {
     std::vector<Var> operands = copier.copy(norm.inputs());
     for (const std::size_t i : {3, 4}) operands[i] = precise_statistic(norm.input(i));
-    const Override origin(Access::data(result).origin, label(norm));
+    const Override origin(Access::data(result).building.origin, origin_of(norm));
     const Var y = result.apply("batch_norm", operands, norm.attrs(), 3).front();
     std::vector<Var> outputs = weighted_statistics(y.producer(), share);
     outputs.insert(outputs.begin(), y);
@@ -101,7 +102,7 @@ Graph with_careful_statistics(Graph graph) {
 
 void require_variance_in_one_row(Var loss, const std::vector<Var>& inputs) {
   for (const Node& node : loss.graph().nodes()) {
-    if (!node.is("batch_norm") || node.outputs().size() != 3) continue;
+    if (!node.is(op::batch_norm) || node.outputs().size() != 3) continue;
     const Dim count = ops::channel_size(node);
     if (count != 1 && count != inputs.front().dim(0)) continue;
     fail(

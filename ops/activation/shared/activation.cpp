@@ -5,7 +5,6 @@
 
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -27,7 +26,6 @@ OpDef activation(OpDef op, Var (*formula)(const Node&, Var)) {
   op.samples = with_own_samples(op, [](Sampler& make) { return unary_samples(make, -4, 4); });
   if (op.loop) return elementwise(std::move(op));
   op.traits.elementwise = true;
-  op.simplify = sink_permute;
   return op;
 }
 

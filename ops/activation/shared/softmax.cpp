@@ -1,7 +1,6 @@
 #include "ops/activation/shared/softmax.hpp"
 
 #include "ops/kit/op.hpp"
-#include "ops/kit/permutation.hpp"
 
 namespace pullback::ops {
 
@@ -13,7 +12,6 @@ OpDef softmax_like(OpDef op) {
     normalize_axis(node.integer("axis"), node.input());
     return {like(node.input())};
   };
-  op.simplify = [](const Rewrite& node) { return sink_permute_along_axis(node, 1); };
   op.samples = [](Sampler& make) -> Samples {
     return {
         {{make.floats({3, 7})}}, {{make.floats({2, 3, 5})}, {{"axis", 1}}},

@@ -13,7 +13,7 @@ void TripKeys::carry(const Tracer& tracer, const Vars& results, Vars& arguments,
   is_carried_ = tracer.reads(results, key_);
   if (!is_carried_) return;
   // Each level of nesting walks the seeds by a stride of its own, so nested loops do not meet.
-  const auto depth = static_cast<std::uint64_t>(Access::data(graph_).open_traces);
+  const auto depth = static_cast<std::uint64_t>(Access::data(graph_).building.open_traces);
   const std::uint64_t stride = philox(0, 0, depth).first | 1;
   arguments.push_back(key_);
   next.push_back(key_ + graph_.constant(Tensor::from<std::uint64_t>({2}, {stride, 0})));

@@ -190,17 +190,6 @@ std::vector<kernels::Resampling> resize_maps(const Node& op, const Shape& source
   return maps;
 }
 
-Results sink_permute_past_resize(const Rewrite& op) {
-  const std::optional<Ints> perm = permutation_of(op.input());
-  if (!perm) return {};
-  Attrs changes = {{"axes", permuted(*perm, resized_axes(op))}};
-  if (op.is("resize_backward")) {
-    changes.emplace_back("shape", permuted(op.dims("shape"), inverse(*perm)));
-  }
-  const Var source = op.input().producer().input();
-  return {permute(apply_with_resize_settings(op, op.op().name, source, changes), *perm)};
-}
-
 Sample ResizeExample::sample(const Tensor& first) const {
   Sample sample{settings, attrs};
   sample.inputs.insert(sample.inputs.begin(), first);

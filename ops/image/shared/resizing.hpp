@@ -37,9 +37,6 @@ std::optional<Shape> resized_shape(const Node& op, const Shape& source);
 /// The maps that resize a tensor of this concrete shape; at least one.
 std::vector<kernels::Resampling> resize_maps(const Node& op, const Shape& source);
 
-/// Pushes a permute of the first input past the node.
-Results sink_permute_past_resize(const Rewrite& op);
-
 /// A forward call for samples, with the shapes of its input and result.
 struct ResizeExample {
   Ints x, y;

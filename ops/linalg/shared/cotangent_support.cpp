@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/build.hpp"
+#include "graph/op_names.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/linalg/shared/matrices.hpp"
@@ -15,24 +16,20 @@
 namespace pullback::ops {
 namespace {
 
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> names) {
-  return node && std::ranges::count(names, std::string_view(node.op().name)) > 0;
-}
-
-bool is_factor(Var x) { return is_one_of(x.producer(), {"eigh", "svd", "qr"}); }
+bool is_factor(Var x) { return is_one_of(x.producer(), {op::eigh, op::svd, op::qr}); }
 
 // What is behind a body or its argument cannot be seen from here.
 bool may_be_values(Var x) {
   const Node node = x.producer();
   if (!node) return x.kind() == VarKind::input && Access::data(x).name_is_generated;
-  if (is_factor(x)) return x == node.output(node.is("eigh") ? 0 : 1);
-  return is_one_of(node, {"cond", "scan", "while_loop", "custom_gradient"});
+  if (is_factor(x)) return x == node.output(node.is(op::eigh) ? 0 : 1);
+  return is_one_of(node, {op::cond, op::scan, op::while_loop, op::custom_gradient});
 }
 
 // Forward mode pulls back zeros, and then differentiates by them.
 bool may_be_direction(Var x) {
   const Node node = x.producer();
-  return is_one_of(node, {"full"}) && node.number("value") == 0 && !is_gradient_node(node);
+  return is_one_of(node, {op::full}) && node.number("value") == 0 && !is_gradient_node(node);
 }
 
 // Whether x changes with a variable for which `matches` holds. It does not look behind factors.
@@ -80,7 +77,7 @@ class SupportFinder {
   Var rearranged(Var x, int depth) {
     const Node node = x.producer();
     std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
-    bool has_zeros = node.is("slice_backward");
+    bool has_zeros = node.is(op::slice_backward);
     for (Var& input : inputs) {
       if (!input.exists() || !is_floating(input.dtype())) continue;
       const Var support = find(input, depth);
@@ -104,31 +101,53 @@ class SupportFinder {
   Var of_result(Var x, int depth) {
     const Node node = x.producer();
     const auto input = [&](std::size_t i) { return find(node.input(i), depth); };
-    if (x == a_ || (node.is("cast") && !is_floating(node.input().dtype()))) return of_value(x);
-    if (is_one_of(
-            node,
-            {"broadcast_to", "cast",      "concat",         "cumsum",       "gather",
-             "identity",     "move_axes", "narrow",         "pad_backward", "permute",
-             "reshape",      "reverse",   "roll",           "scatter",      "scatter_along_axis",
-             "scatter_nd",   "slice",     "slice_backward", "split",        "squeeze",
-             "stack",        "sum",       "sum_to",         "swap_axes",    "take_along_axis",
-             "transpose",    "tril",      "triu",           "unsqueeze",    "unstack",
-             "where"}))
+    if (x == a_ || (node.is(op::cast) && !is_floating(node.input().dtype()))) return of_value(x);
+    if (is_one_of(node, {op::broadcast_to,
+                         op::cast,
+                         op::concat,
+                         op::cumsum,
+                         op::gather,
+                         op::identity,
+                         op::move_axes,
+                         op::narrow,
+                         op::pad_backward,
+                         op::permute,
+                         op::reshape,
+                         op::reverse,
+                         op::roll,
+                         op::scatter,
+                         op::scatter_along_axis,
+                         op::scatter_nd,
+                         op::slice,
+                         op::slice_backward,
+                         op::split,
+                         op::squeeze,
+                         op::stack,
+                         op::sum,
+                         op::sum_to,
+                         op::swap_axes,
+                         op::take_along_axis,
+                         op::transpose,
+                         op::tril,
+                         op::triu,
+                         op::unsqueeze,
+                         op::unstack,
+                         op::where}))
       return rearranged(x, depth);
-    if (is_one_of(node, {"check_determined", "div", "neg"}) ||
+    if (is_one_of(node, {op::check_determined, op::div, op::neg}) ||
         (node.op().traits.elementwise && node.op().name.ends_with("_backward")))
       return input(0);
-    if (node.is("relu") || (node.is("maximum") && literal_of(node.input(1)) == 0))
+    if (node.is(op::relu) || (node.is(op::maximum) && literal_of(node.input(1)) == 0))
       return cast(~(node.input() < 0), x.dtype());
-    if (node.is("mul")) {
+    if (node.is(op::mul)) {
       const Var left = input(0);
       return both(left, input(1));
     }
-    if (is_one_of(node, {"add", "sub"})) {
+    if (is_one_of(node, {op::add, op::sub})) {
       if (!input(0).exists() || !input(1).exists()) return {};
       return maximum(input(0), input(1));
     }
-    if (node.is("matmul") && !node.input(2).exists() && node.input(0).rank() > 1 &&
+    if (node.is(op::matmul) && !node.input(2).exists() && node.input(0).rank() > 1 &&
         node.input(1).rank() > 1) {
       const Var rows = of_factor(node, 0, depth);
       return both(rows, of_factor(node, 1, depth));

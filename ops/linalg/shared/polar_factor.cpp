@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "ops/linalg/shared/matrices.hpp"
@@ -25,14 +26,14 @@ struct Oriented {
 
 // The order of axes in which the node's result has its input, if that is all that the node does.
 std::optional<Ints> axis_order(const Node& node) {
-  if (node.is("permute")) return permutation_of(node.output());
+  if (node.is(op::permute)) return permutation_of(node.output());
   Ints order(node.output().rank());
   std::iota(order.begin(), order.end(), 0);
-  if (node.is("transpose")) {
+  if (node.is(op::transpose)) {
     std::ranges::reverse(order);
-  } else if (node.is("swap_axes")) {
+  } else if (node.is(op::swap_axes)) {
     std::swap(order[node.axis("axis1")], order[node.axis("axis2")]);
-  } else if (!(node.is("reshape") || node.is("sum_to") || node.is("identity")) ||
+  } else if (!(node.is(op::reshape) || node.is(op::sum_to) || node.is(op::identity)) ||
              node.input().shape() != node.output().shape()) {
     return {};
   }
@@ -60,7 +61,7 @@ std::vector<Oriented> terms_of(Var total) {
     const Oriented next = at_source(pending.back());
     pending.pop_back();
     const Node node = next.matrices.producer();
-    if (node && node.is("add") && node.input(0).shape() == node.input(1).shape() &&
+    if (node && node.is(op::add) && node.input(0).shape() == node.input(1).shape() &&
         terms.size() + pending.size() < most) {
       for (const Var term : node.inputs()) pending.push_back({term, next.is_transposed});
     } else {
@@ -73,7 +74,7 @@ std::vector<Oriented> terms_of(Var total) {
 // g, if the term is g times `right`.
 std::optional<Oriented> left_of(Oriented term, Oriented right) {
   const Node node = term.matrices.producer();
-  if (!node || !node.is("matmul") || node.input(2).exists() || node.input(0).rank() < 2 ||
+  if (!node || !node.is(op::matmul) || node.input(2).exists() || node.input(0).rank() < 2 ||
       node.input(1).rank() < 2)
     return {};
   const Oriented a = at_source({node.input(0), node.flag("transpose_a")});

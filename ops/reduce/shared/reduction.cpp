@@ -32,16 +32,6 @@ Results split_runs(const Node& op) {
   return {reshape(outer, op.output().shape())};
 }
 
-Results simplify_reduction(const Rewrite& op) {
-  const Var x = op.input();
-  if (reduced_count(op) == 1) return {reshape(x, op.output().shape())};
-  const std::optional<Ints> perm = permutation_of(x);
-  if (!perm) return {};
-  const Attrs changes = {{"axes", permuted(*perm, reduced_axes(op))}, {"keepdims", true}};
-  return {reshape(permute(reapply(op, {x.producer().input()}, changes)[0], *perm),
-                  op.output().shape())};
-}
-
 // A list of extents that is reduced to one, such as a shape to its size, stays known.
 std::optional<Shape> reduced_contents(const Type& x, kernels::Reduction kind) {
   using kernels::Reduction;
@@ -133,9 +123,9 @@ OpDef reduction(OpDef op, kernels::Reduction kind) {
       return with_scratch(node,
                           kernels::reduce_kernel(kind, node.input().dtype(), reduced_run(node)));
     };
-  op.simplify = [own = std::move(op.simplify)](const Rewrite& node) {
-    Results results = own ? own(node) : Results();
-    return results.empty() ? simplify_reduction(node) : results;
+  op.simplify = [](const Rewrite& node) {
+    return reduced_count(node) == 1 ? Results{reshape(node.input(), node.output().shape())}
+                                    : Results();
   };
   op.lower = split_runs;
   return op;

@@ -1,7 +1,6 @@
 #include "ops/rnn/shared/recurrence.hpp"
 
 #include "graph/body.hpp"
-#include "lowering/fused_recurrence.hpp"
 #include "ops/control/shared/control.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/rnn/shared/cell_activation.hpp"
@@ -169,7 +168,6 @@ OpDef layer_op(const Cell& cell, OpDef op) {
       {{"direction", AttrType::text, "forward", {"forward", "reverse", "bidirectional"}},
        {"batch_first", AttrType::flag, false}});
   op.vjp = [=](const Backward& node) { return layer_vjp(node, cell); };
-  op.lower = [=](const Node& node) { return lower_layer(node, cell); };
   return op;
 }
 
@@ -187,7 +185,6 @@ OpDef layer_backward_op(const Cell& cell, const std::string& layer,
   op.infer = [=](const Inference& node) { return infer_gradients(node, cell); };
   op.vjp = nullptr;
   op.expand = [=](const Node& node) { return expand_gradients(node, cell, layer); };
-  op.lower = [=](const Node& node) { return lower_layer_gradients(node, cell); };
   return op;
 }
 

@@ -33,10 +33,7 @@ std::size_t index_of(const Node& node) { return Access::id(node); }
 
 // The variable that `gradient of "y"` names, if the graph still has it.
 Var differentiated_variable(const Node& node) {
-  const std::string& origin = Access::data(node).origin;
-  const std::size_t first = origin.find('"');
-  const std::size_t last = origin.rfind('"');
-  return first == last ? Var() : node.graph().find(origin.substr(first + 1, last - first - 1));
+  return node.graph().find(Access::data(node).origin.name);
 }
 
 class Placement {
@@ -140,14 +137,7 @@ bool has_generated_name(Var variable) {
          (is_numbered && (stem == "val" || stem.ends_with("_output")));
 }
 
-int derivative_order(const Node& node) {
-  int order = 0;
-  for (std::string_view origin = Access::data(node).origin; origin.starts_with(gradient_label);
-       origin.remove_prefix(gradient_label.size())) {
-    ++order;
-  }
-  return order;
-}
+int derivative_order(const Node& node) { return Access::data(node).origin.order; }
 
 std::vector<ScopedName> place_nodes(const Graph& graph) { return Placement(graph).names(); }
 

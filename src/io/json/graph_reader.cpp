@@ -95,7 +95,7 @@ class GraphReader {
   }
 
   Graph read() && {
-    const Override reserved(Access::data(graph_).is_reserved,
+    const Override reserved(Access::data(graph_).building.is_reserved,
                             [&](const std::string& name) { return defined_.contains(name); });
     each("inputs", &GraphReader::read_input);
     each("nodes", &GraphReader::read_node);
@@ -307,7 +307,7 @@ class GraphReader {
     std::vector<Var> inputs;
     for (const std::string& name : node.inputs)
       inputs.push_back(name.empty() ? Var() : variable(name));
-    const Override origin(Access::data(graph_).origin, node.origin);
+    const Override origin(Access::data(graph_).building.origin, parse_origin(node.origin));
     const Results results =
         apply_with_symbols(graph_, *node.op, inputs, node.attrs, node.outputs.size(), node.symbols);
     for (std::size_t i = 0; i < node.outputs.size(); ++i) set_name(results[i], node.outputs[i]);

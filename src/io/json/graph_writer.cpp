@@ -125,7 +125,7 @@ class GraphWriter {
     }
     if (!attrs.empty()) line += fmt::format(R"(, "attrs": {{{}}})", fmt::join(attrs, ", "));
     const detail::NodeData& data = Access::data(node);
-    if (is_gradient_node(node)) line += R"(, "origin": )" + quote(data.origin);
+    if (is_gradient_node(node)) line += R"(, "origin": )" + quote(label(node));
     if (data.differentiated && node.op().in_mode) line += R"(, "differentiated": true)";
     Texts notes;
     for (const Var result : node.outputs()) {

@@ -14,6 +14,8 @@ struct ConvChain {
   std::vector<ConvShape> convs;
   /// What lies between each and the next.
   std::vector<Clamp<float>> clamps;
+
+  bool operator==(const ConvChain&) const = default;
 };
 
 /// Whether that convolution can join these, and the chain would save more than it repeats.

@@ -19,6 +19,8 @@ struct ConvShape {
   std::int64_t output_channels;
   std::int64_t groups;
   Window window;
+
+  bool operator==(const ConvShape&) const = default;
 };
 
 /// The positions in one window.

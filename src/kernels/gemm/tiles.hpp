@@ -61,6 +61,8 @@ template <class T>
 struct Clamp {
   T low;
   T high;
+
+  bool operator==(const Clamp&) const = default;
 };
 
 /// What the epilogue does, if a kernel can do all of it in registers.

@@ -17,6 +17,8 @@ struct WalkShape {
   CellKind cell;
   std::int64_t time, batch, size;
   bool batch_first, reverse;
+
+  bool operator==(const WalkShape&) const = default;
 };
 
 /// (projected, weight, lengths, hidden, memory, bias) -> (gates, previous, memo, output, hidden,

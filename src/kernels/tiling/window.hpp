@@ -17,6 +17,8 @@ struct WindowAxis {
   std::int64_t dilation = 1;
   std::int64_t pad_before = 0;
   std::int64_t pad_after = 0;
+
+  bool operator==(const WindowAxis&) const = default;
 };
 
 /// Any number of spatial axes, outermost first.

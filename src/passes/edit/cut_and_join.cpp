@@ -104,8 +104,8 @@ void cut_off_updates(const Graph& graph, const std::vector<Var>& inputs,
 
 // The argument in that shape. What symbols leave open is checked when they are bound.
 Var in_shape(Var argument, const Shape& shape, Var input) {
-  const Override origin(Access::data(argument.graph()).origin,
-                        fmt::format("the spliced input \"{}\"", input.name()));
+  const Override origin(Access::data(argument.graph()).building.origin,
+                        Origin{Origin::Kind::spliced_input, input.name()});
   for (std::int64_t axis = 0; axis < argument.rank(); ++axis) {
     if (argument.dim(axis) != shape[axis])
       argument = split(argument, {.sizes = {shape[axis]}, .axis = axis})[0];
@@ -190,7 +190,7 @@ std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Va
   }
   Transaction transaction(target);
   // Its random ops draw by the target's key, in streams past the target's.
-  const MoveStreams moved{Access::data(target).next_stream};
+  const MoveStreams moved{Access::data(target).building.next_stream};
   const Bindings bindings = match_shapes(matches);
   GraphCopier copier(source, target, {.bindings = bindings, .attr = moved});
   for (std::size_t i = 0; i < inputs.size(); ++i)

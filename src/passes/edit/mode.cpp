@@ -12,7 +12,8 @@ Graph in_mode(const Graph& graph, Mode mode) try {
   const auto own_form = [mode, beside_gradient = holds_gradient(graph)](const Rewrite& node) {
     return form_in_mode(node, mode, beside_gradient);
   };
-  const Graph switched = rewrite(graph, {own_form}, {.share_storage = true}, graph.variables());
+  const Graph switched = rewrite(graph, {{"switch-mode", any_op, own_form}},
+                                 {.copy = {.share_storage = true}, .also = graph.variables()});
 
   // Drops the nodes that were replaced, whose results have no name of the original.
   std::vector<Var> named = switched.variables();

@@ -3,9 +3,11 @@
 #include <array>
 #include <cmath>
 
+#include "graph/op_names.hpp"
 #include "ops/activation/shared/gelu.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
+#include "passes/patterns/patterns.hpp"
 #include "pullback/ops/activation.hpp"
 
 namespace pullback::ops {
@@ -32,13 +34,14 @@ std::optional<GatePolynomial> as_polynomial(Var y, Var x, Var gate, int depth = 
   if (y == gate) return GatePolynomial{{{}, {1}}};
   if (const std::optional<double> literal = literal_of(y)) return GatePolynomial{{{*literal}, {}}};
   const Node op = y.producer();
-  const bool is_quotient = op.is("div") && literal_of(op.input(1));
-  if (depth == 0 || !(is_quotient || op.is("add") || op.is("mul") || op.is("square"))) return {};
+  const bool is_quotient = op.is(op::div) && literal_of(op.input(1));
+  if (depth == 0 || !(is_quotient || op.is(op::add) || op.is(op::mul) || op.is(op::square)))
+    return {};
   const auto a = as_polynomial(op.input(), x, gate, depth - 1);
   auto b = a ? as_polynomial(op.inputs().back(), x, gate, depth - 1) : a;
   if (!b) return {};
   if (is_quotient) (*b)[0][0] = 1 / (*b)[0][0];
-  if (!op.is("add")) return multiplied_out(*a, *b);
+  if (!op.is(op::add)) return multiplied_out(*a, *b);
   for (std::size_t i = 0; i < 8; ++i) (*b)[i / 4][i % 4] += (*a)[i / 4][i % 4];
   return b;
 }
@@ -56,14 +59,14 @@ bool is_polynomial(Var y, Var x, Var gate, const GatePolynomial& wanted) {
 void list_terms(Var y, int depth, std::vector<Var>& terms) {
   terms.push_back(y);
   const Node op = y.producer();
-  if (depth == 0 || !(op.is("mul") || op.is("add") || op.is("div"))) return;
+  if (depth == 0 || !(op.is(op::mul) || op.is(op::add) || op.is(op::div))) return;
   for (const Var input : op.inputs()) list_terms(input, depth - 1, terms);
 }
 
 std::optional<GeluApproximation> gelu_form(Var y, Var x, Var gate) {
   if (x.shape() != y.shape() || !is_polynomial(y, x, gate, {{{0, 0.5}, {0, 0.5}}})) return {};
   const Node op = gate.producer();
-  const bool exact = op.is("erf");
+  const bool exact = op.is(op::erf);
   const GatePolynomial argument =
       exact ? GatePolynomial{{{0, 1 / std::numbers::sqrt2}, {}}}
             : GatePolynomial{{{0, gelu_linear, 0, gelu_linear * gelu_cubic}, {}}};
@@ -77,7 +80,7 @@ Results recognize_gelu(const Rewrite& op) {
   std::vector<Var> terms;
   list_terms(op.output(), 3, terms);
   for (const Var gate : terms) {
-    if (!gate.producer().is("erf") && !gate.producer().is("tanh")) continue;
+    if (!gate.producer().is(op::erf) && !gate.producer().is(op::tanh)) continue;
     for (const Var x : terms) {
       const auto is_spent = [&](std::size_t side) {
         return op.is_only_use(side) || op.input(side) == x || literal_of(op.input(side));
@@ -92,7 +95,7 @@ Results recognize_gelu(const Rewrite& op) {
 Results recognize_silu(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Node gate = op.input(side).producer();
-    if (gate.is("sigmoid") && gate.input() == op.input(1 - side) && op.is_only_use(side))
+    if (gate.is(op::sigmoid) && gate.input() == op.input(1 - side) && op.is_only_use(side))
       return {silu(gate.input())};
   }
   return {};

@@ -1,15 +1,17 @@
 #include <cmath>
 
+#include "graph/op_names.hpp"
 #include "ops/attention/shared/attention_primitive.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
+#include "passes/patterns/patterns.hpp"
 
 namespace pullback::ops {
 namespace {
 
 // Empty attention runs as its expansion, which must stay one.
 bool is_matrix_product(const Node& op) {
-  return op.is("matmul") && !op.input(2).exists() && op.input(0).rank() > 1 &&
+  return op.is(op::matmul) && !op.input(2).exists() && op.input(0).rank() > 1 &&
          op.input(1).rank() > 1 && !has_empty_operand(op);
 }
 
@@ -23,7 +25,7 @@ Scaled without_factors(Var x, int depth = 8) {
     return {inner.operand, inner.factor * scaled->factor};
   }
   const Node op = x.producer();
-  if (!(op.is("reshape") || op.is("permute")) || op.inputs().size() > 1) return {x, 1};
+  if (!(op.is(op::reshape) || op.is(op::permute)) || op.inputs().size() > 1) return {x, 1};
   const Scaled inner = without_factors(op.input(), depth - 1);
   return {inner.operand == op.input() ? x : reapply(op, {inner.operand})[0], inner.factor};
 }
@@ -39,7 +41,7 @@ struct Scores {
 // where(visible, scale * query key', fill), in which all but the product may be missing.
 std::optional<Scores> selected_scores(Var x) {
   Scores scores;
-  if (const Node select = x.producer(); select.is("where")) {
+  if (const Node select = x.producer(); select.is(op::where)) {
     scores.is_inverted = literal_of(select.input(1)).has_value();
     const std::optional<double> fill = literal_of(select.input(scores.is_inverted ? 1 : 2));
     if (!fill) return {};
@@ -56,7 +58,7 @@ std::optional<Scores> selected_scores(Var x) {
 // The same, with or without a bias added.
 std::optional<Scores> masked_scores(Var x) {
   const Node sum = x.producer();
-  if (!sum.is("add")) return selected_scores(x);
+  if (!sum.is(op::add)) return selected_scores(x);
   for (const std::size_t side : {0U, 1U}) {
     std::optional<Scores> scores = selected_scores(sum.input(side));
     if (!scores) continue;
@@ -69,10 +71,10 @@ std::optional<Scores> masked_scores(Var x) {
 // p, for where(is_nan(p), 0, p); else none.
 Var before_clearing(Var weights) {
   const Node select = weights.producer();
-  if (!select.is("where") || literal_of(select.input(1)) != 0) return {};
+  if (!select.is(op::where) || literal_of(select.input(1)) != 0) return {};
   const Node test = select.input().producer();
   const Var p = select.input(2);
-  return test.is("is_nan") && test.input() == p && p.shape() == weights.shape() ? p : Var();
+  return test.is(op::is_nan) && test.input() == p && p.shape() == weights.shape() ? p : Var();
 }
 
 // A factor of a product as [batch, rows, features]. Symbols that turn out equal cost nothing, and a
@@ -89,11 +91,11 @@ Results recognize_attention(const Rewrite& op) {
   if (!is_matrix_product(op) || op.flag("transpose_a") || !op.is_only_use(0)) return {};
   Var weights = op.input();
   if (const Node dropping = weights.producer();
-      dropping.is("dropout") && dropping.number("rate") == 0)
+      dropping.is(op::dropout) && dropping.number("rate") == 0)
     weights = dropping.input();
   const Var uncleared = before_clearing(weights);
   const Node softmax = (uncleared.exists() ? uncleared : weights).producer();
-  if (!softmax.is("softmax") || softmax.axis() != weights.rank() - 1) return {};
+  if (!softmax.is(op::softmax) || softmax.axis() != weights.rank() - 1) return {};
   std::optional<Scores> scores = masked_scores(softmax.input());
   if (!scores) return {};
 

@@ -1,7 +1,9 @@
+#include "graph/op_names.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/reduce/shared/reduction.hpp"
 #include "ops/shape/shared/slicing.hpp"
+#include "passes/patterns/patterns.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -17,7 +19,7 @@ Results recognize_reshaped_maxout(const Node& max) {
   constexpr std::int64_t most_groups = 8;
   const Var grouped = max.input();
   const Ints axes = reduced_axes(max);
-  if (!grouped.producer().is("reshape") || !is_floating(grouped.dtype()) || axes.size() != 1 ||
+  if (!grouped.producer().is(op::reshape) || !is_floating(grouped.dtype()) || axes.size() != 1 ||
       axes[0] == 0) {
     return {};
   }
@@ -33,7 +35,8 @@ Results recognize_reshaped_maxout(const Node& max) {
 Results recognize_sliced_maxout(const Node& maximum) {
   const Node a = maximum.input(0).producer();
   const Node b = maximum.input(1).producer();
-  if (!a.is("slice") || !b.is("slice") || a.input() != b.input() || !is_floating(a.input().dtype()))
+  if (!a.is(op::slice) || !b.is(op::slice) || a.input() != b.input() ||
+      !is_floating(a.input().dtype()))
     return {};
   const Var x = a.input();
   const std::vector<AxisSlice> first = axis_slices(a, x.shape());

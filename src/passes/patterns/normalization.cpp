@@ -1,28 +1,30 @@
 #include <algorithm>
 
+#include "graph/op_names.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "ops/nn/shared/layer_normalization.hpp"
 #include "ops/reduce/shared/reduction.hpp"
+#include "passes/patterns/patterns.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback::ops {
 namespace {
 
-bool is_kept_mean(const Node& op) { return op.is("mean") && op.flag("keepdims"); }
+bool is_kept_mean(const Node& op) { return op.is(op::mean) && op.flag("keepdims"); }
 
 // Whether the node is the op `name`, or the same power written as pow.
 bool is_root(const Node& op, std::string_view name, double exponent) {
-  return op.is(name) || (op.is("pow") && literal_of(op.input(1)) == exponent);
+  return op.is(name) || (op.is(op::pow) && literal_of(op.input(1)) == exponent);
 }
 
 // What the operand on that side divides the other by the square root of; none if it does not.
 Var radicand_of(const Node& op, std::size_t side) {
   Node root = op.input(side).producer();
-  if (op.is("div")) return side == 1 && is_root(root, "sqrt", 0.5) ? root.input() : Var();
+  if (op.is(op::div)) return side == 1 && is_root(root, "sqrt", 0.5) ? root.input() : Var();
   if (is_root(root, "rsqrt", -0.5)) return root.input();
-  if (!root.is("reciprocal") && !(root.is("div") && literal_of(root.input()) == 1)) return {};
+  if (!root.is(op::reciprocal) && !(root.is(op::div) && literal_of(root.input()) == 1)) return {};
   root = root.inputs().back().producer();
   return is_root(root, "sqrt", 0.5) ? root.input() : Var();
 }
@@ -30,7 +32,7 @@ Var radicand_of(const Node& op, std::size_t side) {
 // x - mean(x) over these axes gives x, and anything else none.
 Var uncentered(Var deviation, const Ints& axes) {
   const Node difference = deviation.producer();
-  if (!difference.is("sub")) return {};
+  if (!difference.is(op::sub)) return {};
   const Node center = difference.input(1).producer();
   const bool matches =
       is_kept_mean(center) && center.input() == difference.input() && reduced_axes(center) == axes;
@@ -56,7 +58,7 @@ Var normalized_over(Var deviation, const Ints& axes, double epsilon) {
 Results absorb_into_normalization(const Rewrite& op, std::size_t index) {
   for (const std::size_t side : {0U, 1U}) {
     const Node norm = op.input(side).producer();
-    if (!(norm.is("layer_norm") || norm.is("rms_norm")) || norm.inputs().size() > index ||
+    if (!(norm.is(op::layer_norm) || norm.is(op::rms_norm)) || norm.inputs().size() > index ||
         !op.is_only_use(side))
       continue;
     const Shape row = normalized_shape(norm);
@@ -78,7 +80,7 @@ Results recognize_normalization(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Var radicand = radicand_of(op, side);
     const Var deviation = op.input(1 - side);
-    if (!radicand.exists() || !radicand.producer().is("add") || !op.is_only_use(side) ||
+    if (!radicand.exists() || !radicand.producer().is(op::add) || !op.is_only_use(side) ||
         deviation.shape() != op.output().shape())
       continue;
     for (const std::size_t term : {0U, 1U}) {
@@ -86,7 +88,7 @@ Results recognize_normalization(const Rewrite& op) {
       const std::optional<double> epsilon = literal_of(radicand.producer().input(1 - term));
       if (!is_kept_mean(power) || !(epsilon >= 0)) continue;
       const Node squares = power.input().producer();
-      if (!(squares.is("square") || squares.is("mul")) || squares.input() != deviation ||
+      if (!(squares.is(op::square) || squares.is(op::mul)) || squares.input() != deviation ||
           squares.inputs().back() != deviation)
         continue;
       if (const Var y = normalized_over(deviation, reduced_axes(power), *epsilon); y.exists())

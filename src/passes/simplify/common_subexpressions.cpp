@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <functional>
-#include <string_view>
+#include <unordered_map>
 
 #include "graph/frozen.hpp"
-#include "passes/rewrite.hpp"
+#include "graph/structural_hash.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback {
 namespace {
@@ -12,11 +13,7 @@ namespace {
 bool is_constant_operand(Var variable) { return variable.exists() && is_fixed(variable); }
 
 std::size_t operand_hash(Var variable) {
-  if (!is_constant_operand(variable)) return std::hash<Var>()(variable);
-  const Tensor& value = variable.value();
-  constexpr std::size_t hashed_bytes = 512;
-  return std::hash<std::string_view>()(
-      {static_cast<const char*>(value.data()), std::min(value.byte_size(), hashed_bytes)});
+  return is_constant_operand(variable) ? hash_of(variable.value()) : std::hash<Var>()(variable);
 }
 
 bool same_operand(Var a, Var b) {
@@ -24,22 +21,19 @@ bool same_operand(Var a, Var b) {
 }
 
 std::size_t node_hash(const Node& node) {
-  std::size_t hash = std::hash<const OpDef*>()(&node.op());
-  const auto mix = [&](std::size_t part) { hash = hash * 0x9E3779B97F4A7C15U + part; };
-  for (const Var input : node.inputs()) mix(operand_hash(input));
-  for (const Attr& attr : Access::data(node).attrs) mix(std::hash<std::string>()(to_string(attr)));
+  std::size_t hash = operation_hash(Access::data(node));
+  for (const Var input : node.inputs()) hash = mixed(hash, operand_hash(input));
   return hash;
 }
 
 bool same_computation(const Node& a, const Node& b) {
-  return &a.op() == &b.op() && a.outputs().size() == b.outputs().size() &&
-         std::ranges::equal(a.inputs(), b.inputs(), same_operand) &&
-         Access::data(a).attrs == Access::data(b).attrs;
+  return same_operation(Access::data(a), Access::data(b)) &&
+         std::ranges::equal(a.inputs(), b.inputs(), same_operand);
 }
 
 }  // namespace
 
-Rule merge_common_subexpressions() {
+std::function<Results(const Rewrite&)> merge_common_subexpressions() {
   return
       [seen = std::make_shared<std::unordered_multimap<std::size_t, Node>>()](const Rewrite& node) {
         const std::size_t hash = node_hash(node);

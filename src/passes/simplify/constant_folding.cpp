@@ -7,7 +7,7 @@
 #include "graph/build.hpp"
 #include "graph/frozen.hpp"
 #include "passes/legalize.hpp"
-#include "passes/rewrite.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback {
 namespace {
@@ -81,7 +81,7 @@ Results fold_constants(const Rewrite& node) {
   if (Results known = constants_from_contents(node); !known.empty()) return known;
   if (!is_worth_folding(node)) return {};
   // As a constant, the gradient of a dropout would no longer keep the model's mode from changing.
-  const bool is_model = Access::data(node.graph()).purpose == detail::Purpose::model;
+  const bool is_model = Access::data(node.graph()).planning.purpose == detail::Purpose::model;
   if (is_model && node.op().in_mode && is_gradient_node(node)) return {};
   // The parts come through here in turn. Any that are left may be ops that only a plan can hold.
   if (Results parts = legalize(node); !parts.empty()) {

@@ -5,6 +5,7 @@
 
 #include "graph/body.hpp"
 #include "graph/build.hpp"
+#include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "passes/rewrite.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 bool is_weak(Var x) { return x.exists() && Access::data(x).is_weak; }
 
 bool is_widening(const Node& node) {
-  return node.is("cast") && node.output().dtype() == float64 && is_floating(node.input().dtype());
+  return node.is(op::cast) && node.output().dtype() == float64 && is_floating(node.input().dtype());
 }
 
 template <class Test>
@@ -32,9 +33,9 @@ bool holds_widening(const Node& node) {
 
 // The first input that the node's bodies only read. Those before it are a predicate or a state.
 std::size_t first_shared(const Node& node) {
-  if (node.is("scan")) return static_cast<std::size_t>(node.integer("carries"));
-  if (node.is("while_loop")) return node.outputs().size();
-  return node.is("cond") ? 1 : node.is("cast") ? 0 : node.inputs().size();
+  if (node.is(op::scan)) return static_cast<std::size_t>(node.integer("carries"));
+  if (node.is(op::while_loop)) return node.outputs().size();
+  return node.is(op::cond) ? 1 : node.is(op::cast) ? 0 : node.inputs().size();
 }
 
 bool widens_weak_input(const Node& node) {
@@ -65,7 +66,7 @@ class Widener {
  public:
   Results operator()(const Rewrite& node) {
     if (!widens_weak_input(node)) return {};
-    if (node.is("cast")) return {widened(node.input())};
+    if (node.is(op::cast)) return {widened(node.input())};
     const std::span<const Var> shared = node.inputs().subspan(first_shared(node));
     std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
     for (Var& input : std::span(inputs).last(shared.size()))
@@ -98,7 +99,7 @@ class Widener {
     std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
     for (Var& input : inputs) input = is_weak(input) ? wide_.at(input) : input;
     const Results results =
-        node.is("cast") ? Results{cast(inputs[0], float64)} : ops::reapply(node, inputs);
+        node.is(op::cast) ? Results{cast(inputs[0], float64)} : ops::reapply(node, inputs);
     for (std::size_t i = 0; i < results.size(); ++i) wide_[node.output(i)] = results[i];
   }
 
@@ -115,7 +116,7 @@ std::optional<Graph> with_exact_literals(const Graph& graph, CopyOptions options
     return exact ? Attr(std::make_shared<const Graph>(*std::move(exact))) : attr;
   };
   Widener widener;
-  return rewrite(graph, {std::ref(widener)}, std::move(options));
+  return rewrite(graph, {{"widen-literals", any_op, std::ref(widener)}}, {std::move(options)});
 }
 
 }  // namespace pullback

@@ -3,7 +3,7 @@
 #include "graph/build.hpp"
 #include "graph/frozen.hpp"
 #include "ops/kit/op.hpp"
-#include "passes/rewrite.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback {
 

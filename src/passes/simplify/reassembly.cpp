@@ -1,9 +1,10 @@
-#include "passes/simplify/reassembly.hpp"
-
+// Pieces that make up the tensor from which they were cut.
 #include <algorithm>
 
+#include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/shape/shared/slicing.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -36,14 +37,14 @@ std::optional<Piece> before_concat(Piece piece, const Node& concat) {
 
 // Where on the piece's axis an op that cuts only that axis starts.
 std::optional<Dim> cut_start(const Piece& piece, const Node& cut) {
-  if (cut.is("narrow") && cut.axis() == piece.axis) return cut.dim("start");
-  if (cut.is("split") && cut.axis() == piece.axis) {
+  if (cut.is(op::narrow) && cut.axis() == piece.axis) return cut.dim("start");
+  if (cut.is(op::split) && cut.axis() == piece.axis) {
     Dim start = 0;
     for (std::size_t i = 0; cut.output(i) != piece.whole; ++i)
       start = start + cut.output(i).dim(piece.axis);
     return start;
   }
-  if (!cut.is("slice") || cut.inputs().size() > 1) return {};
+  if (!cut.is(op::slice) || cut.inputs().size() > 1) return {};
   const Shape& shape = cut.input().shape();
   const std::vector<AxisSlice> slices = axis_slices(cut, shape);
   if (std::ranges::any_of(slices, [](const AxisSlice& each) { return each.step != 1; }) ||
@@ -59,9 +60,9 @@ std::optional<Piece> earlier(const Piece& piece) {
         return !input.exists() || is_concrete(input.shape());
       }))
     return {};
-  if (maker.is("reshape") || maker.is("unsqueeze") || maker.is("squeeze"))
+  if (maker.is(op::reshape) || maker.is(op::unsqueeze) || maker.is(op::squeeze))
     return before_view(piece, maker);
-  if (maker.is("concat") && maker.axis() == piece.axis) return before_concat(piece, maker);
+  if (maker.is(op::concat) && maker.axis() == piece.axis) return before_concat(piece, maker);
   const std::optional<Dim> start = cut_start(piece, maker);
   if (!start || !start->is_constant()) return {};
   return Piece{maker.input(), piece.axis, piece.start + start->value(), piece.length};
@@ -69,9 +70,10 @@ std::optional<Piece> earlier(const Piece& piece) {
 
 }  // namespace
 
-Var reassembled(std::span<const Var> parts, std::int64_t axis) {
+Results reassemble_pieces(const Rewrite& op) {
+  const std::int64_t axis = op.axis();
   std::optional<Piece> joined;
-  for (const Var part : parts) {
+  for (const Var part : op.inputs()) {
     if (!is_concrete(part.shape()) || element_count(part.shape()) == 0) return {};
     Piece piece{part, axis, 0, part.dim(axis).value()};
     while (const std::optional<Piece> source = earlier(piece)) piece = *source;
@@ -80,7 +82,8 @@ Var reassembled(std::span<const Var> parts, std::int64_t axis) {
       return {};
     joined->length += piece.length;
   }
-  return joined && joined->whole.dim(joined->axis) == joined->length ? joined->whole : Var();
+  if (!joined || joined->whole.dim(joined->axis) != joined->length) return {};
+  return {reshape(joined->whole, op.output().shape())};
 }
 
 }  // namespace pullback::ops

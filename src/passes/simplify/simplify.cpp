@@ -2,17 +2,16 @@
 
 #include "core/fail.hpp"
 #include "graph/frozen.hpp"
-#include "passes/rewrite.hpp"
 #include "passes/simplify/exact_literals.hpp"
+#include "passes/simplify/rules.hpp"
 #include "pullback/transform.hpp"
 
 namespace pullback {
 namespace {
 
-Graph simplified(const Graph& graph, const std::vector<Rule>& rules,
-                 const CopyOptions& options = {}) {
+Graph simplified(const Graph& graph, const Rules& rules, const CopyOptions& options = {}) {
   const std::optional<Graph> exact = with_exact_literals(graph, options);
-  return rewrite(exact ? *exact : graph, rules, options);
+  return rewrite(exact ? *exact : graph, rules, {options});
 }
 
 // Rules leave behind the nodes that they replaced.
@@ -31,8 +30,8 @@ Graph simplify_with_parameters_folded(const Graph& graph) {
   });
   const Graph fixed = graph.clone();
   for (const Var each : steady) make_constant(fixed[each.name()]);
-  std::vector<Rule> rules = simplifying_rules();
-  rules.insert(rules.begin(), fold_parameters);
+  Rules rules = simplifying_rules();
+  rules.insert(rules.begin(), {"fold-parameters", any_op, fold_parameters});
   Graph folded = simplified(fixed, rules);
   for (const Var each : steady) {
     const Var kept = folded.find(each.name());

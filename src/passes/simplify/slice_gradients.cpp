@@ -1,6 +1,8 @@
+#include "graph/op_names.hpp"
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/shape/shared/slicing.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -16,7 +18,7 @@ struct PlacedGradient {
 
 std::optional<PlacedGradient> as_placed_gradient(Var x) {
   const Node op = x.producer();
-  if (!op.is("slice_backward") || op.inputs().size() > 1) return {};
+  if (!op.is(op::slice_backward) || op.inputs().size() > 1) return {};
   std::optional<PlacedGradient> placed;
   const std::vector<AxisSlice> slices = axis_slices(op, x.shape());
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {

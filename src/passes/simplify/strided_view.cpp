@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "ops/shape/shared/slicing.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -70,10 +72,10 @@ class ViewTracer {
  private:
   Traced through(const Node& op) {
     if (!op || op.inputs().empty() || !op.input().exists() || !can_be_viewed(op.input())) return {};
-    if (op.is("reshape")) return reshaped_view((*this)(op.input()), output_shape(op));
-    if (op.is("broadcast_to")) return broadcast_view_to((*this)(op.input()), output_shape(op));
-    if (op.is("slice")) return sliced_view((*this)(op.input()), op);
-    if (op.is("concat")) return through_concat(op);
+    if (op.is(op::reshape)) return reshaped_view((*this)(op.input()), output_shape(op));
+    if (op.is(op::broadcast_to)) return broadcast_view_to((*this)(op.input()), output_shape(op));
+    if (op.is(op::slice)) return sliced_view((*this)(op.input()), op);
+    if (op.is(op::concat)) return through_concat(op);
     const std::optional<Ints> perm = permutation_of(op.output());
     if (!perm) return {};
     StridedView view = (*this)(op.input());
@@ -137,12 +139,13 @@ Strides loops_of(const StridedView& view, std::size_t axes) {
   return loops;
 }
 
-Var as_reshape(Var x) {
+Results undo_moves(const Rewrite& op) {
+  const Var x = op.output();
   if (!can_be_viewed(x)) return {};
   const StridedView view = trace_view(x);
   const Strides whole = {{element_count(view.base.shape()).value(), 1}};
   const bool is_whole = view.base != x && merged(loops_of(view, view.axes.size())) == whole;
-  return is_whole ? reshape(view.base, x.shape()) : Var();
+  return is_whole ? Results{reshape(view.base, x.shape())} : Results();
 }
 
 }  // namespace pullback::ops

@@ -34,8 +34,4 @@ Strides merged(const Strides& loops);
 /// The loops of the first `axes` axes, one after the other.
 Strides loops_of(const StridedView& view, std::size_t axes);
 
-/// A reshape of another variable that equals x, if x's elements have only been moved and moved
-/// back; else none.
-Var as_reshape(Var x);
-
 }  // namespace pullback::ops

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "graph/data.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 #include "kernels/elementwise/vector_loops.hpp"
 
 namespace pullback {
@@ -15,7 +16,7 @@ Var input_behind(Var indices) {
   while (is_integer(indices.dtype())) {
     const Node node = indices.producer();
     if (!node) return indices.kind() == VarKind::input ? indices : Var();
-    const bool widens = node.is("cast") && indices.dtype() == int64;
+    const bool widens = node.is(op::cast) && indices.dtype() == int64;
     if (!widens && !node.op().traits.view) break;
     indices = node.input();
   }
@@ -47,8 +48,8 @@ std::vector<IndexRange> index_ranges(Var loss) {
   const std::vector<bool> live = live_variables(loss.graph(), {&loss, 1});
   std::vector<IndexRange> ranges;
   for (const Node& node : loss.graph().nodes()) {
-    const bool is_label = node.is("softmax_cross_entropy") || node.is("nll_loss");
-    if (!live[Access::id(node.output())] || !(is_label || node.is("embedding"))) continue;
+    const bool is_label = node.is(op::softmax_cross_entropy) || node.is(op::nll_loss);
+    if (!live[Access::id(node.output())] || !(is_label || node.is(op::embedding))) continue;
     const Var input = input_behind(node.input(1));
     const Dim& count = node.input().dim(is_label ? node.axis() : 0);
     if (!input.exists() || !count.is_constant()) continue;

@@ -8,25 +8,26 @@
 
 #include "graph/data.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 #include "pullback/ops/math.hpp"
-#include "train/loss/op_names.hpp"
+#include "train/loss/same_elements.hpp"
 
 namespace pullback {
 namespace {
 
 bool adds_elements_up(const Node& node) {
-  if (is_any_of(node, {"sum", "count_nonzero"})) return true;
+  if (is_one_of(node, {op::sum, op::count_nonzero})) return true;
   const std::vector<AttrSpec>& schema = node.op().attrs;
   return std::ranges::find(schema, "reduction", &AttrSpec::name) != schema.end() &&
          node.attr("reduction") == Attr("sum");
 }
 
 bool is_product(const Node& node) {
-  return is_any_of(node, {"mul", "matmul", "dot", "einsum", "tensordot"});
+  return is_one_of(node, {op::mul, op::matmul, op::dot, op::einsum, op::tensordot});
 }
 
 bool is_linear_in_its_input(const Node& node) {
-  return keeps_elements(node) || is_any_of(node, {"neg", "sum", "mean"});
+  return keeps_elements(node) || is_one_of(node, {op::neg, op::sum, op::mean});
 }
 
 class LossAnalysis {
@@ -91,8 +92,8 @@ class LossAnalysis {
   Degree degree_of_elements(const Node& node, Var output) const {
     const Degree a = degree(node.input(0)), b = degree(node.input(1));
     if (is_linear_in_its_input(node)) return a;
-    if (is_any_of(node, {"add", "sub"})) return a == b ? a : std::nullopt;
-    if (node.is("div")) return a && b ? Degree(*a - *b) : std::nullopt;
+    if (is_one_of(node, {op::add, op::sub})) return a == b ? a : std::nullopt;
+    if (node.is(op::div)) return a && b ? Degree(*a - *b) : std::nullopt;
     std::int64_t total = 0;
     for (const Var input : node.inputs()) {
       const bool is_shape = input.exists() && input.type().contents && has_rows(output);
@@ -111,15 +112,15 @@ class LossAnalysis {
         !has_rows(output) && std::ranges::any_of(node.inputs(), [&](Var x) { return has_rows(x); });
     if (!own || !loses_rows) return own;
     if (adds_elements_up(node) || is_product(node)) return *own + 1;
-    return is_any_of(node, {"shape_of", "numel"}) ? std::nullopt : own;
+    return is_one_of(node, {op::shape_of, op::numel}) ? std::nullopt : own;
   }
 
   // Keeps the terms apart through a node that is linear in them, as in sum + 0.01 * penalty.
   void split(const Node& node) {
-    if (is_any_of(node, {"add", "sub"})) return split_sum(node);
-    const bool scales = is_any_of(node, {"mul", "div"});
+    if (is_one_of(node, {op::add, op::sub})) return split_sum(node);
+    const bool scales = is_one_of(node, {op::mul, op::div});
     if (!scales && !is_linear_in_its_input(node)) return;
-    const std::size_t position = node.is("mul") && degree(node.input(0)) == 0 ? 1 : 0;
+    const std::size_t position = node.is(op::mul) && degree(node.input(0)) == 0 ? 1 : 0;
     const auto parts = mixed_.find(node.input(position));
     if (parts == mixed_.end() || (scales && degree(node.input(1 - position)) != 0)) return;
     const auto again = [&](Var term) {
@@ -139,7 +140,7 @@ class LossAnalysis {
     }
     const auto combine = [&](Var x, Var y) {
       if (!y.exists()) return x;
-      if (node.is("sub")) y = -y;
+      if (node.is(op::sub)) y = -y;
       return x.exists() ? x + y : y;
     };
     mixed_[node.output()] = {combine(a.summed, b.summed), combine(a.averaged, b.averaged)};

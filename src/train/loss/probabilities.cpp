@@ -5,16 +5,17 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "graph/op_names.hpp"
 #include "ops/kit/permutation.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/math.hpp"
-#include "train/loss/op_names.hpp"
+#include "train/loss/same_elements.hpp"
 
 namespace pullback {
 namespace {
 
 bool permutes_axes(const Node& node) {
-  return is_any_of(node, {"permute", "transpose", "swap_axes", "move_axes"});
+  return is_one_of(node, {op::permute, op::transpose, op::swap_axes, op::move_axes});
 }
 
 // The nodes at the end of a model that keep every element, from the first to the last, and what
@@ -31,7 +32,7 @@ struct Rearrangement {
   // The same on another variable of the source's shape, without the rounding of casts.
   Var applied_to(Var x) const {
     for (const Node& node : nodes) {
-      if (node.is("cast")) continue;
+      if (node.is(op::cast)) continue;
       std::vector<Var> inputs(node.inputs().begin(), node.inputs().end());
       inputs.front() = x;
       x = apply_op(node.op().name, inputs, node.attrs());
@@ -54,7 +55,7 @@ struct Rearrangement {
  private:
   static std::optional<std::int64_t> permuted(const Node& node, std::int64_t axis) {
     const std::optional<Ints> order =
-        ops::permutation_of(node.is("permute") ? node.output() : node.op().expand(node).front());
+        ops::permutation_of(node.is(op::permute) ? node.output() : node.op().expand(node).front());
     if (!order) return std::nullopt;
     return std::ranges::find(*order, axis) - order->begin();
   }
@@ -74,10 +75,10 @@ struct Rearrangement {
 // The softmax or log_softmax that computes x, or whose result x is the other form of.
 Node softmax_behind(Var x) {
   const Node node = x.producer();
-  if (is_any_of(node, {"softmax", "log_softmax"})) return node;
-  if (!is_any_of(node, {"exp", "log"})) return {};
+  if (is_one_of(node, {op::softmax, op::log_softmax})) return node;
+  if (!is_one_of(node, {op::exp, op::log})) return {};
   const Node inner = node.input().producer();
-  return inner.is(node.is("exp") ? "log_softmax" : "softmax") ? inner : Node();
+  return inner.is(node.is(op::exp) ? "log_softmax" : "softmax") ? inner : Node();
 }
 
 // Upper bounds of the variables that are made of probabilities, and are not negative.
@@ -110,38 +111,38 @@ class ProbabilityBounds {
   // exp(x) / sum(exp(x)), or 1 / (1 + exp(x)).
   static bool is_written_out(const Node& quotient) {
     const Node below = Rearrangement(quotient.inputs().back()).source.producer();
-    const auto is_power = [](Var x) { return x.producer().is("exp"); };
-    if (below.is("sum")) {
-      return quotient.is("div") && is_power(quotient.input()) && is_power(below.input()) &&
+    const auto is_power = [](Var x) { return x.producer().is(op::exp); };
+    if (below.is(op::sum)) {
+      return quotient.is(op::div) && is_power(quotient.input()) && is_power(below.input()) &&
              quotient.input().producer().input() == below.input().producer().input();
     }
     const auto is_one = [](Var x) { return number(x) == 1; };
-    return below.is("add") && (quotient.is("reciprocal") || is_one(quotient.input())) &&
+    return below.is(op::add) && (quotient.is(op::reciprocal) || is_one(quotient.input())) &&
            std::ranges::any_of(below.inputs(), is_one) &&
            std::ranges::any_of(below.inputs(), is_power);
   }
 
   double of_results(const Node& node) const {
-    if (is_any_of(node, {"softmax", "sigmoid", "hard_sigmoid"})) return 1;
-    if (node.is("exp") && softmax_behind(node.output())) return 1;
-    if (is_any_of(node, {"div", "reciprocal"}) && is_written_out(node)) return 1;
+    if (is_one_of(node, {op::softmax, op::sigmoid, op::hard_sigmoid})) return 1;
+    if (node.is(op::exp) && softmax_behind(node.output())) return 1;
+    if (is_one_of(node, {op::div, op::reciprocal}) && is_written_out(node)) return 1;
     const Var a = node.input(0), b = node.input(1);
     if (keeps_elements(node) || permutes_axes(node) ||
-        is_any_of(node, {"slice", "narrow", "gather", "take_along_axis", "split", "unstack", "mean",
-                         "max", "min", "global_average_pool", "global_max_pool", "average_pool",
-                         "max_pool", "resize"})) {
+        is_one_of(node, {op::slice, op::narrow, op::gather, op::take_along_axis, op::split,
+                         op::unstack, op::mean, op::max, op::min, op::global_average_pool,
+                         op::global_max_pool, op::average_pool, op::max_pool, op::resize})) {
       return of(a);
     }
-    if (node.is("clip")) return !b.exists() || number(b) < 1 ? of(a) : none;
-    if (is_any_of(node, {"concat", "stack", "maximum", "minimum"})) {
+    if (node.is(op::clip)) return !b.exists() || number(b) < 1 ? of(a) : none;
+    if (is_one_of(node, {op::concat, op::stack, op::maximum, op::minimum})) {
       double bound = 0;
       for (const Var input : node.inputs()) bound = std::max(bound, of(input));
       return bound;
     }
-    if (node.is("add")) return of(a) + of(b);
-    if (node.is("sub")) return number(a) == 1 && of(b) <= 1 ? 1 : none;
-    if (node.is("mul")) return std::min({of(a) * of(b), of(a) * number(b), number(a) * of(b)});
-    return node.is("div") ? of(a) / number(b) : none;
+    if (node.is(op::add)) return of(a) + of(b);
+    if (node.is(op::sub)) return number(a) == 1 && of(b) <= 1 ? 1 : none;
+    if (node.is(op::mul)) return std::min({of(a) * of(b), of(a) * number(b), number(a) * of(b)});
+    return node.is(op::div) ? of(a) / number(b) : none;
   }
 
   std::unordered_map<Var, double> bounds_;
@@ -170,7 +171,7 @@ ClassLogits class_logits(Var output) {
 Var logits_of_sigmoid(Var output) {
   const Rearrangement ending(output);
   const Node node = ending.source.producer();
-  return node.is("sigmoid") ? ending.applied_to(node.input()) : Var();
+  return node.is(op::sigmoid) ? ending.applied_to(node.input()) : Var();
 }
 
 bool is_probability(Var output) {

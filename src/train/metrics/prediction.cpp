@@ -1,5 +1,6 @@
 #include "train/metrics/prediction.hpp"
 
+#include "graph/op_names.hpp"
 #include "ops/loss/shared/classes.hpp"
 #include "pullback/ops/loss.hpp"
 #include "pullback/ops/math.hpp"
@@ -10,7 +11,7 @@ namespace pullback {
 namespace {
 
 bool takes_classes(const Node& node) {
-  return node.is("softmax_cross_entropy") || node.is("nll_loss");
+  return node.is(op::softmax_cross_entropy) || node.is(op::nll_loss);
 }
 
 Prediction of_classes(Var logits, Var labels) {
@@ -41,15 +42,15 @@ Var as_outputs(Var values) {
 
 Prediction prediction_behind(Var loss) {
   Node node = loss.producer();
-  if (node && (node.is("mean") || node.is("sum"))) node = node.input().producer();
+  if (node && (node.is(op::mean) || node.is(op::sum))) node = node.input().producer();
   if (!node) return {};
   if (takes_classes(node)) return of_many_classes(node);
   const Var output = node.input();
-  if (node.is("sigmoid_cross_entropy")) {
+  if (node.is(op::sigmoid_cross_entropy)) {
     return of_two_classes(zeros_like(output), output, node.input(1));
   }
-  if (node.is("log_loss")) return of_two_classes(log1p(-output), log(output), node.input(1));
-  if (node.is("mse_loss") || node.is("l1_loss") || node.is("huber_loss")) {
+  if (node.is(op::log_loss)) return of_two_classes(log1p(-output), log(output), node.input(1));
+  if (node.is(op::mse_loss) || node.is(op::l1_loss) || node.is(op::huber_loss)) {
     return {Prediction::Kind::numbers, as_outputs(output), as_outputs(node.input(1))};
   }
   return {};

@@ -29,7 +29,7 @@ Results Operators::add(Graph& graph, Operator definition, std::vector<Var> input
   };
   while (!inputs.empty() && !inputs.back().exists()) inputs.pop_back();
   GraphData& data = Access::data(graph);
-  const Override final(data.interceptor, nullptr);
+  const Override final(data.building.interceptor, nullptr);
   // Translation goes on after an error, so no half of a node may stay.
   Transaction transaction(graph);
   Results added = add_node(data, {.op = &op, .inputs = std::move(inputs)}, 0);

@@ -6,6 +6,7 @@
 #include "graph/format.hpp"
 #include "graph/frozen.hpp"
 #include "graph/notes.hpp"
+#include "graph/op_names.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/export/translation.hpp"
 #include "io/tensors/raw_tensor.hpp"
@@ -42,8 +43,8 @@ std::string Scope::operator[](Var variable) {
   if (!variable.exists()) return "";
   if (const auto known = names_.find(variable); known != names_.end()) return known->second;
   if (const Node node = variable.producer()) {
-    if (node.is("from_dims")) return names_[variable] = dims(node.dims("dims"));
-    if (!node.is("identity")) fail("{}: its expansion reads its own result.", node.op().name);
+    if (node.is(op::from_dims)) return names_[variable] = dims(node.dims("dims"));
+    if (!node.is(op::identity)) fail("{}: its expansion reads its own result.", node.op().name);
     return names_[variable] = (*this)[node.input()];
   }
   const Tensor& value = variable.value();

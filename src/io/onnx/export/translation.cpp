@@ -4,12 +4,14 @@
 
 #include "graph/expansion.hpp"
 #include "graph/notes.hpp"
+#include "graph/op_names.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/export/exporter.hpp"
 #include "ops/kit/draws.hpp"
 #include "ops/kit/halves.hpp"
 #include "ops/kit/op.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/simplify/rules.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {
@@ -31,7 +33,7 @@ class Translator {
   explicit Translator(Operators& operators) : operators_(operators) {}
 
   Results operator()(const Node& node) {
-    if (node.is("from_dims")) return {};
+    if (node.is(op::from_dims)) return {};
     const Call op(node, operators_);
     try {
       return in_declared_shapes(op, replace(op));
@@ -52,7 +54,7 @@ class Translator {
       const std::optional<DType> dtype = op.value_dtype();
       if (dtype && (row->dtypes & only(*dtype)) == 0) return op.in_wider_dtype();
       // A dropout draws only in its expansion.
-      const bool draws = op.op().traits.random && !op.is("dropout");
+      const bool draws = op.op().traits.random && !op.is(op::dropout);
       Results results = draws ? draw(op, *row) : row->build(op);
       if (!results.empty()) return results;
     }
@@ -103,12 +105,14 @@ Graph translate(const Graph& graph, Operators& operators) {
     const auto is_weight = [&](Var input) {
       return input.exists() && input.kind() == VarKind::constant && !is_literal(input, graph);
     };
-    const bool stays = node.is("dropout") || std::ranges::any_of(node.inputs(), is_weight);
+    const bool stays = node.is(op::dropout) || std::ranges::any_of(node.inputs(), is_weight);
     return stays ? Results() : fold_constants(node);
   };
   Translator translator(operators);
-  return rewrite(graph, {empty_results, fold_literals, std::ref(translator)}, {},
-                 graph.optional_inputs());
+  const Rules rules = {{"fold-empty-results", any_op, empty_results},
+                       {"fold-literals", any_op, fold_literals},
+                       {"translate", any_op, std::ref(translator)}};
+  return rewrite(graph, rules, {.also = graph.optional_inputs()});
 }
 
 }  // namespace pullback::onnx::exporting

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/notes.hpp"
+#include "graph/op_names.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "pullback/ops/shape.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 // Exporters store equal initialisers once, and give the others as Identity nodes.
 Var behind_identities(Var value) {
-  while (value.producer().is("identity")) value = value.producer().input();
+  while (value.producer().is(op::identity)) value = value.producer().input();
   return value;
 }
 

@@ -200,9 +200,9 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
   {
     GraphData& data = Access::data(import.graph);
     const std::unordered_set<std::string_view> names = value_names(proto);
-    const Override reserved(data.is_reserved,
+    const Override reserved(data.building.is_reserved,
                             [&](const std::string& name) { return names.contains(name); });
-    const Override folding(data.interceptor, import.folding());
+    const Override folding(data.building.interceptor, import.folding());
     Scope scope(import, model.opsets);
     add_inputs(proto, model.ir_version, scope);
     import.graph.set_outputs(scope.add_graph(proto));
@@ -210,8 +210,8 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
   settle_kinds(import, recovered);
 
   // What the frozen settings decide folds now. The second copy leaves out all that is dead.
-  Graph graph = without_dead_nodes(
-      rewrite(import.graph, {import.folding()}, {}, import.graph.optional_inputs()));
+  Graph graph = without_dead_nodes(rewrite(import.graph, {{"fold", any_op, import.folding()}},
+                                           {.also = import.graph.optional_inputs()}));
   for (const auto& [heir, name] : import.heirs) {
     if (graph.find(heir).exists() && !graph.find(name).exists()) graph[heir].named(name);
   }

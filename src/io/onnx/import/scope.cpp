@@ -6,11 +6,13 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/notes.hpp"
+#include "graph/op_names.hpp"
 #include "io/node_order.hpp"
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "ops/kit/setting.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/simplify/rules.hpp"
 #include "pullback/ops/shape.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): graphs and functions nest, to a bounded depth.
@@ -94,8 +96,8 @@ void require_tensor(const ValueInfo& declared) {
 
 std::string Import::free_name(const std::string& name) const {
   std::string candidate = name;
-  for (int n = 2; graph.find(candidate).exists() || Access::data(graph).is_reserved(candidate);
-       ++n) {
+  for (int n = 2;
+       graph.find(candidate).exists() || Access::data(graph).building.is_reserved(candidate); ++n) {
     candidate = fmt::format("{}_{}", name, n);
   }
   return candidate;
@@ -103,7 +105,7 @@ std::string Import::free_name(const std::string& name) const {
 
 std::function<Results(const Node&)> Import::folding() const {
   return [this](const Node& node) -> Results {
-    if (node.is("dropout")) return {};  // Of a constant too, it may yet be switched on.
+    if (node.is(op::dropout)) return {};  // Of a constant too, it may yet be switched on.
     const auto stays = [&](Var input) { return input.exists() && unfolded.contains(input.name()); };
     Results folded;
     if (std::ranges::none_of(node.inputs(), stays))
@@ -206,7 +208,7 @@ Results Scope::add_subgraph(const GraphProto& graph, std::span<const Var> argume
          arguments.size());
   }
   // Tracing a body turns the interceptor off.
-  const Override folding(Access::data(import_.graph).interceptor, import_.folding());
+  const Override folding(Access::data(import_.graph).building.interceptor, import_.folding());
   const Override deeper(import_.depth, import_.depth + 1);
   Scope inner(import_, opsets_);
   inner.outer_ = this;

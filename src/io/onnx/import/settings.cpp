@@ -1,5 +1,6 @@
 #include "io/onnx/import/settings.hpp"
 
+#include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/setting.hpp"
 #include "pullback/ops/indexing.hpp"
@@ -34,7 +35,7 @@ Shape to_extents(Var list) {
   // Exporters join the extents that they compute to known ones, such as the batch.
   const Node joined = list.producer();
   Shape extents;
-  for (const Var part : joined.is("concat") ? joined.inputs() : std::span<const Var>(&list, 1)) {
+  for (const Var part : joined.is(op::concat) ? joined.inputs() : std::span<const Var>(&list, 1)) {
     const std::optional<Shape>& known = part.type().contents;
     const Shape own = known ? *known : expand(full(list.graph(), boolean, {}, 0), part).shape();
     extents.insert(extents.end(), own.begin(), own.end());

@@ -1,4 +1,5 @@
 // Recurrent layers, where ONNX's are the same. The others expand to scans.
+#include "graph/op_names.hpp"
 #include "io/onnx/export/exporter.hpp"
 #include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
@@ -15,7 +16,7 @@ struct Layer {
 
 // Nothing if the cell has options on which runtimes disagree, or that they lack.
 std::optional<std::vector<std::string>> activation_names(const Call& op, const Layer& layer) {
-  if (op.has("clip") || (op.is("lstm") && op.flag("input_forget"))) return {};
+  if (op.has("clip") || (op.is(op::lstm) && op.flag("input_forget"))) return {};
   const std::map<std::string, std::string> plain = {
       {"tanh", "Tanh"}, {"sigmoid", "Sigmoid"}, {"relu", "Relu"}};
   std::vector<std::string> names;

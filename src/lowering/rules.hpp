@@ -1,0 +1,53 @@
+// The rules that choose forms for this machine. Each gets a node with concrete shapes and settings,
+// in the form that its op's own `lower` leaves, and keeps one that would gain nothing.
+#pragma once
+
+#include "pullback/op_def.hpp"
+
+namespace pullback {
+
+namespace op {
+inline constexpr std::string_view packed_conv = "packed_conv", packed_matmul = "packed_matmul",
+                                  conv_chain = "conv_chain", normalized_max = "normalized_max";
+}  // namespace op
+
+namespace ops {
+
+/// An NCHW gradient of weights goes on to an optimiser, whose state has their layout. Its permute
+/// would meet no inverse there, so it stays in its place.
+Results keep_layout_of_weights(const Rewrite& op);
+
+/// A convolution or one of its gradients by Winograd's algorithm, where that is estimated to be
+/// faster.
+Results use_winograd(const Rewrite& op);
+
+/// Weights that the plan leaves alone are put into the kernel's order once, by an op of their own.
+Results pack_conv_weights(const Rewrite& op);
+Results pack_matmul_weights(const Rewrite& op);
+/// A packed product adds a residual in its registers.
+Results add_within_product(const Rewrite& op);
+/// The blocks of mobile networks as one op: a convolution that widens, a depthwise one and one that
+/// narrows, with nothing but clamps between them.
+Results chain_convolutions(const Rewrite& op);
+
+/// A channels-last batch norm in training, with the relu, maxout and max pooling after it. The
+/// fused op reads the batch norm's own input, so the values between are computed only if others
+/// need them.
+Results fuse_normalized_max(const Rewrite& op);
+Results fuse_normalized_max_backward(const Rewrite& op);
+
+/// Attention that reads its operands through strides. It writes each result in the order in which
+/// the matching operand lies, so that the permutes which split and join the heads cancel.
+Results tile_attention(const Rewrite& op);
+Results tile_attention_backward(const Rewrite& op);
+
+/// A recurrent layer as one matrix product and one walk per direction. The gradient builds the
+/// layer's walk again, and the two are merged.
+Results fuse_recurrence(const Rewrite& op);
+Results fuse_recurrence_backward(const Rewrite& op);
+
+/// A power of 1/2 or -1/2 by the square root.
+Results take_square_root(const Rewrite& op);
+
+}  // namespace ops
+}  // namespace pullback

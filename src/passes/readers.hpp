@@ -1,0 +1,38 @@
+// Who will read each variable of a rewrite's target, once all of its source is copied.
+#pragma once
+
+#include <vector>
+#include "graph/data.hpp"
+
+namespace pullback {
+
+class Readers {
+ public:
+  /// How often each variable of the source is read, by id.
+  explicit Readers(std::vector<int> source_uses) : source_uses_(std::move(source_uses)) {}
+
+  /// A node of the source is being copied as this one.
+  void begin(const Node& copy);
+  /// A variable of the source has its counterpart.
+  void record(Var from, Var to);
+
+  /// For each input: whether the value is computed for nothing else, so that a rule which reads
+  /// past its producer saves that work.
+  std::vector<bool> only_uses(const Node& node);
+
+ private:
+  struct Entry {
+    /// The reads by nodes of the source that are still to come, and as an output.
+    int pending = 0;
+    /// The nodes of the target that read it, some of which rules have replaced.
+    std::vector<Node> nodes;
+  };
+  Entry& of(Var variable);
+  bool is_needed_elsewhere(const Node& node, std::size_t input);
+
+  std::vector<int> source_uses_;
+  std::vector<Entry> entries_;
+  std::size_t listed_nodes_ = 0;
+};
+
+}  // namespace pullback
