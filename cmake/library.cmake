@@ -6,7 +6,7 @@ add_library(pullback::pullback ALIAS pullback)
 pullback_configure_library(pullback)
 target_include_directories(pullback PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                     PRIVATE src .)
-target_include_directories(pullback SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(pullback SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
 set_property(SOURCE src/core/version.cpp PROPERTY COMPILE_DEFINITIONS
              PULLBACK_VERSION="${PROJECT_VERSION}")
 

@@ -1,6 +1,7 @@
 #include "cli/terminal.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -10,9 +11,7 @@
 namespace pullback::cli {
 namespace {
 
-std::size_t code_points(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
+std::size_t code_points(std::string_view text) { return utf8::distance(text.begin(), text.end()); }
 
 }  // namespace
 

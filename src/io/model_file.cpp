@@ -27,11 +27,11 @@ constexpr std::string_view graph_key = "pullback";
 Graph read_self_contained(std::string_view text, const ListedTensors* weights,
                           const LoadOptions& options) {
   check_node_count(text);
-  const JsonDocument document = parse_json(text);
-  if (const auto file = read_preamble(document.root)) {
+  const Json document = parse_json(text);
+  if (const auto file = read_preamble(document)) {
     fail("the graph names the weights file {}, which only a .json file can do.", quote(*file));
   }
-  return read_graph(document.root, weights, options);
+  return read_graph(document, weights, options);
 }
 
 Graph read_packed(const TensorListing& file, const LoadOptions& options) {
@@ -42,13 +42,13 @@ Graph read_packed(const TensorListing& file, const LoadOptions& options) {
   return read_self_contained(text->second, &file.tensors, options);
 }
 
-JsonDocument parse_graph_file(const InputFile& file) {
+Json parse_graph_file(const InputFile& file) {
   check_node_count(file);
   return parse_json(snapshot(file).bytes);
 }
 
-bool holds_shard_index(const JsonDocument& document) {
-  return document.root.contains("weight_map") && !document.root.contains("format");
+bool holds_shard_index(const Json& document) {
+  return document.contains("weight_map") && !document.contains("format");
 }
 
 Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
@@ -57,31 +57,31 @@ Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
 
 Graph load_json_model(const fs::path& path, const LoadOptions& options) {
   return read_model_files(path, [&](const InputFile& model) {
-    const JsonDocument document = parse_graph_file(model);
+    const Json document = parse_graph_file(model);
     if (holds_shard_index(document)) return load_safetensors_model(model.path(), options);
-    const std::optional<std::string> name = read_preamble(document.root);
-    if (!name) return read_graph(document.root, nullptr, options);
+    const std::optional<std::string> name = read_preamble(document);
+    if (!name) return read_graph(document, nullptr, options);
     file_beside(model.path(), *name);
     // By its own name, since the target of a link may have no extension, and has other neighbours.
     const fs::path file = model.path().parent_path() / fs::path(*name).lexically_normal();
     const TensorListing weights =
         with_path(*name, [&] { return list_tensors(file, Reading::on_demand); });
     model.require_current();
-    return read_graph(document.root, &weights.tensors, options);
+    return read_graph(document, &weights.tensors, options);
   });
 }
 
 std::set<std::string> json_weights_files(const fs::path& path) {
-  const JsonDocument document = parse_graph_file(InputFile(path));
-  if (holds_shard_index(document)) return shard_names(document.root);
-  const std::optional<std::string> name = read_preamble(document.root);
+  const Json document = parse_graph_file(InputFile(path));
+  if (holds_shard_index(document)) return shard_names(document);
+  const std::optional<std::string> name = read_preamble(document);
   if (!name) return {};
   std::set<std::string> names = {*name};
   if (!is_shard_index(*name)) return names;
   const fs::path index = file_beside(path, *name);
   with_path(*name, [&] {
-    const JsonDocument shards = parse_json(read_file(index).bytes);
-    for (const std::string& shard : shard_names(shards.root))
+    const Json shards = parse_json(read_file(index).bytes);
+    for (const std::string& shard : shard_names(shards))
       names.insert((fs::path(*name).parent_path() / shard).string());
   });
   return names;

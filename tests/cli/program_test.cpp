@@ -159,23 +159,3 @@ TEST_CASE_METHOD(Workspace, "the op reference is current") {
   const std::string current = pullback("ops --markdown").out;
   CHECK(bool(current == read(PULLBACK_SOURCE_DIR "/docs/ops.md")));
 }
-
-// Sanitizers map terabytes.
-#ifndef PULLBACK_SANITIZED
-TEST_CASE_METHOD(Workspace,
-                 "the command ends, with its result or an error, in little address space") {
-  write("square.json", R"({
-    "format": "pullback", "version": 1,
-    "parameters": [{"name": "a", "dtype": "float64", "shape": [300, 300],
-                    "init": {"kind": "constant", "value": 1}}],
-    "nodes": [{"op": "matmul", "inputs": ["a", "a"], "outputs": ["b"]},
-              {"op": "sum", "inputs": ["b"], "outputs": ["c"]}],
-    "outputs": ["c"]})");
-  const auto run_within = [&](const std::string& kilobytes) {
-    return launch("sh", "-c \"ulimit -v " + kilobytes +
-                            "; timeout 100 '" PULLBACK_COMMAND "' run square.json --threads 2\"");
-  };
-  CHECK_THAT(run_within("150000").err, mentions("out of memory"));
-  CHECK_THAT(run_within("400000").out, mentions("27000000"));
-}
-#endif

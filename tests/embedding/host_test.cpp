@@ -163,7 +163,7 @@ TEST_CASE("the child of a fork runs models on threads of its own, and exits") {
         0);
 }
 
-TEST_CASE("when address space runs out, tensors, threads and OpenBLAS give errors") {
+TEST_CASE("when address space runs out, tensors and threads give errors") {
   const auto refused = [](const std::function<void()>& body) {
     return status_in_child([&] {
       std::size_t pages = 0;
@@ -181,14 +181,6 @@ TEST_CASE("when address space runs out, tensors, threads and OpenBLAS give error
   };
   CHECK(refused([] { Tensor(uint8, {1 << 30}); }) == 0);
   CHECK(refused([] { Interpreter(Graph(), {.threads = 1000}); }) == 0);
-  // There may be a buffer from an earlier call; if so, all threads must share it.
-  const auto multiply = [] {
-    Graph graph;
-    const Var a = graph.parameter("a", float64, {600, 600}, init::constant(1));
-    if (Interpreter(graph, {.threads = 4}).run(sum(matmul(a, a))).item() != 216e6) _exit(2);
-  };
-  const int status = refused(multiply);
-  CHECK((status == 0 || status == 1));
 }
 #endif
 

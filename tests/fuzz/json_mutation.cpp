@@ -207,13 +207,13 @@ class GraphMutation {
 }  // namespace
 
 std::string mutate_json(std::string_view text, Dice& dice) {
-  Json document = io::parse_json(text).root;
+  Json document = io::parse_json(text);
   change_any_value(document, dice);
   return io::dump_json(document);
 }
 
 std::string mutate_graph(std::string_view text, Dice& dice) try {
-  Json document = io::parse_json(text).root;
+  Json document = io::parse_json(text);
   do {
     GraphMutation(document, dice).apply();
   } while (dice.one_in(3));

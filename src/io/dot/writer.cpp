@@ -1,4 +1,6 @@
 // A diagram in the DOT language. Names appear only inside labels, never as identifiers.
+#include <utf8.h>
+
 #include <array>
 
 #include "core/fail.hpp"
@@ -44,12 +46,10 @@ std::string_view style_of(const std::array<std::string_view, Size>& styles, Kind
 // Cuts between characters, and keeps both ends, where names differ.
 std::string abridged(std::string text) {
   constexpr std::size_t kept = 32;
-  std::vector<std::size_t> starts;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if ((text[i] & 0xc0) != 0x80) starts.push_back(i);
-  }
-  if (starts.size() <= 2 * kept) return text;
-  return text.substr(0, starts[kept]) + "…" + text.substr(starts[starts.size() - kept]);
+  const std::u32string characters = utf8::utf8to32(text);
+  if (characters.size() <= 2 * kept) return text;
+  return utf8::utf32to8(characters.substr(0, kept) + U'…' +
+                        characters.substr(characters.size() - kept));
 }
 
 // For an HTML-like label, in which Graphviz also expands escapes such as \N. It refuses an element

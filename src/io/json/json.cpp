@@ -1,5 +1,7 @@
 #include "io/json/json.hpp"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <clocale>
 
@@ -8,12 +10,13 @@
 namespace pullback::io {
 namespace {
 
-// Counts characters as an editor does: from 1, without the byte order mark and UTF-8's tail bytes.
+// Counts characters as an editor does: from 1, and without the byte order mark.
 std::string line_and_column(std::string_view before) {
   if (before.starts_with("\xef\xbb\xbf")) before.remove_prefix(3);
   const std::string_view line = before.substr(before.rfind('\n') + 1);
-  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
-                     std::ranges::count_if(line, [](char c) { return (c & 0xc0) != 0x80; }) + 1);
+  return fmt::format(
+      "line {}, column {}", std::ranges::count(before, '\n') + 1,
+      utf8::distance(line.begin(), utf8::find_invalid(line.begin(), line.end())) + 1);
 }
 
 // The parser's reason, without its own heading and its echo of the input, which can be any bytes.
@@ -58,19 +61,6 @@ class ClassicLocale {
  private:
   locale_t classic_, previous_;
 };
-
-// Null unless the value is a list or an object with something in it.
-Json* last_item(Json& value) {
-  if (auto* list = value.get_ptr<Json::array_t*>()) return list->empty() ? nullptr : &list->back();
-  auto* members = value.get_ptr<Json::object_t*>();
-  return members == nullptr || members->empty() ? nullptr : &members->rbegin()->second;
-}
-
-void remove_last_item(Json& value) {
-  if (auto* list = value.get_ptr<Json::array_t*>()) return list->pop_back();
-  auto* members = value.get_ptr<Json::object_t*>();
-  members->erase(std::prev(members->end()));
-}
 
 // The parser's own builder lets the last of two equal keys win in silence.
 class DocumentBuilder final : public nlohmann::json_sax<Json> {
@@ -164,21 +154,10 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
 
 }  // namespace
 
-JsonDocument::~JsonDocument() {
-  while (last_item(root) != nullptr) {
-    Json* parent = &root;
-    while (last_item(*last_item(*parent)) != nullptr) parent = last_item(*parent);
-    for (Json* item = last_item(*parent); item != nullptr && last_item(*item) == nullptr;
-         item = last_item(*parent)) {
-      remove_last_item(*parent);
-    }
-  }
-}
-
-JsonDocument parse_json(std::string_view text) {
+Json parse_json(std::string_view text) {
   const ClassicLocale locale;
-  JsonDocument document;
-  DocumentBuilder builder(text, document.root);
+  Json document;
+  DocumentBuilder builder(text, document);
   Json::sax_parse(text.data(), text.data() + text.size(), &builder);
   // The parser takes a zero byte for the end, and would drop what follows it.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {

@@ -14,18 +14,9 @@ namespace pullback::io {
 
 using Json = nlohmann::json;
 
-/// Frees its values without allocating. A Json needs memory for that, and terminates without it.
-struct JsonDocument {
-  JsonDocument() = default;
-  JsonDocument(JsonDocument&&) = default;
-  ~JsonDocument();
-
-  Json root;
-};
-
 /// Parses UTF-8 text. Refuses duplicate keys, and more depth or size than the limits allow. Keeps
 /// the sign of -0.
-JsonDocument parse_json(std::string_view text);
+Json parse_json(std::string_view text);
 
 /// Compact text. Throws for a string that is not UTF-8.
 std::string dump_json(const Json& value);

@@ -77,9 +77,9 @@ TensorListing list_source(const SafetensorsSource& source) {
          length, longest_header);
   }
   require_bytes(length, source.size - length_size, "the header");
-  const JsonDocument document = with_context(
+  const Json document = with_context(
       [] { return "header"; }, [&] { return parse_json(source.bytes(length_size, length).bytes); });
-  const JsonObject header(document.root);
+  const JsonObject header(document);
   TensorListing listing{.metadata = header.find(metadata_key, read_metadata).value_or(Metadata())};
   std::vector<HeaderEntry> entries;
   for (const auto& member : header.members()) {

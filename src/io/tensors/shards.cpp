@@ -42,12 +42,12 @@ std::set<std::string> shard_names(const Json& index) {
 TensorListing list_tensors(const std::filesystem::path& path, Reading reading) {
   const auto file = std::make_shared<const InputFile>(directory_entry_of(path));
   if (!is_shard_index(path)) return list_open_file(file, reading);
-  const JsonDocument index = parse_json(snapshot(*file).bytes);
-  const Metadata shard_of = read_weight_map(index.root);
+  const Json index = parse_json(snapshot(*file).bytes);
+  const Metadata shard_of = read_weight_map(index);
 
   // All are opened before any is read, so that they are the files of one moment.
   std::map<std::string, std::shared_ptr<const InputFile>> shards;
-  for (const std::string& name : shard_names(index.root)) {
+  for (const std::string& name : shard_names(index)) {
     const std::filesystem::path shard = file_beside(file->path(), name);
     shards[name] = with_path(name, [&] { return std::make_shared<const InputFile>(shard); });
   }

@@ -1,7 +1,6 @@
 #include "kernels/linalg/blas.hpp"
 
 #include <cblas.h>
-#include <sys/mman.h>
 
 #include <condition_variable>
 #include <limits>
@@ -12,14 +11,11 @@
 namespace pullback::kernels {
 namespace {
 
-constexpr std::size_t blas_buffer_bytes = 129 << 20;
 // OpenBLAS's table has 50 entries or more.
-constexpr int most_blas_buffers = 48;
-
 struct BlasBuffers {
   std::mutex mutex;
   std::condition_variable returned;
-  int mapped = 0, in_use = 0;
+  int free = 48;
 };
 
 BlasBuffers& blas_buffers() {
@@ -27,34 +23,19 @@ BlasBuffers& blas_buffers() {
   return buffers;
 }
 
-bool has_room_for_blas_buffers(int count) {
-  const std::size_t bytes = count * blas_buffer_bytes;
-  void* trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return trial != MAP_FAILED && munmap(trial, bytes) == 0;
-}
-
 }  // namespace
 
 BlasTurn::BlasTurn() {
-  auto& [mutex, returned, mapped, in_use] = blas_buffers();
-  std::unique_lock lock(mutex);
-  // Those that are inside may not have mapped their own buffers yet.
-  if (in_use == mapped && mapped < most_blas_buffers && has_room_for_blas_buffers(in_use + 1))
-    ++mapped;
-  if (mapped == 0) {
-    throw LimitError(
-        Limit::system,
-        fmt::format("out of memory: the system refused {} bytes for OpenBLAS.", blas_buffer_bytes));
-  }
-  returned.wait(lock, [] { return blas_buffers().in_use < blas_buffers().mapped; });
-  ++in_use;
+  BlasBuffers& buffers = blas_buffers();
+  std::unique_lock lock(buffers.mutex);
+  buffers.returned.wait(lock, [&] { return buffers.free > 0; });
+  --buffers.free;
 }
 
 BlasTurn::~BlasTurn() {
   BlasBuffers& buffers = blas_buffers();
   const std::scoped_lock lock(buffers.mutex);
-  --buffers.in_use;
+  ++buffers.free;
   buffers.returned.notify_one();
 }
 

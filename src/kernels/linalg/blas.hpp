@@ -10,9 +10,8 @@ namespace pullback::kernels {
 /// once. Call this when planning any kernel that uses BLAS or LAPACK.
 void use_serial_blas();
 
-/// The right to call OpenBLAS, for as long as it lives. OpenBLAS maps a large buffer for each
-/// thread that is inside it, tries for ever if the system refuses, and has a bounded table of them.
-/// So a thread for which there is no room waits for another's buffer, and throws if there is none.
+/// The right to call OpenBLAS, for as long as it lives. Each thread inside OpenBLAS takes a buffer
+/// from a table of fixed size, so a thread for which there is none waits here.
 class BlasTurn {
  public:
   BlasTurn();

@@ -14,7 +14,7 @@ std::string mutate_safetensors(std::string_view rest, Dice& dice) {
   const auto length = io::decode_unsigned(io::take_bytes(rest, 8, "length"), std::endian::little);
   std::string header(io::take_bytes(rest, length, "header"));
   std::string data(rest);
-  io::Json document = io::parse_json(header).root;
+  io::Json document = io::parse_json(header);
   const io::Json::json_pointer graph("/__metadata__/pullback");
   if (document.contains(graph) && dice.one_in(3)) {
     document[graph] = mutate_graph(io::read_text(document[graph]), dice);
