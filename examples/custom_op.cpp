@@ -49,6 +49,14 @@ Kernel kernel(Binding& op) {
   return op.input().dtype() == float64 ? kernel_for<double>(op) : kernel_for<float>(op);
 }
 
+// The calls that check_op tries: one to compute, and one to refuse.
+Samples samples(Sampler& random) {
+  return {{.inputs = {random.floats({2, 3})}, .attrs = {{"eccentricity", 0.6}}},
+          {.inputs = {random.floats({4})},
+           .attrs = {{"eccentricity", 1.5}},
+           .error = "must be in [0, 1)"}};
+}
+
 void register_kepler() {
   register_op({
       .name = "orbit.kepler",
@@ -59,6 +67,7 @@ void register_kepler() {
       .infer = infer,
       .vjp = gradient,
       .kernel = kernel,
+      .samples = samples,
   });
 }
 
@@ -79,8 +88,7 @@ int main() try {
   constexpr double e = 0.6;
   Graph graph;
   const Var mean_anomaly = graph.input("mean_anomaly", float64, {"n"});
-  const Var anomaly = kepler(mean_anomaly, e).named("anomaly");
-  graph.set_outputs({anomaly});
+  const Var anomaly = kepler(mean_anomaly, e);
 
   const Tensor points = Tensor::from<double>({5}, {-2, 0, 0.3, 1.5, 9});
   const Feeds feeds = {{mean_anomaly, points}};
@@ -91,15 +99,10 @@ int main() try {
   const bool solves =
       report("solves the equation", interpreter.run(residual, feeds).item() < 1e-12);
 
-  // A model names its ops, so any program that has registered this one can load it.
-  const Graph loaded = from_json(to_json(graph));
-  const Tensor again =
-      Interpreter(loaded).run(loaded["anomaly"], {{loaded["mean_anomaly"], points}});
-  const bool survives = report("is the same once saved and loaded", again == result);
-
-  const GradcheckReport check = gradcheck({anomaly}, feeds, {.order = 2});
-  std::puts(to_string(check).c_str());
-  return solves && survives && check.passed ? 0 : 1;
+  // This checks the gradients, the other float types, saving and loading, and more.
+  const std::vector<std::string> failures = check_op("orbit.kepler");
+  for (const std::string& failure : failures) std::puts(failure.c_str());
+  return report("passes check_op", failures.empty()) && solves ? 0 : 1;
 } catch (const Error& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

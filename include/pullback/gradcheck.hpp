@@ -1,7 +1,8 @@
-// Checks symbolic gradients against central differences.
+// Checks symbolic gradients against central differences, and an op against itself.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pullback/interpreter.hpp"
@@ -56,6 +57,12 @@ GradcheckReport gradcheck(const std::vector<Var>& outputs, const Feeds& feeds,
 
 /// A table of the results, and the verdict.
 std::string to_string(const GradcheckReport& report);
+
+/// Tests a registered op on its `samples`, as the built-in ones are tested. Each must give results
+/// of the inferred types, and the same ones plain and optimised, from constants, by the op's
+/// expansion, with symbolic shapes, saved and loaded, and in narrower floats; its gradients must
+/// pass `gradcheck` to second order. Returns the first failure of each sample that has one.
+std::vector<std::string> check_op(std::string_view name);
 
 }  // namespace pullback
 #pragma GCC visibility pop

@@ -13,11 +13,6 @@
 #pragma GCC visibility push(default)
 namespace pullback {
 
-namespace detail {
-struct [[gnu::visibility("hidden")]] Sample;
-class [[gnu::visibility("hidden")]] Sampler;
-}  // namespace detail
-
 /// How an input is checked and converted before inference.
 enum class Role : std::uint8_t {
   value,      ///< promoted to one dtype with the op's other values
@@ -164,6 +159,36 @@ using Results = std::vector<Var>;
 /// Some ops, such as batch norm and dropout, act differently while a model is trained.
 enum class Mode : std::uint8_t { inference, training };
 
+/// A call of an op, for `check_op` to try.
+struct Sample {
+  /// Floating-point values are float64, and away from points where the op has no derivative.
+  std::vector<std::optional<Tensor>> inputs = {};
+  Attrs attrs = {};
+  /// Makes this a call that the op must refuse, with a message that contains this text.
+  std::string error = {};
+  /// The number of results to ask for; 0 leaves it to the op.
+  std::size_t outputs = 0;
+  /// The positions of inputs, besides settings, whose extents the op needs as numbers.
+  std::vector<std::size_t> concrete = {};
+};
+using Samples = std::vector<Sample>;
+
+/// Reproducible random tensors for samples.
+class Sampler {
+ public:
+  /// float64 in [low, high).
+  Tensor floats(const Ints& shape, double low = -2, double high = 2);
+  /// Integers in [low, high].
+  Tensor integers(const Ints& shape, std::int64_t low, std::int64_t high, DType dtype = int64);
+  /// True and false, equally often.
+  Tensor bools(const Ints& shape);
+  /// These values, as a list of int64.
+  static Tensor list(const Ints& values);
+
+ private:
+  std::uint64_t draws_ = 0;
+};
+
 /// Everything about one op. Its functions report bad input by throwing Error; the caller adds the
 /// op's name and the node. An op runs as a view, by its kernel or by its expansion.
 struct OpDef {
@@ -200,8 +225,8 @@ struct OpDef {
   /// A rule that gives the op's form for training or for inference.
   std::function<Results(const Node&, Mode)> in_mode = {};
 
-  /// The test cases of a built-in op. Leave it empty.
-  std::function<std::vector<detail::Sample>(detail::Sampler&)> samples = {};
+  /// The calls on which `check_op` tests the op.
+  std::function<Samples(Sampler&)> samples = {};
   /// The op's section in the reference.
   std::string family = "custom";
 };

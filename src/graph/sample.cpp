@@ -1,8 +1,8 @@
-#include "graph/sample.hpp"
-
+#include "core/fail.hpp"
 #include "core/philox.hpp"
+#include "pullback/op_def.hpp"
 
-namespace pullback::detail {
+namespace pullback {
 
 Tensor Sampler::floats(const Ints& shape, double low, double high) {
   Tensor tensor(float64, shape);
@@ -13,10 +13,13 @@ Tensor Sampler::floats(const Ints& shape, double low, double high) {
 }
 
 Tensor Sampler::integers(const Ints& shape, std::int64_t low, std::int64_t high, DType dtype) {
+  if (low > high) fail("there are no integers from {} to {}.", low, high);
+  // It wraps to 0 for the whole range.
+  const std::uint64_t count = static_cast<std::uint64_t>(high) - low + 1;
   Tensor tensor(int64, shape);
   for (std::int64_t& value : tensor.mutable_values<std::int64_t>()) {
     const std::uint64_t bits = philox(0, 0, draws_++).first;
-    value = low + static_cast<std::int64_t>(bits % static_cast<std::uint64_t>(high - low + 1));
+    value = static_cast<std::int64_t>(count == 0 ? bits : low + bits % count);
   }
   return tensor.cast(dtype);
 }
@@ -27,4 +30,4 @@ Tensor Sampler::list(const Ints& values) {
   return Tensor::from<std::int64_t>({std::ssize(values)}, values);
 }
 
-}  // namespace pullback::detail
+}  // namespace pullback

@@ -2,11 +2,12 @@
 #include <set>
 
 #include "export/round_trip.hpp"
-#include "graph/sample.hpp"
+#include "gradcheck/sample_call.hpp"
 #include "ops/selection.hpp"
-#include "support/sample_call.hpp"
 
 namespace samples {
+
+using namespace pullback::op_check;
 
 // The ops of which some sample is refused, with the reason.
 const std::map<std::string, std::string> refusals = {

@@ -3,13 +3,15 @@
 #include <limits>
 #include <set>
 
+#include "gradcheck/sample_call.hpp"
 #include "graph/build.hpp"
 #include "pullback/pullback.hpp"
 #include "selection.hpp"
 #include "support/run.hpp"
-#include "support/sample_call.hpp"
 
 namespace pullback::testing::index_limits_test {
+
+using namespace op_check;
 
 constexpr std::uint64_t wraps_to_minus_one = std::numeric_limits<std::uint64_t>::max();
 

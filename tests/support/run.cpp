@@ -1,9 +1,5 @@
 #include "support/run.hpp"
 
-#include <cmath>
-
-#include "core/format.hpp"
-
 namespace pullback::testing {
 
 Tensor tensor(const Ints& shape, const Numbers& values, DType dtype) {
@@ -28,24 +24,6 @@ Tensor run(Var output, const Feeds& feeds) {
 }
 
 Numbers numbers(Var output, const Feeds& feeds) { return run(output, feeds).to_vector<double>(); }
-
-std::string difference(const Tensor& actual, const Tensor& expected, double tolerance) {
-  if (actual == expected) return "";
-  std::string both = fmt::format("got {}, expected {}", to_string(actual), to_string(expected));
-  if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape() ||
-      !is_floating(actual.dtype()))
-    return both;
-  const Numbers got = actual.to_vector<double>();
-  const Numbers wanted = expected.to_vector<double>();
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    if (got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]))) continue;
-    if (std::isfinite(wanted[i]) &&
-        std::abs(got[i] - wanted[i]) <= tolerance * (1 + std::abs(wanted[i])))
-      continue;
-    return fmt::format("element {} is {}, not {}: {}", i, got[i], wanted[i], both);
-  }
-  return "";
-}
 
 void check_close(const Tensor& actual, const Ints& shape, const Numbers& expected,
                  double tolerance) {

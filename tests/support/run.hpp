@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "gradcheck/check_op.hpp"
 #include "pullback/interpreter.hpp"
 #include "support/catch.hpp"
 
@@ -20,9 +21,7 @@ Tensor run(Var output, const Feeds& feeds = {});
 /// The elements that `run` gives.
 Numbers numbers(Var output, const Feeds& feeds = {});
 
-/// Nothing if the two have one dtype and shape and each element is within tolerance * (1 +
-/// |expected|), NaN matching NaN and infinity matching itself. Otherwise the first difference.
-std::string difference(const Tensor& actual, const Tensor& expected, double tolerance);
+using op_check::difference;
 
 /// Checks the shape and the elements.
 void check_close(const Tensor& actual, const Ints& shape, const Numbers& expected,
