@@ -6,6 +6,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/op_calls.hpp"
 #include "cli/terminal.hpp"
 #include "pullback/op_def.hpp"
 
@@ -79,6 +80,15 @@ std::string signature_of(const OpDef& op) {
   return fmt::format("{}({})", op.name, fmt::join(inputs, ", "));
 }
 
+// The declarations of the public functions of its name. An op that only the engine makes has none.
+std::string calls_of(const OpDef& op) {
+  std::string calls;
+  for (const auto& [name, declaration] : op_calls) {
+    if (name == op.name) calls += fmt::format("{};\n", declaration);
+  }
+  return calls;
+}
+
 // A heading, and a row per attribute.
 std::vector<std::vector<std::string>> attribute_table(const OpDef& op) {
   std::vector<std::vector<std::string>> rows = {{"Attribute", "Type", "Default"}};
@@ -103,6 +113,7 @@ void print_list(const Ops& ops) {
 void print_entry(const OpDef& op) {
   fmt::print("{}\n\n{}\n", signature_of(op), op.summary);
   if (!op.no_gradient.empty()) fmt::print("No gradient: {}\n", op.no_gradient);
+  if (!calls_of(op).empty()) fmt::print("\n{}", calls_of(op));
   if (op.attrs.empty()) return;
   fmt::print("\n");
   print_table(attribute_table(op));
@@ -121,7 +132,9 @@ std::string markdown_text(std::string_view text) {
 }
 
 void print_markdown_entry(const OpDef& op) {
-  fmt::print("\n### {}\n\n`{}`\n\n{}\n", op.name, signature_of(op), markdown_text(op.summary));
+  fmt::print("\n### {}\n\n{}\n", op.name, markdown_text(op.summary));
+  if (!calls_of(op).empty()) fmt::print("\n```cpp\n{}```\n", calls_of(op));
+  fmt::print("\nAs a node: `{}`\n", signature_of(op));
   if (!op.no_gradient.empty()) fmt::print("\nNo gradient: {}\n", markdown_text(op.no_gradient));
   if (op.attrs.empty()) return;
   const auto rows = attribute_table(op);
@@ -131,10 +144,22 @@ void print_markdown_entry(const OpDef& op) {
   }
 }
 
+constexpr std::string_view reference_introduction = R"(# Ops
+
+Each entry says what an op computes and how to call it from C++. The functions and their option
+structs are declared in `include/pullback/ops`. An op has a gradient unless its entry says why not.
+
+To use an op in a [graph file](file-formats.md), give a node the inputs and attributes that its entry
+lists. You may leave out an input marked `?`, and repeat one marked `...`.
+
+A saved graph may also hold ops that Pullback makes for itself, such as `relu_backward` in a
+gradient. They are not listed here, but `pullback ops NAME` describes any op.
+
+`pullback ops --markdown` writes this page.
+)";
+
 void print_markdown(Ops ops) {
-  fmt::print(
-      "# Ops\n\nWritten by `pullback ops --markdown`. An input with `?` is optional, and one with "
-      "`...` is repeated.\nEach op is differentiable unless its entry says why not.\n");
+  fmt::print("{}", reference_introduction);
   std::ranges::stable_sort(ops, {}, &OpDef::family);
   for (std::size_t i = 0; i < ops.size(); ++i) {
     if (i == 0 || ops[i]->family != ops[i - 1]->family) fmt::print("\n## {}\n", ops[i]->family);
@@ -154,12 +179,13 @@ struct OpsCommand {
   }
 
   void execute() const {
-    const Ops ops = name.empty() ? all_ops() : Ops{&find_op(name)};
+    Ops ops = name.empty() ? all_ops() : Ops{&find_op(name)};
     if (json) {
       Json list = Json::array();
       for (const OpDef* op : ops) list.push_back(op_as_json(*op));
       fmt::print("{}\n", list.dump(2));
     } else if (markdown) {
+      if (name.empty()) std::erase_if(ops, [](const OpDef* op) { return calls_of(*op).empty(); });
       print_markdown(ops);
     } else if (name.empty()) {
       print_list(ops);

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/workspace.hpp"
 
@@ -135,13 +136,11 @@ TEST_CASE_METHOD(Workspace, "a limit holds in each subcommand, whose report says
 TEST_CASE_METHOD(Workspace, "ops lists every op, and says why one has no gradient") {
   const auto list = nlohmann::json::parse(pullback("ops --json").out);
   const std::string table = pullback("ops").out;
-  const std::string markdown = pullback("ops --markdown").out;
   REQUIRE(list.size() == all_ops().size());
   for (const auto& op : list) {
     const std::string name = op.at("name");
     CHECK(op.at("differentiable") == op.at("reason").is_null());
     CHECK_THAT(table, mentions("\n" + name + " "));
-    CHECK_THAT(markdown, mentions("\n### " + name + "\n"));
   }
 }
 
@@ -152,6 +151,41 @@ TEST_CASE_METHOD(Workspace, "ops describes one op with its attributes") {
   CHECK_THAT(pullback("ops affine_channel").out, mentions("affine_channel(x, scale, bias)"));
   CHECK_THAT(pullback("ops argmax").out, mentions("No gradient"));
   CHECK_THAT(failure("ops maxuot"), mentions("maxout"));
+}
+
+TEST_CASE_METHOD(Workspace, "the op reference has every op but those that only the engine makes") {
+  const std::set<std::string> internal = {
+      "attend",          "blend_rows",       "centered_affine_channel",
+      "channel_moments", "check_determined", "ctc_states",
+      "linear_map",      "max_pool_select",  "pick_class",
+      "polar_sylvester", "suppress_boxes"};
+  const std::string markdown = pullback("ops --markdown").out;
+  for (const OpDef* op : all_ops()) {
+    INFO(op->name
+         << " needs a function of that name in include/pullback/ops, unless it is internal");
+    const bool is_listed = markdown.find("\n### " + op->name + "\n") != std::string::npos;
+    CHECK(is_listed ==
+          (!internal.contains(op->name) && op->name.find("_backward") == std::string::npos));
+  }
+}
+
+TEST_CASE_METHOD(Workspace, "the op reference shows each call as a public header declares it") {
+  std::string headers;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(PULLBACK_SOURCE_DIR "/include/pullback/ops"))
+    headers += read(entry.path().string());
+  const std::string markdown = pullback("ops --markdown").out;
+  for (std::size_t at = 0; (at = markdown.find("\n### ", at)) != std::string::npos;) {
+    at += 5;
+    const std::string name = markdown.substr(at, markdown.find('\n', at) - at);
+    const std::size_t start = markdown.find("```cpp\n", at) + 6;
+    const std::string call = markdown.substr(start, markdown.find(';', start) + 1 - start);
+    CHECK_THAT(call, mentions(" " + name + "("));
+    CAPTURE(call);
+    CHECK(headers.find(call) != std::string::npos);
+  }
+  CHECK_THAT(pullback("ops conv").out,
+             mentions("Var conv(Var x, Var w, const ConvOptions& options = {});"));
 }
 
 TEST_CASE_METHOD(Workspace, "the op reference is current") {
