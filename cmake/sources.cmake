@@ -6,8 +6,11 @@ endfunction()
 
 # Compiles each directory of the target, or a few small ones, as one batch. Most files are far shorter than the headers
 # that they include, so this makes compiler and linter several times faster. A *_simd.cpp file
-# includes itself once per SIMD target and has to stand alone.
+# includes itself once per SIMD target and has to stand alone. -DCMAKE_UNITY_BUILD=OFF makes all do so.
 function(pullback_batch_by_directory target)
+  if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD AND PROJECT_IS_TOP_LEVEL)
+    return()
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")
