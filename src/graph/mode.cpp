@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "graph/body.hpp"
-#include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/origin.hpp"
 
 namespace pullback {
 

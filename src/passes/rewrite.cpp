@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <utility>
-#include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "graph/origin.hpp"
 #include "ops/kit/op.hpp"
 #include "passes/readers.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
-#include "graph/build.hpp"
 #include "graph/format.hpp"
+#include "graph/origin.hpp"
 #include "kernels/fusion/broadcast.hpp"
 #include "lowering/clamp.hpp"
 #include "runtime/program.hpp"

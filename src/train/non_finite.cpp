@@ -7,9 +7,9 @@
 #include <limits>
 #include <unordered_map>
 
-#include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
+#include "graph/origin.hpp"
 #include "pullback/interpreter.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/reduce.hpp"

@@ -3,9 +3,9 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
-#include "graph/build.hpp"
 #include "graph/copy.hpp"
 #include "graph/op_names.hpp"
+#include "graph/origin.hpp"
 #include "ops/kit/channels.hpp"
 #include "pullback/ops/logic.hpp"
 #include "pullback/ops/math.hpp"

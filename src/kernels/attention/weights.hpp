@@ -43,9 +43,5 @@ struct WeightRoutines {
 /// The routines for float or double on the SIMD target in use.
 template <class T>
 const WeightRoutines<T>& weight_routines();
-template <>
-const WeightRoutines<float>& weight_routines();
-template <>
-const WeightRoutines<double>& weight_routines();
 
 }  // namespace pullback::kernels

@@ -13,6 +13,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tile_shape.hpp"
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/math.hpp"
 #include "kernels/simd/rows.hpp"
 
@@ -161,28 +162,8 @@ HWY_FLATTEN void pull_back(const ScoreBlock<T>& block, T* gradient) {
 template <class T>
 constexpr WeightRoutines<T> routines{lanes_of<AllLanes<T>>, weigh<T>, pull_back<T>};
 
-const WeightRoutines<float>* float_weight_routines() { return &routines<float>; }
-const WeightRoutines<double>* double_weight_routines() { return &routines<double>; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_weight_routines);
-HWY_EXPORT(double_weight_routines);
-
-template <>
-const WeightRoutines<float>& weight_routines() {
-  return *HWY_DYNAMIC_DISPATCH(float_weight_routines)();
-}
-
-template <>
-const WeightRoutines<double>& weight_routines() {
-  return *HWY_DYNAMIC_DISPATCH(double_weight_routines)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(weight_routines, WeightRoutines, routines)

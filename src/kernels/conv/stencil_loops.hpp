@@ -30,10 +30,6 @@ struct StencilLoops {
 
 /// The loops for float or double on the SIMD target in use.
 template <class T>
-StencilLoops<T> stencil_loops();
-template <>
-StencilLoops<float> stencil_loops();
-template <>
-StencilLoops<double> stencil_loops();
+const StencilLoops<T>& stencil_loops();
 
 }  // namespace pullback::kernels

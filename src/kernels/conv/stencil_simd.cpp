@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tile_shape.hpp"
+#include "kernels/simd/export.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
@@ -156,28 +157,11 @@ HWY_FLATTEN void correlate(const Stencil& stencil, const Stencil::Row& row, cons
   }
 }
 
-StencilLoops<float> float_stencil() { return {weigh<float>, correlate<float>}; }
-StencilLoops<double> double_stencil() { return {weigh<double>, correlate<double>}; }
+template <class T>
+constexpr StencilLoops<T> loops{weigh<T>, correlate<T>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_stencil);
-HWY_EXPORT(double_stencil);
-
-template <>
-StencilLoops<float> stencil_loops() {
-  return HWY_DYNAMIC_DISPATCH(float_stencil)();
-}
-
-template <>
-StencilLoops<double> stencil_loops() {
-  return HWY_DYNAMIC_DISPATCH(double_stencil)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(stencil_loops, StencilLoops, loops)

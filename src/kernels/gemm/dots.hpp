@@ -15,10 +15,6 @@ using DotProducts = void (*)(const T* a, MatrixView<const T> b, std::int64_t dep
 
 /// The routine for float or double on the SIMD target in use.
 template <class T>
-DotProducts<T> dot_products();
-template <>
-DotProducts<float> dot_products();
-template <>
-DotProducts<double> dot_products();
+const DotProducts<T>& dot_products();
 
 }  // namespace pullback::kernels

@@ -8,6 +8,7 @@
 // foreach_target.h has to come first.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -49,28 +50,8 @@ void multiply_by_dots(const T* a, MatrixView<const T> b, int64_t depth, int64_t 
   }
 }
 
-DotProducts<float> float_dots() { return multiply_by_dots<float>; }
-DotProducts<double> double_dots() { return multiply_by_dots<double>; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_dots);
-HWY_EXPORT(double_dots);
-
-template <>
-DotProducts<float> dot_products() {
-  return HWY_DYNAMIC_DISPATCH(float_dots)();
-}
-
-template <>
-DotProducts<double> dot_products() {
-  return HWY_DYNAMIC_DISPATCH(double_dots)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(dot_products, DotProducts, multiply_by_dots)

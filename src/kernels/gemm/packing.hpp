@@ -19,10 +19,6 @@ struct PackingRoutines {
 
 /// The routines for float or double on the SIMD target in use.
 template <class T>
-PackingRoutines<T> packing_routines();
-template <>
-PackingRoutines<float> packing_routines();
-template <>
-PackingRoutines<double> packing_routines();
+const PackingRoutines<T>& packing_routines();
 
 }  // namespace pullback::kernels

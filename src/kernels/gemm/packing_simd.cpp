@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tile_shape.hpp"
+#include "kernels/simd/export.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
@@ -156,28 +157,11 @@ void pack_strips(MatrixView<const T> a, int64_t rows, int64_t depth, T* HWY_REST
   }
 }
 
-PackingRoutines<float> float_packing() { return {pack_panels<float>, pack_strips<float>}; }
-PackingRoutines<double> double_packing() { return {pack_panels<double>, pack_strips<double>}; }
+template <class T>
+constexpr PackingRoutines<T> routines{pack_panels<T>, pack_strips<T>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_packing);
-HWY_EXPORT(double_packing);
-
-template <>
-PackingRoutines<float> packing_routines() {
-  return HWY_DYNAMIC_DISPATCH(float_packing)();
-}
-
-template <>
-PackingRoutines<double> packing_routines() {
-  return HWY_DYNAMIC_DISPATCH(double_packing)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(packing_routines, PackingRoutines, routines)

@@ -1,5 +1,4 @@
 #include <cstdint>
-#include <tuple>
 
 #include "kernels/tiling/block_loops.hpp"
 
@@ -9,6 +8,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -98,27 +98,8 @@ constexpr BlockMaps<T> maps{
     .corrected_gradient = map_block<Map::corrected_gradient, T>,
 };
 
-const std::tuple<BlockMaps<float>, BlockMaps<double>>* map_tables() {
-  static constexpr std::tuple tables{maps<float>, maps<double>};
-  return &tables;
-}
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(map_tables);
-
-template <class T>
-const BlockMaps<T>& block_maps() {
-  return std::get<BlockMaps<T>>(*HWY_DYNAMIC_DISPATCH(map_tables)());
-}
-
-template const BlockMaps<float>& block_maps();
-template const BlockMaps<double>& block_maps();
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(block_maps, BlockMaps, maps)

@@ -33,9 +33,5 @@ struct NormalizationRoutines {
 /// The routines for float or double on the SIMD target in use.
 template <class T>
 const NormalizationRoutines<T>& normalization_routines();
-template <>
-const NormalizationRoutines<float>& normalization_routines();
-template <>
-const NormalizationRoutines<double>& normalization_routines();
 
 }  // namespace pullback::kernels

@@ -13,6 +13,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -132,28 +133,8 @@ HWY_FLATTEN void backward(const RowNormalization& how, const T* dy, const T* x, 
 template <class T>
 constexpr NormalizationRoutines<T> routines{forward<T>, backward<T>};
 
-const NormalizationRoutines<float>* float_normalization_routines() { return &routines<float>; }
-const NormalizationRoutines<double>* double_normalization_routines() { return &routines<double>; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_normalization_routines);
-HWY_EXPORT(double_normalization_routines);
-
-template <>
-const NormalizationRoutines<float>& normalization_routines() {
-  return *HWY_DYNAMIC_DISPATCH(float_normalization_routines)();
-}
-
-template <>
-const NormalizationRoutines<double>& normalization_routines() {
-  return *HWY_DYNAMIC_DISPATCH(double_normalization_routines)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(normalization_routines, NormalizationRoutines, routines)

@@ -31,9 +31,5 @@ struct SoftmaxRoutines {
 /// The routines for float or double on the SIMD target in use.
 template <class T>
 const SoftmaxRoutines<T>& softmax_routines();
-template <>
-const SoftmaxRoutines<float>& softmax_routines();
-template <>
-const SoftmaxRoutines<double>& softmax_routines();
 
 }  // namespace pullback::kernels

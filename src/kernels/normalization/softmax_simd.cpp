@@ -10,6 +10,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/math.hpp"
 #include "kernels/simd/rows.hpp"
 
@@ -146,28 +147,8 @@ template <class T>
 constexpr SoftmaxRoutines<T> routines{exponential_sums<T>, softmax<T>, softmax_backward<T>,
                                       log_softmax_backward<T>, row_sum<T>};
 
-const SoftmaxRoutines<float>* float_softmax_routines() { return &routines<float>; }
-const SoftmaxRoutines<double>* double_softmax_routines() { return &routines<double>; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_softmax_routines);
-HWY_EXPORT(double_softmax_routines);
-
-template <>
-const SoftmaxRoutines<float>& softmax_routines() {
-  return *HWY_DYNAMIC_DISPATCH(float_softmax_routines)();
-}
-
-template <>
-const SoftmaxRoutines<double>& softmax_routines() {
-  return *HWY_DYNAMIC_DISPATCH(double_softmax_routines)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(softmax_routines, SoftmaxRoutines, routines)

@@ -40,10 +40,6 @@ struct PoolLoops {
 
 /// The loops for float or double on the SIMD target in use.
 template <class T>
-PoolLoops<T> pool_loops();
-template <>
-PoolLoops<float> pool_loops();
-template <>
-PoolLoops<double> pool_loops();
+const PoolLoops<T>& pool_loops();
 
 }  // namespace pullback::kernels

@@ -9,6 +9,8 @@
 // foreach_target.h has to come first.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
 namespace {
@@ -152,28 +154,8 @@ constexpr PoolLoops<T> loops{pool_block<Max, T>, pool_block<MaxBackward, T>,
                              pool_block<MaxSelect, T>, pool_block<Average, T>,
                              pool_block<AverageBackward, T>};
 
-const PoolLoops<float>* float_pool() { return &loops<float>; }
-const PoolLoops<double>* double_pool() { return &loops<double>; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_pool);
-HWY_EXPORT(double_pool);
-
-template <>
-PoolLoops<float> pool_loops() {
-  return *HWY_DYNAMIC_DISPATCH(float_pool)();
-}
-
-template <>
-PoolLoops<double> pool_loops() {
-  return *HWY_DYNAMIC_DISPATCH(double_pool)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(pool_loops, PoolLoops, loops)

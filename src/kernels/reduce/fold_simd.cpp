@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <tuple>
 
 #include "kernels/tiling/block_loops.hpp"
 
@@ -11,6 +10,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 #include "kernels/simd/math.hpp"
 
@@ -318,27 +318,8 @@ constexpr BlockFolds<T> folds{
     .exponentials = fold_block<Exponentials, T>,
 };
 
-const std::tuple<BlockFolds<float>, BlockFolds<double>>* fold_tables() {
-  static constexpr std::tuple tables{folds<float>, folds<double>};
-  return &tables;
-}
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(fold_tables);
-
-template <class T>
-const BlockFolds<T>& block_folds() {
-  return std::get<BlockFolds<T>>(*HWY_DYNAMIC_DISPATCH(fold_tables)());
-}
-
-template const BlockFolds<float>& block_folds();
-template const BlockFolds<double>& block_folds();
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(block_folds, BlockFolds, folds)

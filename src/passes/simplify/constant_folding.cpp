@@ -4,8 +4,8 @@
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/thread_pool.hpp"
-#include "graph/build.hpp"
 #include "graph/frozen.hpp"
+#include "graph/origin.hpp"
 #include "passes/legalize.hpp"
 #include "passes/simplify/rules.hpp"
 

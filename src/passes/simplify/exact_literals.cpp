@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "graph/body.hpp"
-#include "graph/build.hpp"
 #include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "passes/rewrite.hpp"

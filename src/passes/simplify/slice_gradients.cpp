@@ -1,5 +1,4 @@
 #include "graph/op_names.hpp"
-#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/shape/shared/slicing.hpp"
 #include "passes/simplify/rules.hpp"

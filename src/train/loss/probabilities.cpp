@@ -78,7 +78,7 @@ Node softmax_behind(Var x) {
   if (is_one_of(node, {op::softmax, op::log_softmax})) return node;
   if (!is_one_of(node, {op::exp, op::log})) return {};
   const Node inner = node.input().producer();
-  return inner.is(node.is(op::exp) ? "log_softmax" : "softmax") ? inner : Node();
+  return inner.is(node.is(op::exp) ? op::log_softmax : op::softmax) ? inner : Node();
 }
 
 // Upper bounds of the variables that are made of probabilities, and are not negative.
