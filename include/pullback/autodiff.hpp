@@ -1,5 +1,5 @@
 // Differentiation. Derivatives are ordinary variables of the same graph, so they can be run, saved
-// and differentiated again.
+// and differentiated again. Inside a body, a derivative sees the random numbers that its y drew.
 #pragma once
 
 #include <initializer_list>

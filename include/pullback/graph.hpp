@@ -61,7 +61,8 @@ class Var {
 
   /// The graph that holds it.
   Graph& graph() const;
-  /// Unique in the graph, scopes included: "block1/weight".
+  /// Unique in the graph, scopes included: "block1/weight". A result has one such as "mul_17" until
+  /// it is `named`.
   const std::string& name() const;
   /// Renames the variable, within the current scope, and returns it.
   Var named(std::string_view name) const;
@@ -203,7 +204,8 @@ class Graph {
   Graph clone() const;
   /// The seed that it was made with.
   std::uint64_t seed() const;
-  /// Text about the model, such as its labels and its licence. Copies and files keep it.
+  /// Text about the model, such as its labels and its licence. Copies and files keep it. Files hold
+  /// bytes that are not UTF-8 as U+FFFD.
   const Metadata& metadata() const;
   void set_metadata(Metadata metadata);
 
@@ -237,7 +239,7 @@ class Graph {
   std::vector<Var> variables(VarKind kind) const;
   std::vector<Var> inputs() const { return variables(VarKind::input); }
   /// The stored variables that a run may feed, in place of their values. An ONNX model has one for
-  /// each input with an initialiser.
+  /// each input with an initialiser. Shapes that they decide are known only in a run.
   std::vector<Var> optional_inputs() const;
   std::vector<Var> parameters() const { return variables(VarKind::parameter); }
   /// Nodes in an order in which they can run.
@@ -250,6 +252,7 @@ class Graph {
   /// Replaces the value of a parameter or state with one of the same dtype and shape.
   void set_value(Var variable, const Tensor& value);
   /// Makes every run that reads `state` end by storing `next` in it. None removes the update.
+  /// Throws inside a body.
   void set_update(Var state, Var next);
   /// What `set_update` declared, or none.
   Var update(Var state) const;

@@ -1,4 +1,5 @@
-// Initialisers: how a parameter gets its first value.
+// Initialisers: how a parameter gets its first value. Fans follow the axes' roles:
+// fan_in = I * H * W and fan_out = O * H * W.
 #pragma once
 
 #include <string>

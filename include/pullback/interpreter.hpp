@@ -24,7 +24,9 @@ struct Feed {
 /// The inputs of one run, in any order.
 using Feeds = std::vector<Feed>;
 
-/// A new value for a parameter or state, stored once the run has read all old values.
+/// A new value for a parameter or state, stored once the run has read all old values. It takes the
+/// place of the declared update. The first run may allocate a second buffer for the target, and a
+/// feed that is the target's own memory is copied.
 struct Update {
   Var target;
   Var next;
@@ -57,7 +59,8 @@ struct KernelCall {
 };
 
 /// A computation that is ready to run: simplified, lowered, and laid out in one arena. Copies are
-/// the same plan, which one thread may run at a time.
+/// the same plan, which one thread may run at a time. One that has been moved from may only be
+/// assigned to or destroyed.
 class Plan {
  public:
   /// Runs on one tensor per input and writes into one per output, without allocating. An output of
@@ -77,7 +80,8 @@ class Plan {
   /// Whether all of it is planned. If not, a shape depends on a value, and what follows that is
   /// planned and counted once a run has seen the value.
   bool is_complete() const;
-  /// One line per kernel call, for reading.
+  /// One line per kernel call, for reading. Calls marked `once` run again only when a weight has
+  /// changed.
   std::string describe() const;
 
  private:
@@ -112,7 +116,8 @@ struct InterpreterOptions {
 };
 
 /// Runs a graph, which may go on growing. Give each thread an interpreter of its own; they share
-/// the graph's weights, and may run at once while nothing changes or updates the graph.
+/// the graph's weights, and may run at once while nothing changes or updates the graph. One that
+/// has been moved from may only be assigned to or destroyed.
 class Interpreter {
  public:
   /// It keeps the graph's contents alive.

@@ -31,7 +31,9 @@ struct SaveOptions {
 /// Reads a .json, .safetensors or .onnx model. The graph does not depend on the file afterwards.
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options = {});
 
-/// Writes a model in the spelling that the extension names: .json, .safetensors or .onnx.
+/// Writes a model in the spelling that the extension names: .json, .safetensors or .onnx. It stores
+/// values, not initialisers, and keeps the old file's permissions. Saves from several processes
+/// take turns.
 void save_model(const Graph& graph, const std::filesystem::path& path,
                 const SaveOptions& options = {});
 
@@ -43,17 +45,25 @@ void check_model_path(const std::filesystem::path& path, const SaveOptions& opti
 /// values. Of those, only an index of shards is opened.
 std::vector<std::filesystem::path> model_files(const std::filesystem::path& path);
 
-/// The graph that this JSON text describes. It must not name a weights file.
+/// The graph that this JSON text describes. It must not name a weights file. A number beyond its
+/// dtype's range is an error, as is an integer from 2^53 on that has a point or an exponent. One
+/// value serves for an attribute's list of one.
 Graph from_json(std::string_view text, const LoadOptions& options = {});
 
-/// The graph of an ONNX model in memory. It must not have external data.
+/// The graph of an ONNX model in memory. It must not have external data. Doc strings become the
+/// metadata `onnx:model` and `onnx:graph`, and other text has keys such as `onnx:domain` and
+/// `onnx:input[NAME]:KEY`. Text on nodes that fold away or lie in a subgraph or function is
+/// dropped. Recurrent weights keep ONNX's order of gates. DFT and STFT become matrix products in
+/// float64.
 Graph from_onnx(std::string_view bytes, const LoadOptions& options = {});
 
 /// The text of a .json model, with its stored values inline.
 std::string to_json(const Graph& graph);
 
 /// The bytes of an ONNX model that computes the graph's outputs. One error lists all nodes that
-/// ONNX cannot express.
+/// ONNX cannot express. An import restores each stored variable's kind. A batch norm in float64
+/// whose epsilon float32 cannot hold becomes a formula, and a dropout that is off loses its own
+/// key.
 std::string to_onnx(const Graph& graph);
 
 /// Options of `to_dot`.
@@ -77,6 +87,8 @@ using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
 /// Reads an npy file, or an IDX file with or without gzip; the contents tell which it is. The
 /// tensor does not depend on the file afterwards, and that of an npy file may exceed the memory.
+/// npy may be of version 1 to 3, in either byte order, and in C or Fortran order. A file that
+/// changes while it is read is an error.
 Tensor load_tensor(const std::filesystem::path& path);
 
 /// Writes an npy file, which can hold any dtype but bfloat16.

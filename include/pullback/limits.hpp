@@ -10,13 +10,15 @@ namespace pullback {
 struct Limits {
   /// The axes of a tensor or a variable.
   std::int64_t rank = 64;
-  /// How deep bodies lie inside bodies, and the calls of ONNX functions inside functions.
+  /// How deep bodies lie inside bodies, and the calls of ONNX functions inside functions. JSON may
+  /// nest 4 * nesting + rank + 7 deep.
   std::int64_t nesting = 32;
   /// The nodes of a graph, with those of its bodies. A node counts once for each of its results.
   std::int64_t nodes = 4'000'000;
   /// The bytes of all tensors and plans that are alive in the process. 0 stands for the machine's
   /// physical memory, or the container's (cgroup) limit if that is less. Borrowed memory does not
-  /// count, nor do the tensors of large npy and safetensors files of data.
+  /// count, nor do the tensors of large npy and safetensors files of data. Kernels' tables of
+  /// positions must each fit, but are not added up.
   std::int64_t memory = 0;
 };
 

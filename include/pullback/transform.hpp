@@ -21,6 +21,8 @@ Graph simplify(const Graph& graph, const SimplifyOptions& options = {});
 
 /// The model as it is trained: a batch norm whose statistics are state normalises by the batch and
 /// updates them. It shares its parameters and state with `graph`, so training one trains both.
+/// Frozen statistics are used as they are. Throws if the graph holds a gradient through an op that
+/// would change; `subgraph` and `simplify` drop unused ones.
 Graph for_training(const Graph& graph);
 
 /// The model as it is evaluated: a batch norm whose statistics are state uses them, and leaves them
@@ -37,11 +39,13 @@ Graph with_float_dtype(const Graph& graph, DType dtype);
 Graph replace_uses(const Graph& graph, Var from, Var to);
 
 /// A copy of what lies between any variables, which become its inputs and outputs. An input's
-/// extent whose symbols no feed would tell, such as `b*t`, becomes a symbol of its own.
+/// extent whose symbols no feed would tell, such as `b*t`, becomes a symbol of its own. If it
+/// leaves out an input that a frozen state's update needs, unfreezing that state throws.
 Graph subgraph(const Graph& graph, const std::vector<Var>& inputs, const std::vector<Var>& outputs);
 
 /// Copies `source` into `target`, with one argument for each of its inputs, and returns its
 /// outputs. Its names go into the target's current scope, where those that you chose must be free.
+/// Fixed extents of its inputs stay fixed, and its random ops draw by the target's seed.
 std::vector<Var> splice(Graph& target, const Graph& source, const std::vector<Var>& arguments);
 
 /// Freezes the parameters and floating-point state whose names match a shell pattern, such as

@@ -10,6 +10,7 @@ namespace pullback {
 struct AttentionOptions {
   /// Broadcasts to the scores, [..., heads, queries, keys]. If bool, true lets a query see a key;
   /// else it is added to the scores, and -infinity hides a key. A query that sees none gives zeros.
+  /// Attention that a plan recognises in other ops keeps their result for a query that sees no key.
   Var mask = {};
   /// Query i sees only the keys up to i + causal_offset, besides what the mask allows. With cached
   /// keys, the offset is their number.

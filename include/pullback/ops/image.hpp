@@ -60,7 +60,8 @@ struct ResizeOptions {
   Layout layout = Layout::NCHW;
 };
 
-/// x, resampled along each axis in turn. Integers are rounded and saturate.
+/// x, resampled along each axis in turn. Integers are interpolated in float64, rounded and
+/// saturated.
 Var resize(Var x, const ResizeOptions& options);
 
 /// What lies beyond an image's border.
@@ -76,7 +77,7 @@ struct GridSampleOptions {
 };
 
 /// x, interpolated at the points of `grid` [batch, spatial..., axes]. Coordinates go from -1 to 1
-/// and name the last spatial axis first: (x, y) for an image.
+/// and name the last spatial axis first: (x, y) for an image. A point that is NaN gives NaN.
 Var grid_sample(Var x, Var grid, const GridSampleOptions& options = {});
 
 /// Options of `affine_grid`.
@@ -114,7 +115,7 @@ struct CropAndResizeOptions {
 };
 
 /// One crop per row (y1, x1, y2, x2) of `boxes`, from image `image_indices[row]`. 0 and 1 are the
-/// centres of the outer pixels, as in TensorFlow.
+/// centres of the outer pixels, as in TensorFlow. Boxes must be finite.
 Var crop_and_resize(Var x, Var boxes, Var image_indices, const CropAndResizeOptions& options);
 
 /// Options of `roi_align`.
@@ -132,7 +133,7 @@ struct RoiAlignOptions {
 };
 
 /// The means of bilinear samples in a grid of bins, per row (x1, y1, x2, y2) of `boxes`, from image
-/// `image_indices[row]`.
+/// `image_indices[row]`. Boxes must be finite.
 Var roi_align(Var x, Var boxes, Var image_indices, const RoiAlignOptions& options);
 
 /// Options of `extract_patches` and `combine_patches`.

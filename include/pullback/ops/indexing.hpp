@@ -1,5 +1,6 @@
 // Ops that read, write, make or sort by positions. A negative index counts from the end, and one
-// that is out of range is an error. Indices may have any integer dtype, and results are int64.
+// that is out of range is an error. Indices may have any integer dtype, and results are int64. A
+// uint64 index from 2^63 on counts as 2^63 - 1.
 #pragma once
 
 #include "pullback/graph.hpp"

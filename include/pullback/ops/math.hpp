@@ -57,7 +57,8 @@ Var ceil(Var x);
 Var trunc(Var x);
 Var round(Var x);
 
-/// Integers stay integers, so their negative powers are truncated.
+/// Integers stay integers, so their negative powers are truncated. A plan turns an exponent of 0.5
+/// or -0.5 into a square root, with C's results at -0 and -infinity.
 Var pow(const Operand& a, const Operand& b);
 /// x * x.
 Var square(Var x);

@@ -29,7 +29,8 @@ struct SequenceOptions {
   /// x and the output are [batch, time, ...]. States stay as they are.
   bool batch_first = false;
   /// Integers from 0 to time, one per row. Past a row's length x is ignored, the output is zero and
-  /// the state rests, so the reverse direction starts at the row's own end.
+  /// the state rests, so the reverse direction starts at the row's own end. A NaN past a row's
+  /// length reaches nothing.
   Var lengths = {};
 };
 

@@ -68,7 +68,7 @@ RegressionMetrics regression_metrics(const Tensor& predictions, const Tensor& ta
 struct EvaluateOptions {
   /// 0 means the model's own if that is fixed, and 32 otherwise.
   std::int64_t batch_size = 0;
-  /// 0 uses every processor.
+  /// 0 uses every processor, within a container's quota.
   int threads = 0;
   ClassificationOptions classification = {};
 };

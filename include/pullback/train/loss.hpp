@@ -9,7 +9,8 @@
 #pragma GCC visibility push(default)
 namespace pullback {
 
-/// A loss is attached to a private copy of the model, which stays as it is.
+/// A loss is attached to a private copy of the model, which stays as it is. A standard loss uses
+/// the model's own input `target`, if it has one.
 class Loss {
  public:
   /// The mean of a floating-point variable of the model.

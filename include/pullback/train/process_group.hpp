@@ -1,4 +1,6 @@
-// What data-parallel training needs of a network. pullback/mpi.hpp provides it over MPI.
+// What data-parallel training needs of a network. pullback/mpi.hpp provides it over MPI. Running
+// statistics are averaged in each step, shares are weighted by their rows, and ranks whose models,
+// settings or numbers of rows differ are refused.
 #pragma once
 
 #include <cstddef>

@@ -41,12 +41,13 @@ struct ParameterGroup {
 /// Options of a `Trainer`.
 struct TrainerOptions {
   Optimizer optimizer = {};
-  /// 0 uses every processor. Results have the same bits for any number.
+  /// 0 uses every processor, within a container's quota. Results have the same bits for any number.
   int threads = 0;
   /// Scales the learning rates of all groups.
   RateSchedule schedule = {};
   std::vector<ParameterGroup> groups = {};
-  /// Parameters and running statistics that match one of these patterns stay as they are.
+  /// Parameters and running statistics that match one of these patterns stay as they are. A batch
+  /// norm whose statistics are frozen uses them in training too.
   std::vector<std::string> freeze = {};
   /// Limits the magnitude of each gradient element, and then the Euclidean norm of all of them
   /// together. Penalties are added afterwards.
@@ -65,13 +66,15 @@ struct TrainerOptions {
 /// Options of `Trainer::load_checkpoint`.
 struct ResumeOptions {
   /// Goes on with other settings than the checkpoint's, such as a lower learning rate or another
-  /// batch size. Another model or another kind of optimiser is refused all the same.
+  /// batch size. Another model or another kind of optimiser is refused all the same. A new order of
+  /// the rows begins a new epoch.
   bool allow_changes = false;
 };
 
 /// Trains a model in place: each step changes the values of its parameters and state, and the
 /// counts in its metadata from which a later trainer goes on. Edits to the model after the trainer
-/// was made, freezing among them, do not reach it.
+/// was made, freezing among them, do not reach it. One that has been moved from may only be
+/// assigned to or destroyed.
 class Trainer {
  public:
   /// Differentiates the model and sets up the optimiser. The first step plans. Throws if it would
@@ -88,7 +91,9 @@ class Trainer {
   /// One update from one tensor per input, of exactly its dtype, and from any batches that were
   /// accumulated. Returns the loss before the update. If that is not finite, it changes nothing and
   /// throws an Error that names the op at fault. After the first steps with these shapes, it
-  /// allocates nothing.
+  /// allocates nothing, except with L-BFGS. It keeps plans for the last eight batch shapes. A batch
+  /// with fewer rows than the one before counts as short in running statistics. An element set by
+  /// `set_value` replaces its float32 master.
   double step(std::span<const Tensor> batch);
   double step(std::initializer_list<Tensor> batch) { return step({batch.begin(), batch.size()}); }
 
@@ -109,7 +114,8 @@ class Trainer {
   void scale_learning_rate(double factor);
 
   /// Steps through the data, which is checked first, and returns the last step's progress. A later
-  /// call, of this trainer or another, goes on with the next epoch's order.
+  /// call, of this trainer or another, goes on with the next epoch's order. Throws if no batch
+  /// gives a batch norm more than one value per channel.
   Progress fit(const Dataset& data, const FitOptions& options = {});
   /// The number of steps in a whole call of `fit`, for a schedule to span.
   std::int64_t count_steps(const Dataset& data, const FitOptions& options = {}) const;
