@@ -73,7 +73,7 @@ Var Tracer::argument(DType dtype, const Shape& shape) { return add_argument(grap
 
 bool Tracer::reads(std::span<const Var> results, Var variable) const {
   const auto is_outer = [&](Var each) { return !transaction_->is_new(each); };
-  return std::ranges::count(needed_variables(results, is_outer), variable) > 0;
+  return std::ranges::count(needed_variables(graph_, results, is_outer), variable) > 0;
 }
 
 Closure Tracer::close(const std::vector<Routine>& routines) {
@@ -103,7 +103,7 @@ Closure Tracer::close(const std::vector<Routine>& routines) {
         (variable.kind() != VarKind::input || !is_argument(variable)))
       declared.push_back(Access::data(variable));
   }
-  for (const Var variable : needed_variables(roots, is_outer)) {
+  for (const Var variable : needed_variables(graph_, roots, is_outer)) {
     if (!is_outer(variable) || is_argument(variable) || settings.contains(variable)) continue;
     (variable.type().contents ? respelled : captures).push_back(variable);
   }

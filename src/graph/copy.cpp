@@ -27,12 +27,17 @@ GraphCopier::GraphCopier(const Graph& source, Graph& target, CopyOptions options
       }) {}
 
 Var GraphCopier::operator[](Var from) const {
-  const auto found = from.exists() ? copies_.find(Access::id(from)) : copies_.end();
-  return found == copies_.end() ? Var() : found->second;
+  const std::size_t id = Access::id(from), page = id / page_size;
+  return from.exists() && page < pages_.size() && !pages_[page].empty()
+             ? pages_[page][id % page_size]
+             : Var();
 }
 
 void GraphCopier::map(Var from, Var to) {
-  copies_[Access::id(from)] = to;
+  const std::size_t id = Access::id(from), page = id / page_size;
+  pages_.resize(std::max(pages_.size(), page + 1));
+  pages_[page].resize(page_size);
+  pages_[page][id % page_size] = to;
   // Fresh symbols are whole extents, so the counterpart's shape tells what they have become.
   const auto& symbols = Access::data(source_).symbols;
   for (std::size_t axis = 0; axis < std::min(from.shape().size(), to.shape().size()); ++axis) {
@@ -83,6 +88,8 @@ void GraphCopier::copy_node(const Node& node) {
                                            .payload = original.payload,
                                            .origin = original.origin,
                                            .differentiated = original.differentiated};
+                     copy.inputs.reserve(original.inputs.size());
+                     copy.attrs.reserve(original.attrs.size());
                      for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
                      for (const Attr& attr : original.attrs) {
                        copy.attrs.push_back(substitute(
@@ -106,7 +113,7 @@ void GraphCopier::copy_node(const Node& node) {
 
 std::vector<Var> GraphCopier::copy(std::span<const Var> roots) {
   const std::vector<Var> needed =
-      needed_variables(roots, [&](Var variable) { return (*this)[variable].exists(); });
+      needed_variables(source_, roots, [&](Var variable) { return (*this)[variable].exists(); });
   // A rewrite may ask for the key before the copy comes to it. Inputs keep their order.
   const Var key = source_.find(random_key_name);
   if (key.exists() && Access::data(key).storage && std::ranges::count(needed, key) > 0 &&

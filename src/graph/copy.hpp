@@ -51,8 +51,10 @@ class GraphCopier {
   const Graph& source_;
   GraphData& target_;
   CopyOptions options_;
-  /// By id. A map, so that copying a small part of a large graph is cheap.
-  std::unordered_map<std::uint32_t, Var> copies_;
+  /// By id, in pages that are made on demand, so that copying a small part of a large graph is
+  /// cheap.
+  static constexpr std::size_t page_size = 256;
+  std::vector<std::vector<Var>> pages_;
   Override<std::function<bool(const std::string&)>> reserved_;
 };
 

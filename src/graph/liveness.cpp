@@ -11,34 +11,44 @@ namespace {
 // Gives the update that a search follows from a variable, or none.
 using UpdateOf = Var (*)(Var);
 
-std::vector<Var> search(std::span<const Var> roots, const std::function<bool(Var)>& is_given,
-                        UpdateOf update_of) {
-  std::vector<Var> found;
-  std::unordered_set<std::uint32_t> seen_variables, seen_nodes;
-  for (std::vector<Var> pending(roots.begin(), roots.end()); !pending.empty();) {
+// Flags by id. `found`, if given, gets the same variables in their order.
+std::vector<bool> search(const GraphData& graph, std::span<const Var> roots,
+                         const std::function<bool(Var)>& is_given, UpdateOf update_of,
+                         std::vector<Var>* found) {
+  std::vector<bool> live(graph.variables.size()), seen_nodes(graph.nodes.size());
+  std::vector<Var> pending;
+  const auto reach = [&](std::span<const Var> variables) {
+    for (const Var each : variables) {
+      if (!each.exists() || live[Access::id(each)]) continue;
+      live[Access::id(each)] = true;
+      pending.push_back(each);
+    }
+  };
+  for (reach(roots); !pending.empty();) {
     const Var variable = pending.back();
     pending.pop_back();
-    if (!variable.exists() || !seen_variables.insert(Access::id(variable)).second) continue;
-    found.push_back(variable);
+    if (found != nullptr) found->push_back(variable);
     if (is_given && is_given(variable)) continue;
-    if (update_of != nullptr) pending.push_back(update_of(variable));
-    const std::uint32_t id = Access::data(variable).node;
-    if (id == detail::no_node || !seen_nodes.insert(id).second) continue;
-    const auto& nodes = Access::data(variable.graph()).nodes;
-    pending.insert(pending.end(), nodes[id].inputs.begin(), nodes[id].inputs.end());
-    pending.insert(pending.end(), nodes[id].outputs.begin(), nodes[id].outputs.end());
-    for (const std::uint32_t anchor : nodes[id].anchors)
-      pending.push_back(nodes[anchor].outputs[0]);
+    if (const Var next = update_of != nullptr ? update_of(variable) : Var(); next.exists())
+      reach({&next, 1});
+    const std::uint32_t id = graph.variables[Access::id(variable)].node;
+    if (id == detail::no_node || seen_nodes[id]) continue;
+    seen_nodes[id] = true;
+    const detail::NodeData& node = graph.nodes[id];
+    reach(node.inputs);
+    reach(node.outputs);
+    for (const std::uint32_t anchor : node.anchors) reach(graph.nodes[anchor].outputs);
   }
-  std::ranges::sort(found, {}, [](Var each) { return Access::id(each); });
-  return found;
+  if (found != nullptr) std::ranges::sort(*found, {}, [](Var each) { return Access::id(each); });
+  return live;
 }
 
 std::vector<Var> reached_state(const Graph& graph, std::span<const Var> roots,
                                const std::function<bool(Var)>& is_given, UpdateOf update_of) {
   const auto has_update = [](const detail::VarData& each) { return each.update.exists(); };
   if (std::ranges::none_of(Access::data(graph).variables, has_update)) return {};
-  std::vector<Var> state = search(roots, is_given, update_of);
+  std::vector<Var> state;
+  search(Access::data(graph), roots, is_given, update_of, &state);
   std::erase_if(
       state, [&](Var each) { return !update_of(each).exists() || (is_given && is_given(each)); });
   return state;
@@ -46,16 +56,16 @@ std::vector<Var> reached_state(const Graph& graph, std::span<const Var> roots,
 
 }  // namespace
 
-std::vector<Var> needed_variables(std::span<const Var> roots,
+std::vector<Var> needed_variables(const Graph& graph, std::span<const Var> roots,
                                   const std::function<bool(Var)>& is_given) {
-  return search(roots, is_given, nullptr);
+  std::vector<Var> needed;
+  search(Access::data(graph), roots, is_given, nullptr, &needed);
+  return needed;
 }
 
 std::vector<bool> live_variables(const Graph& graph, std::span<const Var> roots,
                                  const std::function<bool(Var)>& is_given) {
-  std::vector<bool> live(Access::data(graph).variables.size());
-  for (const Var each : needed_variables(roots, is_given)) live[Access::id(each)] = true;
-  return live;
+  return search(Access::data(graph), roots, is_given, nullptr, nullptr);
 }
 
 std::vector<Var> updated_state(const Graph& graph, std::span<const Var> roots,

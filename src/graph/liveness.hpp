@@ -9,9 +9,9 @@
 namespace pullback {
 
 /// The variables that `roots` need, the roots included, in their order. A node's results are needed
-/// together. The search stops at variables for which `is_given` holds, and costs only what it
+/// together. The search stops at variables for which `is_given` holds, and visits only what it
 /// finds.
-std::vector<Var> needed_variables(std::span<const Var> roots,
+std::vector<Var> needed_variables(const Graph& graph, std::span<const Var> roots,
                                   const std::function<bool(Var)>& is_given = nullptr);
 
 /// The same, as a flag for each id of the graph.

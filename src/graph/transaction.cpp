@@ -47,11 +47,8 @@ void Transaction::truncate() {
 void Transaction::commit_only(std::span<Var> results) {
   // An interceptor, or a declared update, may hold handles that cannot be renewed from here.
   if (graph_.building.interceptor || graph_.planning.revision != revision_) return commit();
-  std::vector<bool> live(graph_.variables.size() - variables_);
-  for (const Var each :
-       needed_variables(results, [&](Var variable) { return !is_new(variable); })) {
-    if (is_new(each)) live[Access::id(each) - variables_] = true;
-  }
+  const std::vector<bool> live =
+      live_variables(graph_.self, results, [&](Var variable) { return !is_new(variable); });
   const auto old_variables = graph_.variables.begin() + static_cast<std::ptrdiff_t>(variables_);
   const auto old_nodes = graph_.nodes.begin() + static_cast<std::ptrdiff_t>(nodes_);
   const auto old_symbols = graph_.symbols_in_order.begin() + static_cast<std::ptrdiff_t>(symbols_);
@@ -81,7 +78,7 @@ void Transaction::commit_only(std::span<Var> results) {
     node.outputs.clear();
   };
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    if (!live[i]) continue;
+    if (!live[variables_ + i]) continue;
     detail::VarData& variable = variables[i];
     const bool is_result = variable.kind == VarKind::result;
     const bool name_is_generated = variable.name_is_generated;

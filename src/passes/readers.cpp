@@ -1,5 +1,6 @@
 #include "passes/readers.hpp"
 #include <algorithm>
+#include <utility>
 
 namespace pullback {
 
@@ -18,9 +19,11 @@ void Readers::record(Var from, Var to) {
   of(to).pending += source_uses_[Access::id(from)];
   GraphData& target = Access::data(to.graph());
   for (; listed_nodes_ < target.nodes.size(); ++listed_nodes_) {
-    const Node node = Access::node(target, listed_nodes_);
-    for (const Var input : node.inputs()) {
-      if (input.exists()) of(input).nodes.push_back(node);
+    for (const Var input : target.nodes[listed_nodes_].inputs) {
+      if (!input.exists()) continue;
+      const auto position = static_cast<std::uint32_t>(reads_.size());
+      reads_.push_back(
+          {static_cast<std::uint32_t>(listed_nodes_), std::exchange(of(input).latest, position)});
     }
   }
 }
@@ -30,14 +33,17 @@ void Readers::record(Var from, Var to) {
 bool Readers::is_needed_elsewhere(const Node& node, std::size_t input) {
   // What has this many descendants is all but sure to be needed.
   constexpr std::size_t most_visits = 64;
-  std::vector<Var> reached = {node.input(input)};
-  for (std::size_t i = 0; i < reached.size(); ++i) {
-    const Var each = reached[i];
-    if (of(each).pending > 0 || std::ranges::count(node.inputs(), each) > (i == 0 ? 1 : 0))
+  const GraphData& target = Access::data(node.graph());
+  const std::span<const Var> inputs = node.inputs();
+  reached_.assign(1, inputs[input]);
+  for (std::size_t i = 0; i < reached_.size(); ++i) {
+    const Entry entry = of(reached_[i]);
+    if (entry.pending > 0 || std::ranges::count(inputs, reached_[i]) > (i == 0 ? 1 : 0))
       return true;
-    for (const Node& reader : of(each).nodes) {
-      reached.insert(reached.end(), reader.outputs().begin(), reader.outputs().end());
-      if (reached.size() > most_visits) return true;
+    for (std::uint32_t read = entry.latest; read != detail::no_node; read = reads_[read].earlier) {
+      const std::vector<Var>& results = target.nodes[reads_[read].node].outputs;
+      reached_.insert(reached_.end(), results.begin(), results.end());
+      if (reached_.size() > most_visits) return true;
     }
   }
   return false;

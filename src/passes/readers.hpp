@@ -24,14 +24,20 @@ class Readers {
   struct Entry {
     /// The reads by nodes of the source that are still to come, and as an output.
     int pending = 0;
-    /// The nodes of the target that read it, some of which rules have replaced.
-    std::vector<Node> nodes;
+    /// Its latest read in `reads_`.
+    std::uint32_t latest = detail::no_node;
+  };
+  /// By a node of the target, which a rule may have replaced. Those of one variable form a list.
+  struct Read {
+    std::uint32_t node, earlier;
   };
   Entry& of(Var variable);
   bool is_needed_elsewhere(const Node& node, std::size_t input);
 
   std::vector<int> source_uses_;
   std::vector<Entry> entries_;
+  std::vector<Read> reads_;
+  std::vector<Var> reached_;
   std::size_t listed_nodes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "graph/frozen.hpp"
@@ -34,17 +35,20 @@ bool same_computation(const Node& a, const Node& b) {
 }  // namespace
 
 std::function<Results(const Rewrite&)> merge_common_subexpressions() {
-  return
-      [seen = std::make_shared<std::unordered_multimap<std::size_t, Node>>()](const Rewrite& node) {
-        const std::size_t hash = node_hash(node);
-        for (auto [entry, end] = seen->equal_range(hash); entry != end; ++entry) {
-          const Node& earlier = entry->second;
-          if (same_computation(earlier, node))
-            return Results(earlier.outputs().begin(), earlier.outputs().end());
-        }
-        seen->emplace(hash, node);
-        return Results();
-      };
+  struct Seen {
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_multimap<std::size_t, Node> nodes{&memory};
+  };
+  return [seen = std::make_shared<Seen>()](const Rewrite& node) {
+    const std::size_t hash = node_hash(node);
+    for (auto [entry, end] = seen->nodes.equal_range(hash); entry != end; ++entry) {
+      const Node& earlier = entry->second;
+      if (same_computation(earlier, node))
+        return Results(earlier.outputs().begin(), earlier.outputs().end());
+    }
+    seen->nodes.emplace(hash, node);
+    return Results();
+  };
 }
 
 }  // namespace pullback
