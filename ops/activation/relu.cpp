@@ -2,7 +2,7 @@
 
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
-#include "pullback/ops/nn.hpp"
+#include "pullback/ops/activation.hpp"
 
 namespace pullback {
 

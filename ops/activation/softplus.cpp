@@ -1,7 +1,7 @@
 #include "ops/activation/shared/activation.hpp"
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/op.hpp"
-#include "pullback/ops/nn.hpp"
+#include "pullback/ops/activation.hpp"
 
 namespace pullback {
 

@@ -1,7 +1,6 @@
 // What ops share that treat each channel of x on its own, in either layout.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/tiling/axis.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/reduce.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/dispatch.hpp"
-#include "graph/sample.hpp"
 #include "kernels/elementwise/vector_loops.hpp"
 #include "pullback/op_def.hpp"
 

@@ -3,7 +3,6 @@
 
 #include "graph/axes.hpp"
 #include "graph/format.hpp"
-#include "graph/sample.hpp"
 #include "graph/schema.hpp"
 #include "kernels/tiling/axis.hpp"
 #include "pullback/op_def.hpp"

@@ -1,6 +1,6 @@
 #include "ops/kit/op.hpp"
 #include "ops/loss/shared/loss.hpp"
-#include "pullback/ops/nn.hpp"
+#include "pullback/ops/activation.hpp"
 
 namespace pullback {
 

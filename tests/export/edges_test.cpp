@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "export/round_trip.hpp"
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 
 namespace edges {
 

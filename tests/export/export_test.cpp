@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "export/round_trip.hpp"
-#include "graph/sample.hpp"
 #include "io/scratch.hpp"
+#include "pullback/op_def.hpp"
 
 namespace whole {
 

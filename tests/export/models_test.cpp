@@ -1,6 +1,6 @@
 // Whole models and their gradient graphs, each at two sizes.
 #include "export/round_trip.hpp"
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 
 namespace models {
 

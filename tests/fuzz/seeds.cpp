@@ -8,7 +8,7 @@
 
 #include "fuzz/trainee.hpp"
 #include "graph/build.hpp"
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/transform.hpp"
 
 namespace {

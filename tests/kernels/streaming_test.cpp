@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/pullback.hpp"
 #include "support/simd_targets.hpp"
 

@@ -1,7 +1,7 @@
 // Edge values of permute, maxout, affine_channel and batch norm.
 #include <cmath>
 
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 

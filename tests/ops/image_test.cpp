@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 

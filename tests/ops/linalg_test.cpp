@@ -5,7 +5,6 @@
 #include <limits>
 #include <numbers>
 
-#include "graph/sample.hpp"
 #include "pullback/autodiff.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/math.hpp"

@@ -4,9 +4,9 @@
 #include <limits>
 #include <numbers>
 
-#include "graph/sample.hpp"
 #include "pullback/autodiff.hpp"
 #include "pullback/gradcheck.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/math.hpp"

@@ -1,7 +1,6 @@
 #include <cmath>
 #include <limits>
 
-#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/conv.hpp"
 #include "pullback/ops/linalg.hpp"

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <functional>
 
-#include "graph/sample.hpp"
 #include "pullback/autodiff.hpp"
 #include "pullback/gradcheck.hpp"
 #include "pullback/io.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/indexing.hpp"

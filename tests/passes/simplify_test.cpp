@@ -1,4 +1,4 @@
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 

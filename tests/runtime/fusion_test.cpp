@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <random>
 
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 #include "support/simd_targets.hpp"

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "support/simd_targets.hpp"
 #include "transformer/trial.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "graph/sample.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/pullback.hpp"
 #include "support/run.hpp"
 #include "support/simd_targets.hpp"

@@ -1,5 +1,5 @@
 // Activation functions. None overflows on the way to its result or its gradient, and NaN stays NaN.
-// `relu` and `maxout` are in nn.hpp.
+// `maxout` is in nn.hpp.
 #pragma once
 
 #include "pullback/graph.hpp"
@@ -7,6 +7,8 @@
 #pragma GCC visibility push(default)
 namespace pullback {
 
+/// max(x, 0). Its derivative at 0 is 0.
+Var relu(Var x);
 /// 1 / (1 + exp(-x)).
 Var sigmoid(Var x);
 /// log(sigmoid(x)).

@@ -6,9 +6,6 @@
 #pragma GCC visibility push(default)
 namespace pullback {
 
-/// max(x, 0). Its derivative at 0 is 0.
-Var relu(Var x);
-
 /// Options of `maxout`.
 struct MaxoutOptions {
   /// How many adjacent channels compete: at least 2, and a divisor of the extent.

@@ -1,7 +1,6 @@
 // The inputs and attributes that `attend` shares with its gradient and with their tiled forms.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/attention/attention.hpp"
 #include "ops/kit/infinity.hpp"
 #include "pullback/op_def.hpp"

@@ -1,10 +1,10 @@
 // What pooling ops and their gradients share.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/pool/pool.hpp"
 #include "ops/conv/shared/window.hpp"
 #include "ops/kit/spatial.hpp"
+#include "pullback/op_def.hpp"
 #include "pullback/ops/conv.hpp"
 
 namespace pullback::ops {

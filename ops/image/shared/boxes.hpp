@@ -1,7 +1,6 @@
 // What ops share that sample boxes of images. Their inputs are x, boxes and image_indices.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback::ops {

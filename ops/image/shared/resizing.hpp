@@ -1,7 +1,6 @@
 // What resize shares with its gradient: which pixels go into which, and with what weights.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/image/resample.hpp"
 #include "pullback/op_def.hpp"
 

@@ -1,7 +1,6 @@
 // What the gathers and scatters along an axis share. Inputs: x, indices and, to scatter, updates.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/movement/indexed.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/indexing.hpp"

@@ -1,7 +1,6 @@
 // What ops share that solve a x = b, where b is one vector or a batch of matrices.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback::ops {

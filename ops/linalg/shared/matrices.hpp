@@ -1,7 +1,6 @@
 // What ops on batches of matrices share.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/linalg/factorization.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/indexing.hpp"

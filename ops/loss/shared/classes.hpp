@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/fail.hpp"
-#include "graph/sample.hpp"
 #include "kernels/tiling/axis.hpp"
 #include "pullback/op_def.hpp"
 

@@ -1,7 +1,6 @@
 // What losses share.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/loss.hpp"
 

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "graph/sample.hpp"
 #include "ops/kit/elementwise.hpp"
+#include "pullback/op_def.hpp"
 
 namespace pullback::ops {
 

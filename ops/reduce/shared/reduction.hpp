@@ -1,7 +1,6 @@
 // What reductions share.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/reduce/reduce.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/reduce.hpp"

@@ -1,7 +1,6 @@
 // What variances, norms and distances share.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/reduce.hpp"
 

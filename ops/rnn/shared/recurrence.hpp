@@ -2,7 +2,6 @@
 // gradient.
 #pragma once
 
-#include "graph/sample.hpp"
 #include "kernels/recurrent/cells.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/control.hpp"

@@ -6,6 +6,7 @@
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/nn/shared/groups.hpp"
+#include "pullback/ops/activation.hpp"
 #include "pullback/ops/indexing.hpp"
 
 namespace pullback::onnx::exporting {
