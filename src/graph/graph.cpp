@@ -75,14 +75,17 @@ void require_free_name(const GraphData& graph, const std::string& name) {
 }
 
 std::string generate_name(const GraphData& graph, std::string_view stem) {
-  const std::string base =
-      fmt::format("{}{}_{}", graph.building.scope, stem, graph.variables.size());
-  std::string name = base;
-  for (int n = 2;
-       find_name(graph, name) || (graph.building.is_reserved && graph.building.is_reserved(name));
-       ++n) {
+  const auto is_taken = [&](const std::string& name) {
+    return graph.names.contains(name) ||
+           (graph.building.is_reserved && graph.building.is_reserved(name));
+  };
+  std::string name = graph.building.scope;
+  name.append(stem).append("_").append(std::to_string(graph.variables.size()));
+  // Another variable with a name that ends in this id is in the table.
+  if (!is_taken(name)) return name;
+  const std::string base = name;
+  for (int n = 2; find_name(graph, name) || is_taken(name); ++n)
     name = fmt::format("{}_{}", base, n);
-  }
   return name;
 }
 

@@ -71,7 +71,7 @@ Kernel kernel(Binding& op) {
                                   .scale = tiling.scale,
                                   .fill = tiling.fill,
                                   .clearing = tiling.clearing};
-  if (tiling.causal_offset) layout.causal_offset = *tiling.causal_offset;
+  layout.causal_offset = tiling.causal_offset;
   const auto count_products = [&](std::int64_t by_features, std::int64_t by_values) {
     op.count_flops(2 * static_cast<double>(std::ssize(layout.query.heads) * layout.queries) *
                    static_cast<double>(layout.keys * (by_features * layout.features +

@@ -47,7 +47,9 @@ std::string only_failure(const OpDef& op) {
 }
 
 TEST_CASE("a right op passes check_op") {
-  CHECK(check_op(register_op(cube("right")).name) == Failures());
+  const Failures failures = check_op(register_op(cube("right")).name);
+  CAPTURE(failures);
+  CHECK(failures.empty());
 }
 
 TEST_CASE("check_op finds a wrong gradient") {

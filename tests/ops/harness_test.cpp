@@ -19,7 +19,9 @@ TEST_CASE("every op is consistent on each of its samples", "[harness]") {
     if (op->family == "custom" || !is_selected(op->name, op->family)) continue;
     DYNAMIC_SECTION(op->name) {
       CHECK_FALSE(op->summary.empty());
-      CHECK(check_op(op->name) == std::vector<std::string>());
+      const std::vector<std::string> failures = check_op(op->name);
+      CAPTURE(failures);
+      CHECK(failures.empty());
     }
   }
 }

@@ -64,11 +64,7 @@ class Pruner {
   std::map<std::pair<std::string, std::string>, std::set<std::string>> refused_;
 };
 
-}  // namespace
-
-ModelProto export_model(const Graph& given) {
-  const std::optional<Graph> exact = with_exact_literals(given);
-  const Graph& graph = exact ? *exact : given;
+ModelProto as_model(const Graph& graph) {
   if (graph.outputs().empty())
     fail("an ONNX model needs outputs, but the graph has none. Call set_outputs first.");
   exporting::Export model{graph};
@@ -94,6 +90,13 @@ ModelProto export_model(const Graph& given) {
                    .graph = std::move(main)};
   write_annotations(graph, proto);
   return proto;
+}
+
+}  // namespace
+
+ModelProto export_model(const Graph& graph) {
+  const std::optional<Graph> exact = with_exact_literals(graph);
+  return as_model(exact ? *exact : graph);
 }
 
 }  // namespace pullback::onnx
