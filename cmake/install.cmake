@@ -23,7 +23,7 @@ if(TARGET pullback_command)
 endif()
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/pullback
         PATTERN CMakeLists.txt EXCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 get_target_property(library_type pullback TYPE)
