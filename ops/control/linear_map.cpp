@@ -54,7 +54,8 @@ Var checked_one(const Results& direct, std::span<const Var> mixed, std::span<con
   constexpr double tolerance = 0.01;  // The body may be a solver with a loose one of its own.
   Var one = full(direct[0].graph(), direct[0].dtype(), {}, 1);
   for (std::size_t i = 0; i < direct.size(); ++i) {
-    const Var differs = any(abs(direct[i] - mixed[i]) > tolerance * max(sizes[i]));
+    const Var differs = any(abs(direct[i] - mixed[i]) >
+                            tolerance * (sizes[i] + tolerance * tolerance * max(sizes[i])));
     one = where(differs, std::numeric_limits<double>::quiet_NaN(), one);
   }
   return apply_op("check_finite", {one},

@@ -42,7 +42,7 @@ OpDef define() {
       .summary = "Square matrices with the last axis of x on one diagonal.",
       .inputs = {{"x"}},
       .attrs = {{"offset", AttrType::integer, 0}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

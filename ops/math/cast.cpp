@@ -1,10 +1,12 @@
+#include "graph/data.hpp"
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
 
 Var cast(Var x, DType dtype) {
-  return x.dtype() == dtype ? x : apply_op("cast", {x}, {{"dtype", dtype}});
+  return x.dtype() == dtype && !Access::data(x).is_weak ? x
+                                                        : apply_op("cast", {x}, {{"dtype", dtype}});
 }
 
 namespace ops::cast_op {

@@ -13,6 +13,7 @@ OpDef define() {
       .summary = "x * x.",
       .inputs = {{"x"}},
       .domain = Domain::numeric,
+      .traits = {.elementwise = true},
       .vjp = [](const Backward& op) -> Gradients { return {op.grad() * 2 * op.input()}; },
       .expand = [](const Node& op) -> Results { return {op.input() * op.input()}; },
       .samples = [](Sampler& make) { return unary_samples(make); },

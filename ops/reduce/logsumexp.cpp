@@ -1,6 +1,7 @@
 #include "ops/kit/infinity.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/reduce/shared/reduction.hpp"
+#include "pullback/ops/activation.hpp"
 
 namespace pullback {
 
@@ -23,6 +24,19 @@ Results expand(const Node& op) {
   return {reshape(y, reduced_shape(op, op.flag("keepdims")))};
 }
 
+// The gradient is a softmax, whose own derivatives stay accurate where it saturates.
+Gradients vjp(const Backward& op) {
+  const Var x = op.input();
+  const Ints axes = reduced_axes(op);
+  if (axes.size() != 1 && std::ssize(axes) != x.rank()) return op.differentiate_expansion();
+  const Var is_void = equal(keep_dims(op, op.output()), -infinity);
+  const Var logits = where(is_void, 0, x);
+  const Var shares = axes.size() == 1
+                         ? softmax(logits, axes[0])
+                         : reshape(softmax(reshape(logits, {reduced_count(op)})), x.shape());
+  return {where(is_void, 0, keep_dims(op, op.grad())) * shares};
+}
+
 }  // namespace
 
 OpDef define() {
@@ -32,6 +46,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::floating,
       .attrs = reduction_schema(),
+      .vjp = vjp,
       .expand = expand,
       .samples = [](Sampler& make) { return reduction_samples(make); },
   };

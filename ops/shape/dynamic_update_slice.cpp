@@ -69,7 +69,7 @@ OpDef define() {
       .summary = "x with a window, at a place that is computed, replaced by the update.",
       .inputs = {{"x"}, {"update"}, {"starts", Role::index}},
       .attrs = {{"axes", AttrType::integers, Attr()}},
-      .traits = {.in_place = 0, .halves = true},
+      .traits = {.in_place = 0, .halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

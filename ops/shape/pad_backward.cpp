@@ -66,7 +66,7 @@ OpDef define() {
                  {"pads", Role::setting, Arity::optional},
                  {"axes", Role::setting, Arity::optional}},
       .attrs = pad_schema({"shape", AttrType::dims}),
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = [](const Backward& op) -> Gradients { return {padded(op, op.grad())}; },
       .simplify = inline_settings,

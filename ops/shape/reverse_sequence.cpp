@@ -43,7 +43,7 @@ OpDef define() {
       .summary = "x with the first lengths[b] steps of each sequence b backwards.",
       .inputs = {{"x"}, {"lengths", Role::index}},
       .attrs = {{"batch_axis", AttrType::integer, 0}, {"time_axis", AttrType::integer, 1}},
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

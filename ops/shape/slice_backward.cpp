@@ -56,7 +56,7 @@ OpDef define() {
       .summary = "Zeros of `shape`, with dy where slice reads.",
       .inputs = slice_inputs("dy"),
       .attrs = attrs,
-      .traits = {.halves = true},
+      .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

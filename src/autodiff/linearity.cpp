@@ -78,7 +78,11 @@ class DependenceTrace {
     const bool is_scan = node.is(op::scan);
     const auto carried =
         is_scan ? static_cast<std::size_t>(node.integer("carries")) : node.outputs().size();
-    std::ranges::replace(std::span(arguments).first(carried), Dependence::zero, Dependence::linear);
+    // A sum starts from zero, and so does a counter.
+    for (std::size_t i = 0; i < carried; ++i) {
+      if (arguments[i] != Dependence::zero) continue;
+      arguments[i] = carries_gradient(node.input(i)) ? Dependence::linear : Dependence::none;
+    }
     Dependences results;
     for (Dependences before; before != arguments;) {
       before = arguments;

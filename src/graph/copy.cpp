@@ -70,7 +70,8 @@ Var GraphCopier::copy_leaf(Var leaf) {
                        .type = original.type,
                        .storage = original.storage,
                        .thawed = original.thawed,
-                       .weight = original.weight};
+                       .weight = original.weight,
+                       .is_literal = original.is_literal};
   copy.type.shape = substitute(copy.type.shape, options_.bindings);
   if (copy.storage && !options_.share_storage) {
     copy.storage = std::make_shared<detail::Storage>(detail::Storage{copy.storage->value});

@@ -88,6 +88,29 @@ TEST_CASE("a custom gradient that is linear by construction is transposed in one
   CHECK(numbers(tangent, {{x, tensor({2}, {2, -1})}}) == Numbers{7, 1});
 }
 
+TEST_CASE("a loop that counts its trips is linear by construction too") {
+  Graph graph;
+  const Var x = graph.constant(tensor({}, {2}));
+  const auto series = [](Var at, Var g) {
+    return while_loop(
+        {full(g.graph(), int64, {}, 0), g}, [](const Vars& state) { return state[0] < 2; },
+        [&](const Vars& state) { return Vars{state[0] + 1, g + at * state[1]}; }, {9})[1];
+  };
+  const Var tangent = jvp({with_rule(x, [](Var each) { return each; }, series)}, {x}, {Var()})[0];
+  CHECK_THAT(to_string(graph), !mentions("check_finite"));
+  CHECK(numbers(tangent) == Numbers{7});
+}
+
+TEST_CASE("a large linear part of a custom gradient does not hide one that clips") {
+  Graph graph;
+  const Var x = graph.constant(tensor({2}, {1, 1}));
+  const auto rule = [](Var /*x*/, Var g) {
+    return concat({1000 * narrow(g, 0, 0, 1), clip(narrow(g, 0, 1, 1), -0.5, 0.5)});
+  };
+  const Var y = with_rule(x, [](Var each) { return each; }, rule);
+  CHECK_THROWS_WITH(run(jvp({y}, {x}, {Var()})[0]), mentions("not linear"));
+}
+
 TEST_CASE("a user's op whose rule iterates has forward mode too") {
   static const OpDef& op = register_op({
       .name = "test.iterated_half",

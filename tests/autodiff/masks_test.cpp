@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "pullback/pullback.hpp"
@@ -36,6 +37,29 @@ TEST_CASE("a mask follows chains, both branches, shared values and nested choice
   check_close(slopes(maximum(log(abs(x)), -100)), {3}, {-0.25, 0, 0.25});
 }
 
+TEST_CASE("a mask passes through every element-wise op, to second order") {
+  int tried = 0;
+  for (const OpDef* op : all_ops()) {
+    if (op->family != "math" && op->family != "activation") continue;
+    const auto is_value = [](const InputSpec& input) { return input.role == Role::value; };
+    const auto is_required = [](const AttrSpec& attr) { return !attr.default_value; };
+    const auto is_axis = [](const AttrSpec& attr) { return attr.name == "axis"; };
+    if (!std::ranges::all_of(op->inputs, is_value) || std::ranges::any_of(op->attrs, is_required) ||
+        std::ranges::any_of(op->attrs, is_axis))
+      continue;
+    INFO(op->name);
+    Graph graph;
+    const Var x = graph.constant(tensor({2}, {-1, 0.25}, float64));
+    const std::vector<Var> operands(op->inputs.size(), sqrt(x));
+    const Var y = where(x > 0, apply_op(op->name, operands), 0);
+    CHECK(numbers(grad(y, x))[0] == 0);
+    CHECK(numbers(hvp(y, {x}, {Var()})[0])[0] == 0);
+    CHECK(numbers(jvp({y}, {x}, {Var()})[0])[0] == 0);
+    ++tried;
+  }
+  CHECK(tried > 70);
+}
+
 TEST_CASE("a mask follows broadcasting, moves and sums") {
   Graph graph;
   const Var x = graph.input("x", float64, {2});
@@ -45,6 +69,9 @@ TEST_CASE("a mask follows broadcasting, moves and sums") {
   CHECK(slopes(where(x * ones > 0, sqrt(x) * ones, 0)) == Numbers{0, 0.75});
   CHECK(slopes(where(unsqueeze(x, 1) > 0, transpose(sqrt(x * ones)), 0)) == Numbers{0, 0.75});
   CHECK(slopes(where(x > 0, sum(sqrt(x * ones), {0}), 0)) == Numbers{0, 0.75});
+  const Var tail = where(narrow(x, 0, 1, 1) > 0, narrow(sqrt(x), 0, 1, 1), 0);
+  CHECK(slopes(tail) == Numbers{0, 0.25});
+  CHECK(slopes(grad(tail, x)) == Numbers{0, -1.0 / 32});
   const auto twice = [](Var each) { return concat({each, each}); };
   CHECK(slopes(where(twice(x) > 0, twice(sqrt(x)), 0)) == Numbers{0, 0.5});
 }

@@ -85,6 +85,12 @@ TEST_CASE("a sure softmax keeps its loss and its derivative") {
   }
 }
 
+TEST_CASE("a saturated logsumexp keeps its second derivatives") {
+  const double slope = logistic_slope(18);
+  check_relative([](Var x) { return hessian(logsumexp(x), x); }, tensor({2}, {18, 0}),
+                 {slope, -slope, -slope, slope});
+}
+
 TEST_CASE("a saturated recurrent cell keeps its derivative") {
   const auto layer = [](Var x) {
     Graph& graph = x.graph();

@@ -28,6 +28,7 @@ TEST_CASE("float32 that was asked for, or that meets no float64, stays float32")
   const Var steps = range(graph, 2);
   CHECK(run(steps * 0.1) == tensor({2}, {0, 0.1}));
   CHECK(numbers(x * (cast(steps, float32) * 0.1)) == Numbers{0, 0.1F});
+  CHECK(numbers(x * cast(steps * 0.1, float32)) == Numbers{0, 0.1F});
   CHECK(numbers(x * (steps * 0.1 * graph.constant(tensor({}, {1})))) == Numbers{0, 0.1F});
 }
 

@@ -65,6 +65,16 @@ TEST_CASE("stopping after some rules gives the first of them, and the same resul
   }
 }
 
+TEST_CASE("a normalisation is recognised after a permute") {
+  Graph graph;
+  const Var x = permute(graph.input("x", float32, {2, 3, 4}), {0, 2, 1});
+  const auto scaled = [](Var d) { return d * rsqrt(mean(square(d), {-1, true}) + 1e-5); };
+  graph.set_outputs({scaled(x), scaled(x - mean(x, {-1, true}))});
+  const std::string simple = to_string(simplify(graph));
+  CHECK_THAT(simple, mentions("rms_norm("));
+  CHECK_THAT(simple, mentions("layer_norm("));
+}
+
 TEST_CASE("a rule reads past a producer only if nothing else needs that") {
   Graph graph;
   const Var x = graph.input("x", float32, {4, 4});

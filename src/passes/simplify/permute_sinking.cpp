@@ -103,6 +103,10 @@ Results sink_past_reduction(const Node& op) {
 
 Results sink_permute(const Rewrite& op) {
   if (!first_permutation(op, op.inputs().size())) return {};
+  // These wait for lowering, since a normalisation that they are part of has yet to be recognised.
+  if (Access::data(op.graph()).planning.purpose == detail::Purpose::model &&
+      is_one_of(op, {op::mean, op::square, op::reciprocal, op::rsqrt}))
+    return {};
   if (op.op().traits.elementwise) return sink_past_elementwise(op);
   if (is_one_of(op, {op::softmax, op::log_softmax, op::hardmax, op::maxout}))
     return sink_along_axis(op, 1);
