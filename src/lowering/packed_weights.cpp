@@ -3,6 +3,7 @@
 #include "graph/op_names.hpp"
 #include "kernels/gemm/gemm.hpp"
 #include "kernels/gemm/matmul.hpp"
+#include "lowering/invariance.hpp"
 #include "lowering/lowered_op.hpp"
 #include "lowering/rules.hpp"
 #include "ops/conv/shared/convolution.hpp"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "lowering/invariance.hpp"
 #include "lowering/lowered_op.hpp"
 #include "lowering/rules.hpp"
 #include "ops/attention/shared/attention_primitive.hpp"

@@ -1,5 +1,6 @@
 #include "graph/op_names.hpp"
 #include "kernels/winograd/winograd.hpp"
+#include "lowering/invariance.hpp"
 #include "lowering/lowered_op.hpp"
 #include "lowering/packed_weights.hpp"
 #include "lowering/rules.hpp"

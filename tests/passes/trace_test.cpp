@@ -14,8 +14,8 @@ namespace trace_test {
 // The graph that docs/architecture.md follows.
 struct Layer {
   Layer() {
-    const Var w = graph.parameter("w", float32, {16, 8}, init::normal());
-    const Var b = graph.parameter("b", float32, {16}, init::normal());
+    const Var w = graph.parameter("w", float32, {64, 8}, init::normal());
+    const Var b = graph.parameter("b", float32, {64}, init::normal());
     const Var h = (matmul(x, transpose(w).named("wt")).named("product") + b).named("h");
     y = (h * sigmoid(h)).named("y");
   }

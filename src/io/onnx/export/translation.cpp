@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/build.hpp"
 #include "graph/expansion.hpp"
 #include "graph/notes.hpp"
 #include "graph/op_names.hpp"
