@@ -4,7 +4,7 @@
 #include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
-#include "ops/nn/shared/layer_normalization.hpp"
+#include "ops/normalization/shared/layer_normalization.hpp"
 #include "ops/reduce/shared/reduction.hpp"
 #include "passes/patterns/patterns.hpp"
 #include "pullback/ops/nn.hpp"

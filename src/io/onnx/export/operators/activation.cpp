@@ -2,10 +2,10 @@
 #include <limits>
 
 #include "io/onnx/export/exporter.hpp"
+#include "ops/activation/shared/groups.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/nn/shared/groups.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/indexing.hpp"
 

@@ -1,6 +1,6 @@
 #include "kernels/pool/maxout.hpp"
+#include "ops/activation/shared/groups.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/nn/shared/groups.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
 #include "ops/kit/halves.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/scaling.hpp"
-#include "ops/nn/shared/layer_normalization.hpp"
+#include "ops/normalization/shared/layer_normalization.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {

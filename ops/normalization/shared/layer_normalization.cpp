@@ -1,8 +1,8 @@
-#include "ops/nn/shared/layer_normalization.hpp"
+#include "ops/normalization/shared/layer_normalization.hpp"
 
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/nn/shared/normalization.hpp"
+#include "ops/normalization/shared/normalization.hpp"
 
 namespace pullback::ops {
 namespace {

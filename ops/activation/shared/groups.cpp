@@ -1,4 +1,4 @@
-#include "ops/nn/shared/groups.hpp"
+#include "ops/activation/shared/groups.hpp"
 
 #include "ops/kit/op.hpp"
 

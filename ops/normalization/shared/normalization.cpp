@@ -1,4 +1,4 @@
-#include "ops/nn/shared/normalization.hpp"
+#include "ops/normalization/shared/normalization.hpp"
 
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/channels.hpp"

@@ -2,7 +2,7 @@
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/scaling.hpp"
-#include "ops/nn/shared/layer_normalization.hpp"
+#include "ops/normalization/shared/layer_normalization.hpp"
 
 namespace pullback {
 

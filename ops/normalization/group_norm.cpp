@@ -1,7 +1,7 @@
 #include "ops/kit/bounded_attr.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/nn/shared/normalization.hpp"
+#include "ops/normalization/shared/normalization.hpp"
 #include "pullback/ops/nn.hpp"
 
 namespace pullback {
