@@ -13,6 +13,10 @@
 #pragma GCC visibility push(default)
 namespace pullback {
 
+namespace detail {
+class [[gnu::visibility("hidden")]] Readers;
+}
+
 /// How an input is checked and converted before inference.
 enum class Role : std::uint8_t {
   value,      ///< promoted to one dtype with the op's other values
@@ -146,11 +150,11 @@ class Binding : public Node {
 class Rewrite : public Node {
  public:
   /// Whether nothing else reads that input, so that absorbing its producer saves work.
-  bool is_only_use(std::size_t input) const { return only_use_[input]; }
+  bool is_only_use(std::size_t input) const;
 
  private:
   friend struct detail::Access;
-  std::vector<bool> only_use_;
+  detail::Readers* readers_ = nullptr;
 };
 
 /// Variables that take the place of a node's results. From a rule, an empty list means "keep it".

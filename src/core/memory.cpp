@@ -52,14 +52,14 @@ std::shared_ptr<std::byte> allocate_aligned(std::size_t bytes) {
   return {block, block->data()};
 }
 
-std::size_t dense_bytes(DType dtype, const Ints& shape) {
+std::size_t dense_bytes(DType dtype, std::span<const std::int64_t> shape) {
   check_rank(shape.size());
   // Zeros are left out of the check, so that no product of some of the extents overflows either.
   auto bytes = static_cast<std::int64_t>(size_of(dtype));
   for (const std::int64_t extent : shape) {
-    if (extent < 0) fail("{}{} has a negative extent.", dtype, shape);
-    if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(extent, 1), &bytes)) {
-      fail("{}{} is too large to address.", dtype, shape);
+    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<std::int64_t>(extent, 1), &bytes)) {
+      fail("{}{} {}.", dtype, Ints(shape.begin(), shape.end()),
+           extent < 0 ? "has a negative extent" : "is too large to address");
     }
   }
   return std::ranges::count(shape, 0) > 0 ? 0 : static_cast<std::size_t>(bytes);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 #include "pullback/dim.hpp"
 #include "pullback/dtype.hpp"
@@ -17,6 +18,6 @@ std::shared_ptr<std::byte> allocate_aligned(std::size_t bytes);
 
 /// The bytes of a dense tensor. Throws for too many axes, a negative extent or a size beyond 64
 /// bits.
-std::size_t dense_bytes(DType dtype, const Ints& shape);
+std::size_t dense_bytes(DType dtype, std::span<const std::int64_t> shape);
 
 }  // namespace pullback

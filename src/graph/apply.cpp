@@ -147,7 +147,8 @@ Results apply_with_symbols(Graph& graph, const OpDef& op, const Operands& inputs
                [&] {
                  check_arity(op, inputs);
                  node.attrs = resolve_attrs(op.attrs, attrs);
-                 node.inputs = promote_operands(graph, op, inputs);
+                 for (const Var input : promote_operands(graph, op, inputs))
+                   node.inputs.push_back(input);
                  if (op.traits.random) complete_random_node(graph, node);
                });
   Results results = add_node(Access::data(graph), std::move(node), requested_outputs);

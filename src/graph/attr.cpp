@@ -29,8 +29,13 @@ bool same_structure(const Graph& first, const Graph& second) {
   };
   const GraphData& a = Access::data(first);
   const GraphData& b = Access::data(second);
-  return &a == &b || (std::ranges::equal(a.variables, b.variables, same_variable) &&
-                      std::ranges::equal(a.nodes, b.nodes, same_node) &&
+  const auto same_items = [](const auto& these, const auto& those, const auto& same) {
+    std::size_t i = 0;
+    while (i < these.size() && i < those.size() && same(these[i], those[i])) ++i;
+    return i == these.size() && i == those.size();
+  };
+  return &a == &b || (same_items(a.variables, b.variables, same_variable) &&
+                      same_items(a.nodes, b.nodes, same_node) &&
                       std::ranges::equal(a.outputs, b.outputs, same_place));
 }
 

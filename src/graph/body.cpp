@@ -1,7 +1,6 @@
 #include "graph/body.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -29,7 +28,8 @@ bool is_literal_constant(Var variable) {
 // constants as inputs, so that they can have gradients and be unfrozen.
 std::unordered_set<Var> constant_settings(GraphData& graph, const Transaction& trace) {
   std::unordered_set<Var> settings;
-  for (const detail::NodeData& node : std::views::reverse(graph.nodes)) {
+  for (std::size_t id = graph.nodes.size(); id-- > 0;) {
+    const detail::NodeData& node = graph.nodes[id];
     if (node.outputs.empty() || !trace.is_new(node.outputs[0])) break;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Var input = node.inputs[i];

@@ -17,15 +17,17 @@ void set_name(Var variable, std::string name);
 bool has_default_name(Var variable);
 
 /// Appends a variable. If it has no name, one is made from `stem`.
-Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem = {});
+Var add_variable(GraphData& graph, detail::VarData&& variable, std::string_view stem = {});
 
 /// Records a symbol, with the node that introduces it, unless the graph has it.
 void add_symbol(GraphData& graph, const std::string& name, std::uint32_t node = detail::no_node);
 
 /// Appends a node whose inputs have their final dtypes and whose attributes are resolved, infers
 /// its results and offers it to the interceptor. `node.symbols` are wishes for the names of its
-/// fresh symbols. The caller holds a Transaction, or discards the graph on failure.
-Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_outputs);
+/// fresh symbols. The caller holds a Transaction, or discards the graph on failure. Types that are
+/// `known` are not inferred.
+Results add_node(GraphData& graph, detail::NodeData&& node, std::size_t requested_outputs,
+                 Types known = {});
 
 /// `Graph::apply`, with names for the fresh symbols that the node may introduce, and with a lowered
 /// op's payload.

@@ -10,6 +10,28 @@
 
 namespace pullback {
 
+namespace {
+
+// The types of the original's results, if inference would see nothing new in the copy.
+Types unchanged_types(const detail::NodeData& original, const detail::NodeData& copy) {
+  if (!original.symbols.empty() || original.attrs != copy.attrs) return {};
+  for (std::size_t i = 0; i < copy.inputs.size(); ++i) {
+    if (!copy.inputs[i].exists()) continue;
+    const Type& before = original.inputs[i].type();
+    const Type& now = copy.inputs[i].type();
+    if (before.dtype != now.dtype || before.shape != now.shape || before.contents || now.contents ||
+        input_spec(*copy.op, i).role == Role::setting)
+      return {};
+  }
+  Types types;
+  for (const Var output : original.outputs) {
+    if (types.emplace_back(output.type()).contents) return {};
+  }
+  return types;
+}
+
+}  // namespace
+
 Graph empty_like(const Graph& graph) {
   Graph empty({.seed = graph.seed()});
   Access::data(empty).is_body = Access::data(graph).is_body;
@@ -21,10 +43,13 @@ GraphCopier::GraphCopier(const Graph& source, Graph& target, CopyOptions options
     : source_(source),
       target_(Access::data(target)),
       options_(std::move(options)),
-      reserved_(target_.building.is_reserved, [this, outer = target_.building.is_reserved](
-                                                  const std::string& name) {
-        return (options_.keep_names && source_.find(name).exists()) || (outer && outer(name));
-      }) {}
+      reserved_(target_.building.is_reserved, target_.building.is_reserved) {
+  if (!options_.keep_names) return;
+  target_.building.is_reserved = [this,
+                                  outer = target_.building.is_reserved](const std::string& name) {
+    return source_.find(name).exists() || (outer && outer(name));
+  };
+}
 
 Var GraphCopier::operator[](Var from) const {
   const std::size_t id = Access::id(from), page = id / page_size;
@@ -40,7 +65,8 @@ void GraphCopier::map(Var from, Var to) {
   pages_[page][id % page_size] = to;
   // Fresh symbols are whole extents, so the counterpart's shape tells what they have become.
   const auto& symbols = Access::data(source_).symbols;
-  for (std::size_t axis = 0; axis < std::min(from.shape().size(), to.shape().size()); ++axis) {
+  const std::size_t rank = symbols.empty() ? 0 : std::min(from.shape().size(), to.shape().size());
+  for (std::size_t axis = 0; axis < rank; ++axis) {
     const Dim& dim = from.shape()[axis];
     if (!dim.is_symbol() || dim == to.shape()[axis]) continue;
     const auto known = symbols.find(to_string(dim));
@@ -81,28 +107,24 @@ Var GraphCopier::copy_leaf(Var leaf) {
 
 void GraphCopier::copy_node(const Node& node) {
   const detail::NodeData& original = Access::data(node);
-  const Results results =
-      with_context([&] { return label(node); },
-                   [&] {
-                     detail::NodeData copy{.op = original.op,
-                                           .symbols = original.symbols,
-                                           .payload = original.payload,
-                                           .origin = original.origin,
-                                           .differentiated = original.differentiated};
-                     copy.inputs.reserve(original.inputs.size());
-                     copy.attrs.reserve(original.attrs.size());
-                     for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
-                     for (const Attr& attr : original.attrs) {
-                       copy.attrs.push_back(substitute(
-                           options_.attr ? options_.attr(node, attr) : attr, options_.bindings));
-                     }
-                     // Whatever a rewrite makes of the node is still known to the user by the
-                     // node's name.
-                     const Override origin(target_.building.origin, target_.building.interceptor
-                                                                        ? origin_of(node)
-                                                                        : target_.building.origin);
-                     return add_node(target_, std::move(copy), original.outputs.size());
-                   });
+  const auto add_copy = [&] {
+    detail::NodeData copy{.op = original.op,
+                          .symbols = original.symbols,
+                          .payload = original.payload,
+                          .origin = original.origin,
+                          .differentiated = original.differentiated};
+    for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
+    copy.attrs.reserve(original.attrs.size());
+    for (const Attr& attr : original.attrs)
+      copy.attrs.push_back(
+          substitute(options_.attr ? options_.attr(node, attr) : attr, options_.bindings));
+    // Whatever a rewrite makes of the node is still known to the user by the node's name.
+    const Override origin(target_.building.origin,
+                          target_.building.interceptor ? origin_of(node) : target_.building.origin);
+    Types known = unchanged_types(original, copy);
+    return add_node(target_, std::move(copy), original.outputs.size(), std::move(known));
+  };
+  const Results results = with_context([&] { return label(node); }, add_copy);
   // A rewrite may have merged the node with its equal, or built it again.
   if (const Node copy = results[0].producer();
       original.differentiated && copy && &copy.op() == original.op)
@@ -139,6 +161,7 @@ std::vector<Var> GraphCopier::copy_with_updates(std::span<const Var> roots) {
   for (const Var update : kept_updates(source_, roots, is_given)) all.push_back(update);
   std::vector<Var> counterparts = copy(all);
   for (const Var each : source_.variables()) {
+    if (!Access::data(each).update.exists()) continue;
     const Var next = (*this)[Access::data(each).update];
     const Var state = (*this)[each];
     // An update that changes nothing must not displace one that a rewrite has declared.

@@ -1,5 +1,5 @@
-// Copying one graph into another. Every node is inferred again on the way, so a copy with bound
-// symbols checks all that was unknown, and a copy through an interceptor is a rewrite.
+// Copying one graph into another. A node whose inputs change is inferred again, so a copy with
+// bound symbols checks all that was unknown, and a copy through an interceptor is a rewrite.
 #pragma once
 
 #include "graph/data.hpp"

@@ -1,10 +1,10 @@
 // What a Graph holds, and the door from the public handles to it.
 #pragma once
 
-#include <deque>
 #include <limits>
 #include <unordered_map>
 
+#include "graph/containers.hpp"
 #include "pullback/graph.hpp"
 #include "pullback/op_def.hpp"
 
@@ -85,12 +85,12 @@ struct Payload {
 
 struct NodeData {
   const OpDef* op;
-  std::vector<Var> inputs;
+  SmallVector<Var, 2> inputs;
   /// In the order of the op's schema.
   std::vector<Attr> attrs;
   /// The fresh symbols that it introduces.
   std::vector<std::string> symbols;
-  std::vector<Var> outputs;
+  SmallVector<Var, 1> outputs;
   /// The nodes that introduce symbols of its attributes. It needs their shapes, not their values.
   std::vector<std::uint32_t> anchors;
   std::shared_ptr<const Payload> payload;
@@ -128,10 +128,10 @@ struct PlannerState {
 
 /// What a graph computes.
 struct Ir {
-  /// Deques, so that references to shapes and attributes outlast the growth of the graph. Whatever
-  /// a node reads comes before it.
-  std::deque<VarData> variables;
-  std::deque<NodeData> nodes;
+  /// References to shapes and attributes outlast the growth of the graph. Whatever a node reads
+  /// comes before it.
+  StableVector<VarData> variables;
+  StableVector<NodeData> nodes;
   /// The names that do not end in their variable's id.
   std::unordered_map<std::string, std::uint32_t> names;
   /// Each symbol with the node that introduces it, or no_node if an input or an outer graph does.
@@ -203,9 +203,9 @@ struct Access {
     context.needs_ = std::move(needs);
     return context;
   }
-  static Rewrite rewrite(const Node& node, std::vector<bool> only_use) {
+  static Rewrite rewrite(const Node& node, Readers* readers = nullptr) {
     auto context = as<Rewrite>(node);
-    context.only_use_ = std::move(only_use);
+    context.readers_ = readers;
     return context;
   }
   static Binding binding(const Node& node, int threads, Epilogue epilogue,

@@ -140,7 +140,7 @@ void set_name(Var variable, std::string name) {
   data.name_is_generated = false;
 }
 
-Var add_variable(GraphData& graph, detail::VarData variable, std::string_view stem) {
+Var add_variable(GraphData& graph, detail::VarData&& variable, std::string_view stem) {
   variable.name_is_generated = variable.name.empty();
   if (variable.name_is_generated) {
     variable.name = generate_name(graph, stem);
@@ -179,7 +179,7 @@ void require_member(const Graph& graph, Var variable) {
 }
 
 void require_addressable(DType dtype, const Shape& shape) {
-  Ints known;
+  detail::SmallVector<std::int64_t, 8> known;
   for (const Dim& dim : shape) known.push_back(dim.is_constant() ? dim.value() : 1);
   dense_bytes(dtype, known);
 }
@@ -279,7 +279,7 @@ Var Graph::find(std::string_view name) const {
 Var Graph::operator[](std::string_view name) const {
   if (const Var found = find(name); found.exists()) return found;
   std::vector<std::string> known;
-  for (const detail::VarData& variable : data_->variables) known.push_back(variable.name);
+  for (const Var variable : variables()) known.push_back(variable.name());
   fail("there is no variable \"{}\".{}", name, suggest(name, known));
 }
 

@@ -15,13 +15,18 @@ const T& typed_attr(const Node& node, std::string_view name) {
   fail("the attribute \"{}\" is {}, which is not the type that was asked for.", name, attr);
 }
 
-void require_living(const GraphData* graph, std::uint32_t serial, std::string_view handle) {
-  if (!detail::has_outlived(graph, serial)) return;
-  fail(
-      "this {} has outlived its graph. Keep the Graph in a variable while you use its handles. "
-      "After "
-      "assigning to a Graph, look them up again by name.",
-      handle);
+// Out of line, so that the checks before every access stay a few instructions.
+[[noreturn, gnu::noinline]] void refuse_handle(const GraphData* graph, std::uint32_t serial,
+                                               bool is_var) {
+  if (graph != nullptr && detail::has_outlived(graph, serial)) {
+    fail(
+        "this {} has outlived its graph. Keep the Graph in a variable while you use its handles. "
+        "After assigning to a Graph, look them up again by name.",
+        is_var ? "Var" : "Node");
+  }
+  if (!is_var) fail("this Node stands for no node.");
+  if (graph == nullptr) fail("this Var is empty; it stands for no variable.");
+  fail("this variable is not in its graph. It was made inside a body or a call that failed.");
 }
 
 }  // namespace
@@ -32,13 +37,12 @@ GraphData& Access::data(const Graph& graph) {
 }
 
 detail::VarData& Access::data(Var variable) {
-  if (!variable.exists()) fail("this Var is empty; it stands for no variable.");
-  require_living(variable.graph_, variable.serial_, "Var");
-  auto& variables = variable.graph_->variables;
-  if (variable.id_ >= variables.size() || variables[variable.id_].serial != variable.serial_) {
-    fail("this variable is not in its graph. It was made inside a body or a call that failed.");
-  }
-  return variables[variable.id_];
+  GraphData* const graph = variable.graph_;
+  if (graph == nullptr || detail::has_outlived(graph, variable.serial_) ||
+      variable.id_ >= graph->variables.size() ||
+      graph->variables[variable.id_].serial != variable.serial_)
+    refuse_handle(graph, variable.serial_, true);
+  return graph->variables[variable.id_];
 }
 
 Var Access::variable(GraphData& graph, std::size_t id) {
@@ -50,8 +54,9 @@ Var Access::variable(GraphData& graph, std::size_t id) {
 }
 
 detail::NodeData& Access::data(const Node& node) {
-  if (node) require_living(node.graph_, node.serial_, "Node");
-  if (!node || node.id_ >= node.graph_->nodes.size()) fail("this Node stands for no node.");
+  if (!node || detail::has_outlived(node.graph_, node.serial_) ||
+      node.id_ >= node.graph_->nodes.size())
+    refuse_handle(node.graph_, node.serial_, false);
   return node.graph_->nodes[node.id_];
 }
 
@@ -100,12 +105,14 @@ std::span<const Var> Node::inputs() const { return Access::data(*this).inputs; }
 std::span<const Var> Node::outputs() const { return Access::data(*this).outputs; }
 
 Var Node::input(std::size_t index) const {
-  return index < inputs().size() ? inputs()[index] : Var();
+  const std::span<const Var> all = inputs();
+  return index < all.size() ? all[index] : Var();
 }
 
 Var Node::output(std::size_t index) const {
-  if (index >= outputs().size()) fail("there is no result {}, only {}.", index, outputs().size());
-  return outputs()[index];
+  const std::span<const Var> all = outputs();
+  if (index >= all.size()) fail("there is no result {}, only {}.", index, all.size());
+  return all[index];
 }
 
 Attrs Node::attrs() const {

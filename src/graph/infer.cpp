@@ -7,6 +7,7 @@
 #include "graph/format.hpp"
 #include "graph/op_names.hpp"
 #include "graph/random.hpp"
+#include "graph/registry.hpp"
 #include "graph/schema.hpp"
 #include "graph/size.hpp"
 #include "graph/symbols.hpp"
@@ -76,7 +77,7 @@ bool follows_weak_inputs(const Node& node) {
     return spec.type == AttrType::dtype || spec.type == AttrType::graph;
   };
   // A user's op may lack float64, and a draw or a shape may depend on the dtype.
-  return has_weak && node.op().name.find('.') == std::string::npos && !node.op().traits.random &&
+  return has_weak && !is_users(node.op()) && !node.op().traits.random &&
          Access::data(node).symbols.empty() &&
          std::ranges::none_of(node.op().attrs, decides_dtypes);
 }
@@ -111,10 +112,11 @@ void Inference::set_attr(std::string_view name, const Attr& value) const {
   Access::data(*this).attrs[index] = conform(op().attrs[index], value);
 }
 
-Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_outputs) {
+Results add_node(GraphData& graph, detail::NodeData&& node, std::size_t requested_outputs,
+                 Types known) {
   const DefaultFloatMode float_mode;
   const auto id = static_cast<std::uint32_t>(graph.nodes.size());
-  detail::NodeData& data = graph.nodes.emplace_back(std::move(node));
+  detail::NodeData& data = graph.nodes.push_back(std::move(node));
   const OpDef& op = *data.op;
   if (!data.origin) data.origin = graph.building.origin;
   reserve_streams(graph, op, data.attrs);
@@ -123,19 +125,22 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
   Types types = with_context(
       [&] { return op.name; },
       [&] {
-        Types inferred = op.infer ? op.infer(inference) : infer_by_expansion(graph, inference);
+        Types inferred = std::move(known);
+        if (inferred.empty()) {
+          inferred = op.infer ? op.infer(inference) : infer_by_expansion(graph, inference);
+          std::ranges::for_each(inferred, check_result);
+        }
         if (inferred.empty()) fail("it has no results, but needs at least one.");
         if (inferred.size() < requested_outputs) {
           fail("{} outputs are named, but it has {}.", requested_outputs, inferred.size());
         }
-        std::ranges::for_each(inferred, check_result);
         data.size_so_far = checked_size(graph, inferred.size());
         find_anchors(graph, data);
         return inferred;
       });
   std::erase_if(data.symbols, [&](const std::string& name) {
-    const auto known = graph.symbols.find(name);
-    return known == graph.symbols.end() || known->second != id;
+    const auto symbol = graph.symbols.find(name);
+    return symbol == graph.symbols.end() || symbol->second != id;
   });
   const bool from_invariants = std::ranges::all_of(
       data.inputs, [](Var input) { return !input.exists() || Access::data(input).is_invariant(); });
@@ -153,7 +158,7 @@ Results add_node(GraphData& graph, detail::NodeData node, std::size_t requested_
   if (graph.building.interceptor) {
     if (Results others = graph.building.interceptor(inference); !others.empty()) return others;
   }
-  return data.outputs;
+  return {data.outputs.begin(), data.outputs.end()};
 }
 
 }  // namespace pullback

@@ -45,8 +45,10 @@ std::vector<bool> search(const GraphData& graph, std::span<const Var> roots,
 
 std::vector<Var> reached_state(const Graph& graph, std::span<const Var> roots,
                                const std::function<bool(Var)>& is_given, UpdateOf update_of) {
-  const auto has_update = [](const detail::VarData& each) { return each.update.exists(); };
-  if (std::ranges::none_of(Access::data(graph).variables, has_update)) return {};
+  const auto& variables = Access::data(graph).variables;
+  std::size_t first = 0;
+  while (first < variables.size() && !variables[first].update.exists()) ++first;
+  if (first == variables.size()) return {};
   std::vector<Var> state;
   search(Access::data(graph), roots, is_given, update_of, &state);
   std::erase_if(
@@ -99,11 +101,15 @@ std::vector<Node> ancestors(std::span<const Var> roots, std::uint32_t floor, boo
 }
 
 std::vector<int> count_uses(const Graph& graph, std::span<const Var> roots) {
-  const std::vector<bool> live = live_variables(graph, roots);
-  std::vector<int> uses(live.size());
+  const GraphData& data = Access::data(graph);
+  std::vector<int> uses(data.variables.size());
+  std::vector<bool> is_anchor(data.nodes.size());
   for (const Var root : roots) ++uses[Access::id(root)];
-  for (const detail::NodeData& node : Access::data(graph).nodes) {
-    if (node.outputs.empty() || !live[Access::id(node.outputs[0])]) continue;
+  const auto is_used = [&](Var each) { return uses[Access::id(each)] > 0; };
+  for (std::size_t id = data.nodes.size(); id-- > 0;) {
+    const detail::NodeData& node = data.nodes[id];
+    if (!is_anchor[id] && std::ranges::none_of(node.outputs, is_used)) continue;
+    for (const std::uint32_t anchor : node.anchors) is_anchor[anchor] = true;
     for (const Var input : node.inputs) {
       if (input.exists()) ++uses[Access::id(input)];
     }

@@ -63,8 +63,8 @@ void complete_random_node(Graph& graph, detail::NodeData& node) {
   }
   if (stream.is_absent()) stream = Access::data(graph).building.next_stream;
   if (draws && lacks_key) {
-    node.inputs.resize(op.inputs.size());
-    node.inputs.back() = key_for_new_draws(graph);
+    while (node.inputs.size() + 1 < op.inputs.size()) node.inputs.push_back({});
+    node.inputs.push_back(key_for_new_draws(graph));
   }
 }
 

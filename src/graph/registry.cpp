@@ -82,7 +82,7 @@ Registry& registry() {
 }  // namespace
 
 const OpDef& register_op(OpDef op) {
-  if (!op.name.empty() && op.name.find('.') == std::string::npos) {
+  if (!op.name.empty() && !is_users(op)) {
     fail("names without a dot are kept for built-in ops. Call it \"my.{}\", say.", op.name);
   }
   if (op.infer) op.infer = without_contents(std::move(op.infer));

@@ -8,4 +8,7 @@ namespace pullback {
 /// under ops/.
 std::vector<OpDef> builtin_ops();
 
+/// Whether a user has registered the op. Only such names have a dot.
+inline bool is_users(const OpDef& op) { return op.name.find('.') != std::string::npos; }
+
 }  // namespace pullback

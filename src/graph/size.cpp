@@ -14,8 +14,9 @@ detail::GraphSize checked_size(const GraphData& graph, std::size_t results) {
   for (const Attr& attr : graph.nodes[last].attrs) {
     const auto* body = std::get_if<Subgraph>(&attr.value());
     if (body == nullptr || *body == nullptr) continue;
-    const auto& nodes = Access::data(**body).nodes;
-    const detail::GraphSize inner = nodes.empty() ? detail::GraphSize() : nodes.back().size_so_far;
+    auto& nodes = Access::data(**body).nodes;
+    const detail::GraphSize inner =
+        nodes.size() == 0 ? detail::GraphSize() : nodes.back().size_so_far;
     size.nodes += inner.nodes;
     size.nesting = std::max(size.nesting, inner.nesting + 1);
   }

@@ -52,6 +52,7 @@ Shape substitute(const Shape& shape, const Bindings& bindings) {
 }
 
 Attr substitute(const Attr& attr, const Bindings& bindings) {
+  if (bindings.empty()) return attr;
   if (const auto* dim = std::get_if<Dim>(&attr.value())) return dim->substitute(bindings);
   if (const auto* dims = std::get_if<Shape>(&attr.value())) return substitute(*dims, bindings);
   Bindings used;

@@ -1,5 +1,7 @@
 #include "graph/transaction.hpp"
 
+#include <algorithm>
+
 #include "graph/build.hpp"
 #include "graph/liveness.hpp"
 #include "graph/size.hpp"
@@ -22,8 +24,8 @@ Transaction::~Transaction() {
   const auto is_gone = [&](Var variable) { return variable.exists() && is_new(variable); };
   std::erase_if(graph_.outputs, is_gone);
   if (graph_.planning.revision == revision_) return;
-  for (detail::VarData& variable : graph_.variables) {
-    if (is_gone(variable.update)) variable.update = {};
+  for (std::size_t id = 0; id < variables_; ++id) {
+    if (is_gone(graph_.variables[id].update)) graph_.variables[id].update = {};
   }
 }
 
@@ -49,12 +51,18 @@ void Transaction::commit_only(std::span<Var> results) {
   if (graph_.building.interceptor || graph_.planning.revision != revision_) return commit();
   const std::vector<bool> live =
       live_variables(graph_.self, results, [&](Var variable) { return !is_new(variable); });
-  const auto old_variables = graph_.variables.begin() + static_cast<std::ptrdiff_t>(variables_);
-  const auto old_nodes = graph_.nodes.begin() + static_cast<std::ptrdiff_t>(nodes_);
+  if (std::find(live.begin() + static_cast<std::ptrdiff_t>(variables_), live.end(), false) ==
+      live.end())
+    return commit();
+  std::vector<detail::VarData> variables;
+  variables.reserve(live.size() - variables_);
+  for (std::size_t id = variables_; id < live.size(); ++id)
+    variables.push_back(graph_.variables[id]);
+  std::vector<detail::NodeData> nodes;
+  nodes.reserve(graph_.nodes.size() - nodes_);
+  for (std::size_t id = nodes_; id < graph_.nodes.size(); ++id)
+    nodes.push_back(std::move(graph_.nodes[id]));
   const auto old_symbols = graph_.symbols_in_order.begin() + static_cast<std::ptrdiff_t>(symbols_);
-  std::vector<detail::VarData> variables(old_variables, graph_.variables.end());
-  std::vector<detail::NodeData> nodes(std::make_move_iterator(old_nodes),
-                                      std::make_move_iterator(graph_.nodes.end()));
   std::vector<std::string> outer_symbols(old_symbols, graph_.symbols_in_order.end());
   std::erase_if(outer_symbols, [&](auto& name) { return graph_.symbols[name] != detail::no_node; });
   truncate();
@@ -68,14 +76,14 @@ void Transaction::commit_only(std::span<Var> results) {
   };
   const auto keep_node = [&](std::size_t index) {
     moved_nodes[index] = static_cast<std::uint32_t>(graph_.nodes.size());
-    detail::NodeData& node = graph_.nodes.emplace_back(std::move(nodes[index]));
+    detail::NodeData& node = graph_.nodes.push_back(std::move(nodes[index]));
     std::ranges::for_each(node.inputs, renew);
     for (std::uint32_t& anchor : node.anchors) {
       if (anchor >= nodes_) anchor = moved_nodes[anchor - nodes_];
     }
     for (const std::string& name : node.symbols) add_symbol(graph_, name, moved_nodes[index]);
     node.size_so_far = checked_size(graph_, node.outputs.size());
-    node.outputs.clear();
+    node.outputs = {};
   };
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (!live[variables_ + i]) continue;

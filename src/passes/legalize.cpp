@@ -20,14 +20,16 @@ kernels::DenseOperand dense_operand(Var variable) {
 }  // namespace
 
 bool is_determined(const Node& node) {
-  for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-    const Var input = node.input(i);
+  const detail::NodeData& data = Access::data(node);
+  const bool has_symbols = !Access::data(node.graph()).symbols.empty();
+  for (std::size_t i = 0; i < data.inputs.size(); ++i) {
+    const Var input = data.inputs[i];
     if (!input.exists()) continue;
-    if (!is_concrete(input.shape())) return false;
-    if (input_spec(node.op(), i).role == Role::setting && !is_fixed(input)) return false;
+    if (has_symbols && !is_concrete(input.shape())) return false;
+    if (input_spec(*data.op, i).role == Role::setting && !is_fixed(input)) return false;
   }
-  return std::ranges::all_of(Access::data(node).attrs,
-                             [](const Attr& attr) { return symbols_of(attr).empty(); });
+  return !has_symbols ||
+         std::ranges::all_of(data.attrs, [](const Attr& attr) { return symbols_of(attr).empty(); });
 }
 
 Results widen_if_half(const Node& node) {

@@ -4,6 +4,8 @@
 
 namespace pullback {
 
+using detail::Readers;
+
 Readers::Entry& Readers::of(Var variable) {
   if (Access::id(variable) >= entries_.size()) entries_.resize(Access::id(variable) + 1);
   return entries_[Access::id(variable)];
@@ -41,7 +43,7 @@ bool Readers::is_needed_elsewhere(const Node& node, std::size_t input) {
     if (entry.pending > 0 || std::ranges::count(inputs, reached_[i]) > (i == 0 ? 1 : 0))
       return true;
     for (std::uint32_t read = entry.latest; read != detail::no_node; read = reads_[read].earlier) {
-      const std::vector<Var>& results = target.nodes[reads_[read].node].outputs;
+      const auto& results = target.nodes[reads_[read].node].outputs;
       reached_.insert(reached_.end(), results.begin(), results.end());
       if (reached_.size() > most_visits) return true;
     }
@@ -49,14 +51,9 @@ bool Readers::is_needed_elsewhere(const Node& node, std::size_t input) {
   return false;
 }
 
-std::vector<bool> Readers::only_uses(const Node& node) {
-  std::vector<bool> only(node.inputs().size(), true);
-  // No rule reads past a node with very many inputs, for which this would be quadratic.
-  constexpr std::size_t most_inputs = 64;
-  for (std::size_t i = 0; i < only.size(); ++i)
-    only[i] =
-        !node.input(i).exists() || (only.size() <= most_inputs && !is_needed_elsewhere(node, i));
-  return only;
+bool Rewrite::is_only_use(std::size_t index) const {
+  return !input(index).exists() ||
+         (readers_ != nullptr && !readers_->is_needed_elsewhere(*this, index));
 }
 
 }  // namespace pullback

@@ -4,7 +4,7 @@
 #include <vector>
 #include "graph/data.hpp"
 
-namespace pullback {
+namespace pullback::detail {
 
 class Readers {
  public:
@@ -16,9 +16,9 @@ class Readers {
   /// A variable of the source has its counterpart.
   void record(Var from, Var to);
 
-  /// For each input: whether the value is computed for nothing else, so that a rule which reads
-  /// past its producer saves that work.
-  std::vector<bool> only_uses(const Node& node);
+  /// Whether the value is computed for something else too, so that a rule which reads past its
+  /// producer saves no work.
+  bool is_needed_elsewhere(const Node& node, std::size_t input);
 
  private:
   struct Entry {
@@ -32,7 +32,6 @@ class Readers {
     std::uint32_t node, earlier;
   };
   Entry& of(Var variable);
-  bool is_needed_elsewhere(const Node& node, std::size_t input);
 
   std::vector<int> source_uses_;
   std::vector<Entry> entries_;
@@ -41,4 +40,4 @@ class Readers {
   std::size_t listed_nodes_ = 0;
 };
 
-}  // namespace pullback
+}  // namespace pullback::detail

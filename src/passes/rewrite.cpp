@@ -1,6 +1,7 @@
 #include "passes/rewrite.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
@@ -10,6 +11,8 @@
 
 namespace pullback {
 namespace {
+
+using detail::Readers;
 
 // A wrong rule or expansion would otherwise corrupt memory when the plan runs.
 void verify_replacement(const Node& node, const Results& results) {
@@ -33,19 +36,27 @@ class Rewriter {
   Results operator()(const Node& node) {
     if (depth_ == 0) readers_.begin(node);
     const Override deeper(depth_, depth_ + 1);
-    const Rewrite offer = Access::rewrite(node, readers_.only_uses(node));
-    const std::string& op = node.op().name;
+    const Rewrite offer = Access::rewrite(node, &readers_);
     Results results;
-    for (auto rule = rules_.begin(); rule != rules_.end() && results.empty(); ++rule) {
-      if (rule->op == any_op || rule->op == op) results = attempt(*rule, offer);
+    for (const Rule* rule : rules_for(node.op())) {
+      results = attempt(*rule, offer);
+      if (!results.empty()) break;
     }
-    if (depth_ == 1) {
+    if (depth_ == 1 && !lines_.empty()) {
       for (const std::string& line : std::exchange(lines_, {})) log_.trace(line);
     }
     return results;
   }
 
  private:
+  const std::vector<const Rule*>& rules_for(const OpDef& op) {
+    const auto [entry, is_new] = by_op_.try_emplace(&op);
+    for (const Rule& rule : std::span(rules_).first(is_new ? rules_.size() : 0)) {
+      if (rule.op == any_op || rule.op == op.name) entry->second.push_back(&rule);
+    }
+    return entry->second;
+  }
+
   // A rule has its number and its line before those that fire on what it builds.
   Results attempt(const Rule& rule, const Rewrite& node) {
     if (!rule.is_required && log_.limit && log_.count >= *log_.limit) return {};
@@ -67,6 +78,7 @@ class Rewriter {
   }
 
   const Rules& rules_;
+  std::unordered_map<const OpDef*, std::vector<const Rule*>> by_op_;
   Readers& readers_;
   RuleLog& log_;
   int depth_ = 0;

@@ -22,7 +22,7 @@ struct Recipe {
   };
 
   std::optional<Tensor> constant;
-  /// Without the handles of its graph.
+  /// The handles in it only count its results.
   NodeData operation{nullptr};
   std::vector<Part> parts;
   std::size_t result = 0;
@@ -87,7 +87,7 @@ class Recipes {
       part = {input->number, node.inputs[i].shape(), node.inputs[i].dtype()};
       add_weights(recipe.weights, *input);
     }
-    recipe.operation.outputs.resize(node.outputs.size());
+    recipe.operation.outputs = node.outputs;
     for (; recipe.result < operation.outputs.size(); ++recipe.result)
       record(operation.outputs[recipe.result], recipe);
   }

@@ -108,8 +108,7 @@ std::function<Results(const Node&)> Import::folding() const {
     if (node.is(op::dropout)) return {};  // Of a constant too, it may yet be switched on.
     const auto stays = [&](Var input) { return input.exists() && unfolded.contains(input.name()); };
     Results folded;
-    if (std::ranges::none_of(node.inputs(), stays))
-      folded = fold_constants(Access::rewrite(node, std::vector<bool>(node.inputs().size())));
+    if (std::ranges::none_of(node.inputs(), stays)) folded = fold_constants(Access::rewrite(node));
     return folded.empty() && has_only_list_settings(node) ? ops::inline_settings(node) : folded;
   };
 }
