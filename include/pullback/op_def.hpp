@@ -69,6 +69,12 @@ struct Traits {
   /// Each result element is a copy, a sum or a mean of input elements, and their values do not
   /// decide which.
   bool routing = false;
+  /// The op is linear in each of its first two inputs, and adds the third if there is one. Forward
+  /// mode follows the product rule.
+  bool bilinear = false;
+  /// Its `vjp` looks at how the cotangents were made, to tell which parts of its results are used.
+  /// Forward mode then transposes it together with the ops that use them.
+  bool inspects_cotangents = false;
 };
 
 /// A node whose results have no types yet.
@@ -109,6 +115,33 @@ class Backward : public Node {
  private:
   friend struct detail::Access;
   std::vector<Var> cotangents_;
+  std::vector<bool> needs_;
+};
+
+/// One tangent per result. None, or a short list, means zero. A tangent may have a shape that
+/// broadcasts to that of its result.
+using Tangents = std::vector<Var>;
+
+/// A node during forward mode.
+class Forward : public Node {
+ public:
+  /// The tangent of an input, in its type. At least one input has one; for the others this is none.
+  Var tangent(std::size_t input = 0) const {
+    return input < tangents_.size() ? tangents_[input] : Var();
+  }
+  /// Whether a result's tangent is wanted. Unwanted ones may be returned; they are dropped.
+  bool needs(std::size_t output) const { return output < needs_.size() && needs_[output]; }
+  /// Differentiates within any graph, such as a new body: `jvp`, with none for a zero tangent.
+  Tangents differentiate(std::span<const Var> ys, std::span<const Var> xs,
+                         std::span<const Var> tangents) const;
+  /// The tangents of the op's expansion, for cases that its own rule does not cover.
+  Tangents differentiate_expansion() const;
+  /// The same from the op's `vjp`.
+  Tangents transpose_vjp() const;
+
+ private:
+  friend struct detail::Access;
+  std::vector<Var> tangents_;
   std::vector<bool> needs_;
 };
 
@@ -208,9 +241,12 @@ struct OpDef {
   /// refuses what is certainly wrong. Without it, the types are those of the expansion.
   std::function<Types(const Inference&)> infer = {};
 
-  /// The vector-Jacobian product, in differentiable ops. Without it, the expansion is
-  /// differentiated.
+  /// The vector-Jacobian product, in differentiable ops. Without it, `jvp` is transposed, or else
+  /// the expansion is differentiated.
   std::function<Gradients(const Backward&)> vjp = {};
+  /// The Jacobian-vector product, in differentiable ops. Without it, `vjp` is transposed, or else
+  /// the expansion is differentiated.
+  std::function<Tangents(const Forward&)> jvp = {};
   /// Instead of `vjp`: why no gradient flows through this op.
   std::string no_gradient = {};
 

@@ -23,6 +23,7 @@
 #include "pullback/ops/reduce.hpp"
 #include "pullback/ops/rnn.hpp"
 #include "pullback/ops/shape.hpp"
+#include "pullback/solvers.hpp"
 #include "pullback/train.hpp"
 #include "pullback/transform.hpp"
 #include "pullback/version.hpp"

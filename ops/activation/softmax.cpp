@@ -10,6 +10,9 @@ Var softmax(Var x, std::int64_t axis) { return apply_op("softmax", {x}, {{"axis"
 namespace ops::softmax_op {
 namespace {
 
+// The Jacobian is symmetric.
+Tangents jvp(const Forward& op) { return {softmax_gradient(op, op.tangent(), op.output(), false)}; }
+
 Gradients vjp(const Backward& op) { return {softmax_gradient(op, op.grad(), op.output(), false)}; }
 
 Results expand(const Node& op) {
@@ -31,6 +34,7 @@ OpDef define() {
       .summary = "exp(x), scaled to sum to 1 along the axis.",
       .traits = {.in_place = 0},
       .vjp = vjp,
+      .jvp = jvp,
       .expand = expand,
       .kernel = kernel,
   });

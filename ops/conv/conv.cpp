@@ -67,7 +67,7 @@ OpDef define() {
       .inputs = {{"x"}, {"w"}, {"bias", Role::value, Arity::optional}},
       .domain = Domain::floating,
       .attrs = conv_schema(),
-      .traits = {.epilogue = true},
+      .traits = {.epilogue = true, .bilinear = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -41,6 +41,7 @@ OpDef define() {
       .summary = "The ascending eigenvalues of (a + a') / 2, and its eigenvectors as columns.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .traits = {.inspects_cotangents = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -111,7 +111,7 @@ OpDef define() {
       .inputs = {{"a"}, {"b"}, {"bias", Role::value, Arity::optional}},
       .domain = Domain::numeric,
       .attrs = {{"transpose_a", AttrType::flag, false}, {"transpose_b", AttrType::flag, false}},
-      .traits = {.epilogue = true},
+      .traits = {.epilogue = true, .bilinear = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -68,6 +68,7 @@ OpDef define() {
           "at least 0.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .traits = {.inspects_cotangents = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -66,6 +66,7 @@ OpDef define() {
       .summary = "The thin singular value decomposition a = u diag(s) vh, with s descending.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .traits = {.inspects_cotangents = true},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

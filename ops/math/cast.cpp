@@ -19,6 +19,8 @@ Types infer(const Inference& op) {
 
 Gradients vjp(const Backward& op) { return {cast(op.grad(), op.input().dtype())}; }
 
+Tangents jvp(const Forward& op) { return {cast(op.tangent(), op.output().dtype())}; }
+
 Loop loop(const Node& op) { return kernels::cast_loop(op.input().dtype(), op.dtype("dtype")); }
 
 Results simplify(const Rewrite& op) {
@@ -49,6 +51,7 @@ OpDef define() {
       .traits = {.halves = true},
       .infer = infer,
       .vjp = vjp,
+      .jvp = jvp,
       .loop = loop,
       .simplify = simplify,
       .samples = samples,

@@ -13,6 +13,13 @@ Gradients vjp(const Backward& op) {
   return {da, -(da * op.output())};
 }
 
+Tangents jvp(const Forward& op) {
+  const Var da = op.tangent(0);
+  if (!op.tangent(1).exists()) return {da / op.input(1)};
+  const Var by_b = op.tangent(1) * op.output();
+  return {(da.exists() ? da - by_b : -by_b) / op.input(1)};
+}
+
 Loop loop(const Node& op) { return kernels::arithmetic_loops(op.input().dtype()).div; }
 
 }  // namespace
@@ -24,6 +31,7 @@ OpDef define() {
       .inputs = {{"a"}, {"b"}},
       .domain = Domain::floating,
       .vjp = vjp,
+      .jvp = jvp,
       .loop = loop,
       .samples = [](Sampler& make) { return binary_samples(make, 0.5, 2); },
   });

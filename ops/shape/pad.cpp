@@ -54,6 +54,11 @@ Gradients vjp(const Backward& op) {
   return {dx, Var(), reshape(sum(where(interior(op), 0, op.grad())), op.input(2).shape())};
 }
 
+Tangents jvp(const Forward& op) {
+  const Var dx = op.tangent(0).exists() ? op.tangent(0) : zeros_like(op.input());
+  return reapply(op, {dx, op.input(1), op.tangent(2), op.input(3)}, {{"value", 0}});
+}
+
 Results lower(const Node& op) {
   Var x = op.input();
   if (is_constant_mode(op)) {
@@ -146,6 +151,7 @@ OpDef define() {
       .traits = {.halves = true, .routing = true},
       .infer = infer,
       .vjp = vjp,
+      .jvp = jvp,
       .kernel = kernel,
       .simplify = simplify,
       .lower = lower,

@@ -203,6 +203,12 @@ struct Access {
     context.needs_ = std::move(needs);
     return context;
   }
+  static Forward forward(const Node& node, std::vector<Var> tangents, std::vector<bool> needs) {
+    auto context = as<Forward>(node);
+    context.tangents_ = std::move(tangents);
+    context.needs_ = std::move(needs);
+    return context;
+  }
   static Rewrite rewrite(const Node& node, Readers* readers = nullptr) {
     auto context = as<Rewrite>(node);
     context.readers_ = readers;

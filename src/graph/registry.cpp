@@ -17,10 +17,10 @@ void check_definition(const OpDef& op) {
                  if (!op.kernel && !op.loop && !op.expand && !op.lower && !op.traits.view) {
                    fail("an op needs `kernel`, `loop` or `expand`.");
                  }
-                 if (!op.vjp && !op.expand && op.no_gradient.empty()) {
+                 if (!op.vjp && !op.jvp && !op.expand && op.no_gradient.empty()) {
                    fail(
-                       "an op needs `vjp`, `expand`, or the reason that it has no gradient in "
-                       "`no_gradient`.");
+                       "an op needs `vjp`, `jvp`, `expand`, or the reason that it has no gradient "
+                       "in `no_gradient`.");
                  }
                  for (const InputSpec& input : op.inputs) {
                    if (input.arity == Arity::variadic && &input != &op.inputs.back()) {

@@ -56,6 +56,13 @@ Vars custom_gradient(
     const Vars& xs, const std::function<Vars(const Vars& xs)>& forward,
     const std::function<Vars(const Vars& xs, const Vars& ys, const Vars& cotangents)>& backward);
 
+/// `forward(xs)`, with a derivative of your own: `rule(xs, ys, tangents of xs)` gives one tangent
+/// for each y, or none for zero. It must be linear in the tangents. Reverse mode transposes it, and
+/// higher orders differentiate it.
+Vars custom_jvp(
+    const Vars& xs, const std::function<Vars(const Vars& xs)>& forward,
+    const std::function<Vars(const Vars& xs, const Vars& ys, const Vars& tangents)>& rule);
+
 /// x, but a run that computes this fails, and so stores nothing, if an element is NaN or infinite.
 Var check_finite(Var x);
 
