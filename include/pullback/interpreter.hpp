@@ -56,6 +56,9 @@ struct KernelCall {
   double flops = 0;
   /// The size of its inputs and results.
   std::size_t bytes = 0;
+  /// For a loop, a branch or a register program: the calls inside it, each listed once. Its own
+  /// `flops` include theirs.
+  std::vector<KernelCall> body = {};
 };
 
 /// A computation that is ready to run: simplified, lowered, and laid out in one arena. Copies are
@@ -81,7 +84,7 @@ class Plan {
   /// planned and counted once a run has seen the value.
   bool is_complete() const;
   /// One line per kernel call, for reading. Calls marked `once` run again only when a weight has
-  /// changed.
+  /// changed. The calls of a body are indented below their loop or branch.
   std::string describe() const;
 
  private:
@@ -91,7 +94,8 @@ class Plan {
   std::shared_ptr<Impl> impl_;
 };
 
-/// Sees each kernel call once it has run, with the time that it took.
+/// Sees each kernel call once it has run, with the time that it took. It sees the kernels that a
+/// body calls on each trip, and then the loop or the branch with the rest of the time.
 using KernelObserver = std::function<void(const KernelCall&, std::chrono::nanoseconds)>;
 
 /// Options of an `Interpreter`.

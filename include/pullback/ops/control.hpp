@@ -20,13 +20,16 @@ Vars cond(Var predicate, const std::function<Vars()>& then_branch,
 
 /// Options of `while_loop`.
 struct WhileLoopOptions {
-  /// Ends the loop after this many trips at the latest. Only a loop with a bound has a gradient,
-  /// whose memory grows with the bound.
+  /// Ends the loop after this many trips even if its condition holds, for loops that are meant to
+  /// stop there. No derivative needs it.
   std::optional<Dim> max_iterations = {};
+  /// Fails the run if the condition still holds after this many trips. It guards a loop that must
+  /// converge.
+  std::optional<Dim> fail_after = {};
 };
 
 /// Replaces `state` by `body(state)` for as long as `condition(state)` holds, and returns the last
-/// state. Each variable of the state keeps its dtype and shape.
+/// state. Each variable of the state keeps its dtype and shape. Derivatives follow the trips taken.
 Vars while_loop(const Vars& state, const std::function<Var(const Vars&)>& condition,
                 const std::function<Vars(const Vars&)>& body, const WhileLoopOptions& options = {});
 
