@@ -2,10 +2,12 @@
 // and differentiated again. Inside a body, a derivative sees the random numbers that its y drew.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <vector>
 
 #include "pullback/graph.hpp"
+#include "pullback/ops/control.hpp"
 
 #pragma GCC visibility push(default)
 namespace pullback {
@@ -28,7 +30,18 @@ std::vector<Var> vjp(const std::vector<Var>& ys, const std::vector<Var>& xs,
 std::vector<Var> jvp(const std::vector<Var>& ys, const std::vector<Var>& xs,
                      const std::vector<Var>& tangents);
 
-/// The derivative of every element of y by every element of x, with the axes of y and then of x.
+/// A function of variables. Like a loop's body it is called once, and may use any variable of the
+/// graph.
+using Function = std::function<Vars(const Vars&)>;
+
+/// `f` of each example along the first axes of the xs, with the results stacked along a new first
+/// axis. It runs as ops on all examples at once, and what does not depend on the xs runs once.
+/// Inside `f`, `grad(loss, w)` is that example's gradient, and a random op draws anew for each
+/// example unless it is given a key. No shape may depend on the values of an example.
+Vars vmap(const Vars& xs, const Function& f);
+
+/// The derivative of every element of y by every element of x, with the axes of y and then of x. It
+/// takes forward or reverse mode, whichever is cheaper, for many rows or columns at a time.
 Var jacobian(Var y, Var x);
 
 /// The second derivatives of sum(y), with the axes of x twice.

@@ -15,7 +15,8 @@ namespace pullback {
 
 namespace detail {
 class [[gnu::visibility("hidden")]] Readers;
-}
+class [[gnu::visibility("hidden")]] Batcher;
+}  // namespace detail
 
 /// How an input is checked and converted before inference.
 enum class Role : std::uint8_t {
@@ -75,6 +76,29 @@ struct Traits {
   /// Its `vjp` looks at how the cotangents were made, to tell which parts of its results are used.
   /// Forward mode then transposes it together with the ops that use them.
   bool inspects_cotangents = false;
+};
+
+/// The axes that an op only carries from its inputs to its results: it treats each place along them
+/// alone, and all alike.
+enum class Carried : std::uint8_t {
+  none,     ///< or not declared
+  first,    ///< exactly one, as a pooling does its images
+  leading,  ///< any number before those that it works on, as for a batch of matrices
+  unnamed,  ///< all that its attributes do not name, as for a softmax
+};
+
+/// How an op's axes map from its inputs to its results. `vmap` needs no more, and an element-wise
+/// op need not say it.
+struct AxisMap {
+  Carried carried = Carried::none;
+  /// The attributes that name the axes that it works on. An absent list stands for all axes.
+  std::vector<std::string> named = {};
+  /// The positions of the inputs, besides settings, that lack the carried axes, as weights do.
+  std::vector<std::size_t> shared = {};
+  /// The attribute that holds the shape of its first result, if one does.
+  std::string shape = {};
+  /// The inputs broadcast against each other. Otherwise they have the same carried axes.
+  bool broadcasts = false;
 };
 
 /// A node whose results have no types yet.
@@ -143,6 +167,22 @@ class Forward : public Node {
   friend struct detail::Access;
   std::vector<Var> tangents_;
   std::vector<bool> needs_;
+/// A node during `vmap`. Its inputs and results are those of one example.
+class Batching : public Node {
+ public:
+  /// The number of examples.
+  const Dim& count() const;
+  /// Whether an input differs between the examples. At least one does. Use the others as they are.
+  bool is_mapped(std::size_t input) const;
+  /// An input of all examples, along a new first axis, and repeated if it is not mapped. None where
+  /// an optional one is absent.
+  Var examples(std::size_t input = 0) const;
+  /// The same for variables that the rule has built from the inputs, for one example.
+  std::vector<Var> map(const std::vector<Var>& variables) const;
+
+ private:
+  friend class detail::Batcher;
+  detail::Batcher* batcher_ = nullptr;
 };
 
 /// A body that has been planned.
@@ -236,6 +276,7 @@ struct OpDef {
   Domain domain = Domain::any;
   std::vector<AttrSpec> attrs = {};
   Traits traits = {};
+  AxisMap axes = {};
 
   /// Checks the call and gives the results' types. It runs again once symbols are bound, so it only
   /// refuses what is certainly wrong. Without it, the types are those of the expansion.
@@ -249,6 +290,10 @@ struct OpDef {
   std::function<Tangents(const Forward&)> jvp = {};
   /// Instead of `vjp`: why no gradient flows through this op.
   std::string no_gradient = {};
+
+  /// An optional rule that gives the results of all examples, each along a new first axis. Where it
+  /// gives nothing, `vmap` goes by `axes`, then by the expansion, and last loops over the examples.
+  std::function<Results(const Batching&)> vmap = {};
 
   /// The op in terms of other ops, for any symbolic shapes.
   std::function<Results(const Node&)> expand = {};
