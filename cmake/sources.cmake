@@ -21,7 +21,7 @@ function(pullback_batch_by_directory target)
     # Each op has a namespace of its own, so small families can share a batch.
     if(directory MATCHES "^ops/(activation|logic|math|random|reduce)$")
       set(directory ops/arithmetic)
-    elseif(directory MATCHES "^ops/(control|indexing|linalg|shape)$")
+    elseif(directory MATCHES "^ops/(control|fft|indexing|linalg|shape)$")
       set(directory ops/arrays)
     elseif(directory MATCHES "^ops/(attention|conv|image|loss|normalization|rnn)$")
       set(directory ops/layers)

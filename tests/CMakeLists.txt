@@ -51,6 +51,11 @@ if(TARGET pullback::mpi)
   target_compile_definitions(test_cli PRIVATE PULLBACK_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()
 
+if(TARGET test_eigen)
+  find_package(Eigen3 REQUIRED NO_MODULE)
+  target_link_libraries(test_eigen PRIVATE Eigen3::Eigen)
+endif()
+
 # The program of scripts/trial, here against the library of this build.
 add_executable(newcomer adoption/newcomer.cpp)
 target_compile_options(newcomer PRIVATE -O0)

@@ -21,6 +21,7 @@ namespace pullback {
 
 class Node;
 struct OpDef;
+struct Subscript;
 
 namespace detail {
 struct [[gnu::visibility("hidden")]] GraphData;
@@ -54,6 +55,9 @@ std::string to_string(const Type& type);
 class Var {
  public:
   Var() = default;
+  Var(const Var&) = default;
+  /// Only a named handle is assigned to, since `x[0] = y` would change nothing.
+  Var& operator=(const Var&) & = default;
   /// False for none. There is no conversion to bool, so `if (x > 0)` does not compile.
   bool exists() const { return graph_ != nullptr; }
   /// Whether both are the same variable. `equal` compares elements.
@@ -76,6 +80,11 @@ class Var {
   std::int64_t rank() const { return std::ssize(shape()); }
   /// The extent of one axis; negative axes count from the end.
   const Dim& dim(std::int64_t axis) const;
+
+  /// A part of it, as in NumPy: `x[-1]`, `x[Slice(1, -1)]`, or for several axes `x[{0, Slice()}]`.
+  /// ops/subscript.hpp has all the forms.
+  Var operator[](const Subscript& first) const;
+  Var operator[](std::initializer_list<Subscript> subscripts) const;
 
   /// The current value of a parameter, constant or state. Copy it to keep it past an update.
   const Tensor& value() const;
@@ -221,6 +230,14 @@ class Graph {
   Var constant(const Tensor& value);
   Var constant(std::string_view name, const Tensor& value);
   Var constant(std::string_view name, DType dtype, const Ints& shape, const Initializer& init);
+  /// A scalar constant. A double gives float64, a float gives float32 and an integer gives int64.
+  /// In another dtype, the number must be in its range and, for integers, whole.
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Var constant(Number number,
+               DType dtype = is_integer(dtype_of<Number>) ? int64 : dtype_of<Number>) {
+    return number_constant(Tensor::scalar(number), dtype);
+  }
 
   /// Applies an op by name, with the casts that promotion needs, and returns its results.
   /// `outputs` picks among the forms of an op that has several; 0 is its default.
@@ -266,6 +283,7 @@ class Graph {
  private:
   friend struct detail::Access;
   explicit Graph(std::shared_ptr<detail::GraphData> data) : data_(std::move(data)) {}
+  Var number_constant(const Tensor& number, DType dtype);
   std::shared_ptr<detail::GraphData> data_;
 };
 

@@ -12,6 +12,7 @@
 #include "pullback/ops/attention.hpp"
 #include "pullback/ops/control.hpp"
 #include "pullback/ops/conv.hpp"
+#include "pullback/ops/fft.hpp"
 #include "pullback/ops/image.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"

@@ -3,7 +3,7 @@
 
 namespace pullback {
 
-Var glu(Var x, std::int64_t axis) { return apply_op("glu", {x}, {{"axis", axis}}); }
+Var glu(Var x, Axis axis) { return apply_op("glu", {x}, {{"axis", axis.index}}); }
 
 namespace ops::glu_op {
 namespace {

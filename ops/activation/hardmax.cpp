@@ -5,7 +5,7 @@
 
 namespace pullback {
 
-Var hardmax(Var x, std::int64_t axis) { return apply_op("hardmax", {x}, {{"axis", axis}}); }
+Var hardmax(Var x, Axis axis) { return apply_op("hardmax", {x}, {{"axis", axis.index}}); }
 
 namespace ops::hardmax_op {
 namespace {

@@ -5,7 +5,7 @@
 
 namespace pullback {
 
-Var log_softmax(Var x, std::int64_t axis) { return apply_op("log_softmax", {x}, {{"axis", axis}}); }
+Var log_softmax(Var x, Axis axis) { return apply_op("log_softmax", {x}, {{"axis", axis.index}}); }
 
 namespace ops::log_softmax_op {
 namespace {

@@ -5,7 +5,7 @@
 
 namespace pullback {
 
-Var softmax(Var x, std::int64_t axis) { return apply_op("softmax", {x}, {{"axis", axis}}); }
+Var softmax(Var x, Axis axis) { return apply_op("softmax", {x}, {{"axis", axis.index}}); }
 
 namespace ops::softmax_op {
 namespace {

@@ -5,7 +5,8 @@
 namespace pullback {
 
 Var argsort(Var x, const SortOptions& options) {
-  return apply_op("argsort", {x}, {{"axis", options.axis}, {"descending", options.descending}});
+  return apply_op("argsort", {x},
+                  {{"axis", options.axis}, {"descending", bool(options.descending)}});
 }
 
 namespace ops::argsort_op {

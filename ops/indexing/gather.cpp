@@ -4,8 +4,8 @@
 
 namespace pullback {
 
-Var gather(Var x, Var indices, std::int64_t axis) {
-  return apply_op("gather", {x, indices}, {{"axis", axis}});
+Var gather(Var x, Var indices, Axis axis) {
+  return apply_op("gather", {x, indices}, {{"axis", axis.index}});
 }
 
 namespace ops::gather_op {

@@ -4,7 +4,7 @@
 namespace pullback {
 
 Var sort(Var x, const SortOptions& options) {
-  return apply_op("sort", {x}, {{"axis", options.axis}, {"descending", options.descending}});
+  return apply_op("sort", {x}, {{"axis", options.axis}, {"descending", bool(options.descending)}});
 }
 
 namespace ops::sort_op {

@@ -3,8 +3,8 @@
 
 namespace pullback {
 
-Var take_along_axis(Var x, Var indices, std::int64_t axis) {
-  return apply_op("take_along_axis", {x, indices}, {{"axis", axis}});
+Var take_along_axis(Var x, Var indices, Axis axis) {
+  return apply_op("take_along_axis", {x, indices}, {{"axis", axis.index}});
 }
 
 namespace ops::take_along_axis_op {

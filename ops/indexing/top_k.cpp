@@ -6,7 +6,7 @@ namespace pullback {
 
 TopKResult top_k(Var x, const Dim& k, const TopKOptions& options) {
   const Results results = x.graph().apply(
-      "top_k", {x}, {{"k", k}, {"axis", options.axis}, {"largest", options.largest}});
+      "top_k", {x}, {{"k", k}, {"axis", options.axis}, {"largest", bool(options.largest)}});
   return {results[0], results[1]};
 }
 

@@ -6,7 +6,7 @@ namespace pullback {
 
 UniqueResult unique(Var x, const UniqueOptions& options) {
   const Results results =
-      x.graph().apply("unique", {x}, {{"axis", options.axis}, {"sorted", options.sorted}});
+      x.graph().apply("unique", {x}, {{"axis", options.axis}, {"sorted", bool(options.sorted)}});
   return {results[0], results[1], results[2], results[3]};
 }
 

@@ -5,7 +5,7 @@
 
 namespace pullback {
 
-Var cross(Var a, Var b, std::int64_t axis) { return apply_op("cross", {a, b}, {{"axis", axis}}); }
+Var cross(Var a, Var b, Axis axis) { return apply_op("cross", {a, b}, {{"axis", axis.index}}); }
 
 namespace ops::cross_op {
 namespace {

@@ -4,7 +4,7 @@
 
 namespace pullback {
 
-Var dot(Var a, Var b, std::int64_t axis) { return apply_op("dot", {a, b}, {{"axis", axis}}); }
+Var dot(Var a, Var b, Axis axis) { return apply_op("dot", {a, b}, {{"axis", axis.index}}); }
 
 namespace ops::dot_op {
 namespace {

@@ -5,8 +5,8 @@
 
 namespace pullback {
 
-Var concat(const std::vector<Var>& parts, std::int64_t axis) {
-  return apply_op("concat", parts, {{"axis", axis}});
+Var concat(const std::vector<Var>& parts, Axis axis) {
+  return apply_op("concat", parts, {{"axis", axis.index}});
 }
 
 namespace ops::concat_op {

@@ -2,7 +2,7 @@
 
 namespace pullback {
 
-Var flatten(Var x, std::int64_t axis) { return apply_op("flatten", {x}, {{"axis", axis}}); }
+Var flatten(Var x, Axis axis) { return apply_op("flatten", {x}, {{"axis", axis.index}}); }
 
 namespace ops::flatten_op {
 namespace {

@@ -2,8 +2,8 @@
 
 namespace pullback {
 
-Var narrow(Var x, std::int64_t axis, const Dim& start, const Dim& length) {
-  return apply_op("narrow", {x}, {{"axis", axis}, {"start", start}, {"length", length}});
+Var narrow(Var x, Axis axis, const Dim& start, const Dim& length) {
+  return apply_op("narrow", {x}, {{"axis", axis.index}, {"start", start}, {"length", length}});
 }
 
 namespace ops::narrow_op {

@@ -4,12 +4,12 @@
 
 namespace pullback {
 
-Var repeat(Var x, const Dim& repeats, std::int64_t axis) {
-  return apply_op("repeat", {x}, {{"repeats", repeats}, {"axis", axis}});
+Var repeat(Var x, const Dim& repeats, Axis axis) {
+  return apply_op("repeat", {x}, {{"repeats", repeats}, {"axis", axis.index}});
 }
 
-Var repeat(Var x, Var repeats, std::int64_t axis) {
-  return apply_op("repeat", {x, repeats}, {{"axis", axis}});
+Var repeat(Var x, Var repeats, Axis axis) {
+  return apply_op("repeat", {x, repeats}, {{"axis", axis.index}});
 }
 
 namespace ops::repeat_op {

@@ -16,8 +16,8 @@ Var slice(Var x, const SliceOptions& options) {
                    {"steps", options.steps.empty() ? Attr() : options.steps}});
 }
 
-Var slice(Var x, std::int64_t axis, const Dim& start, const Dim& end, std::int64_t step) {
-  return slice(x, {.starts = {start}, .ends = {end}, .axes = axis, .steps = {step}});
+Var slice(Var x, Axis axis, const Dim& start, const Dim& end, std::int64_t step) {
+  return slice(x, {.starts = {start}, .ends = {end}, .axes = axis.index, .steps = {step}});
 }
 
 Var slice(Var x, Var starts, Var ends, Var axes, Var steps) {

@@ -15,8 +15,8 @@ std::vector<Var> split(Var x, const SplitOptions& options) {
                           {"axis", options.axis}});
 }
 
-std::vector<Var> split(Var x, Var sizes, std::int64_t axis) {
-  return x.graph().apply("split", {x, sizes}, {{"axis", axis}});
+std::vector<Var> split(Var x, Var sizes, Axis axis) {
+  return x.graph().apply("split", {x, sizes}, {{"axis", axis.index}});
 }
 
 namespace ops::split_op {

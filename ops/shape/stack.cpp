@@ -2,8 +2,8 @@
 
 namespace pullback {
 
-Var stack(const std::vector<Var>& parts, std::int64_t axis) {
-  return apply_op("stack", parts, {{"axis", axis}});
+Var stack(const std::vector<Var>& parts, Axis axis) {
+  return apply_op("stack", parts, {{"axis", axis.index}});
 }
 
 namespace ops::stack_op {

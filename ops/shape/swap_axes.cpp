@@ -2,8 +2,8 @@
 
 namespace pullback {
 
-Var swap_axes(Var x, std::int64_t axis1, std::int64_t axis2) {
-  return apply_op("swap_axes", {x}, {{"axis1", axis1}, {"axis2", axis2}});
+Var swap_axes(Var x, Axis axis1, Axis axis2) {
+  return apply_op("swap_axes", {x}, {{"axis1", axis1.index}, {"axis2", axis2.index}});
 }
 
 namespace ops::swap_axes_op {

@@ -2,9 +2,9 @@
 
 namespace pullback {
 
-std::vector<Var> unstack(Var x, std::int64_t axis) {
-  if (x.dim(axis) == 0) return {};
-  return x.graph().apply("unstack", {x}, {{"axis", axis}});
+std::vector<Var> unstack(Var x, Axis axis) {
+  if (x.dim(axis.index) == 0) return {};
+  return x.graph().apply("unstack", {x}, {{"axis", axis.index}});
 }
 
 namespace ops::unstack_op {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pullback/graph.hpp"
+#include "pullback/ops/axes.hpp"
 
 #pragma GCC visibility push(default)
 namespace pullback {
@@ -101,14 +102,14 @@ Var soft_shrink(Var x, double threshold = 0.5);
 Var tanh_shrink(Var x);
 
 /// The first half of the axis times the sigmoid of the second.
-Var glu(Var x, std::int64_t axis = -1);
+Var glu(Var x, Axis axis = -1);
 
 /// exp(x), scaled to sum to 1 along the axis.
-Var softmax(Var x, std::int64_t axis = -1);
+Var softmax(Var x, Axis axis = -1);
 /// log(softmax(x)).
-Var log_softmax(Var x, std::int64_t axis = -1);
+Var log_softmax(Var x, Axis axis = -1);
 /// 1 at the first maximum along the axis, and 0 elsewhere. NaN counts as the maximum.
-Var hardmax(Var x, std::int64_t axis = -1);
+Var hardmax(Var x, Axis axis = -1);
 
 }  // namespace pullback
 #pragma GCC visibility pop

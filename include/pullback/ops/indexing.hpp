@@ -4,15 +4,17 @@
 #pragma once
 
 #include "pullback/graph.hpp"
+#include "pullback/ops/axes.hpp"
+#include "pullback/ops/subscript.hpp"
 
 #pragma GCC visibility push(default)
 namespace pullback {
 
 /// The slices of x at `indices`, whose axes take the place of `axis`: NumPy's take.
-Var gather(Var x, Var indices, std::int64_t axis = 0);
+Var gather(Var x, Var indices, Axis axis = 0);
 /// One element for each index: for axis 1, result[i][j] = x[i][indices[i][j]]. Both have one rank,
 /// and their other axes broadcast.
-Var take_along_axis(Var x, Var indices, std::int64_t axis = -1);
+Var take_along_axis(Var x, Var indices, Axis axis = -1);
 /// The slices of x at the coordinates that the last axis of `indices` holds. The first `batch_dims`
 /// axes of both are a shared batch.
 Var gather_nd(Var x, Var indices, std::int64_t batch_dims = 0);
@@ -33,6 +35,9 @@ struct ScatterOptions {
 
 /// x with `updates` at the places that `gather` reads. They broadcast to the shape of its result.
 Var scatter(Var x, Var indices, const Operand& updates, const ScatterOptions& options = {});
+Var scatter(Var x, Var indices, const Operand& updates, Integral auto axis) {
+  return scatter(x, indices, updates, ScatterOptions{.axis = Axis(axis).index});
+}
 
 /// Options of `scatter_along_axis`.
 struct ScatterAlongAxisOptions {
@@ -44,6 +49,9 @@ struct ScatterAlongAxisOptions {
 /// `scatter` for the places that `take_along_axis` reads.
 Var scatter_along_axis(Var x, Var indices, const Operand& updates,
                        const ScatterAlongAxisOptions& options = {});
+Var scatter_along_axis(Var x, Var indices, const Operand& updates, Integral auto axis) {
+  return scatter_along_axis(x, indices, updates, ScatterAlongAxisOptions{.axis = Axis(axis).index});
+}
 
 /// Options of `scatter_nd`.
 struct ScatterNdOptions {
@@ -105,6 +113,9 @@ struct OneHotOptions {
 /// `on` at each index along a new axis of extent `depth`, and `off` elsewhere. As in ONNX, an index
 /// outside [-depth, depth) is off everywhere.
 Var one_hot(Var indices, const Dim& depth, const OneHotOptions& options = {});
+Var one_hot(Var indices, const Dim& depth, Integral auto axis) {
+  return one_hot(indices, depth, OneHotOptions{.axis = Axis(axis).index});
+}
 /// Whether each place along a new last axis is below the length. By default the longest fills it.
 Var sequence_mask(Var lengths, const std::optional<Dim>& max_length = {});
 
@@ -142,18 +153,20 @@ Var triu(Var x, Var offset);
 /// Options of `sort` and `argsort`.
 struct SortOptions {
   std::int64_t axis = -1;
-  bool descending = false;
+  StrictBool descending = false;
 };
 
 /// Equal elements keep their order, and NaN is larger than any number.
 Var sort(Var x, const SortOptions& options = {});
+Var sort(Var x, Integral auto axis) { return sort(x, SortOptions{.axis = Axis(axis).index}); }
 /// The indices at which `take_along_axis` gives `sort`.
 Var argsort(Var x, const SortOptions& options = {});
+Var argsort(Var x, Integral auto axis) { return argsort(x, SortOptions{.axis = Axis(axis).index}); }
 
 /// Options of `top_k`.
 struct TopKOptions {
   std::int64_t axis = -1;
-  bool largest = true;
+  StrictBool largest = true;
 };
 
 /// The results of `top_k`.
@@ -163,6 +176,9 @@ struct TopKResult {
 
 /// The k largest or smallest elements, the most extreme first. Of equals, the earlier wins.
 TopKResult top_k(Var x, const Dim& k, const TopKOptions& options = {});
+TopKResult top_k(Var x, const Dim& k, Integral auto axis) {
+  return top_k(x, k, TopKOptions{.axis = Axis(axis).index});
+}
 
 /// Whether a value goes before or after those that equal it.
 enum class SearchSide : std::uint8_t { left, right };
@@ -187,7 +203,7 @@ struct UniqueOptions {
   /// Compares the slices along this axis; by default the elements of the flattened x.
   std::optional<std::int64_t> axis = {};
   /// Ascending, or else in the order of first occurrence.
-  bool sorted = true;
+  StrictBool sorted = true;
 };
 
 /// The results of `unique`.
@@ -202,6 +218,9 @@ struct UniqueResult {
 
 /// The distinct items of x. All NaNs are one value, and so are 0 and -0.
 UniqueResult unique(Var x, const UniqueOptions& options = {});
+UniqueResult unique(Var x, Integral auto axis) {
+  return unique(x, UniqueOptions{.axis = Axis(axis).index});
+}
 /// The `inverse` of `unique` along axis 0, whose shape does not depend on the data.
 Var factorize(Var x, bool sorted = true);
 

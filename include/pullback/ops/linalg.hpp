@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pullback/graph.hpp"
+#include "pullback/ops/axes.hpp"
 
 #pragma GCC visibility push(default)
 namespace pullback {
@@ -24,13 +25,16 @@ Var matmul(Var a, Var b, const MatmulOptions& options = {});
 Var einsum(std::string_view equation, const std::vector<Var>& operands);
 /// The sum of products over pairs of axes. The other axes of a, then those of b, remain.
 Var tensordot(Var a, Var b, const Ints& axes_a, const Ints& axes_b);
+Var tensordot(Var a, Var b, Integral auto axis_a, Integral auto axis_b) {
+  return tensordot(a, b, Ints{Axis(axis_a).index}, Ints{Axis(axis_b).index});
+}
 /// The same over the last `count` axes of a and the first of b.
 Var tensordot(Var a, Var b, std::int64_t count = 2);
 /// The products a[i] * b[j] of the flattened operands.
 Var outer(Var a, Var b);
 /// The dot and cross products of the vectors along an axis. The other axes broadcast.
-Var dot(Var a, Var b, std::int64_t axis = -1);
-Var cross(Var a, Var b, std::int64_t axis = -1);
+Var dot(Var a, Var b, Axis axis = -1);
+Var cross(Var a, Var b, Axis axis = -1);
 /// The sum of the elements [i][i + offset].
 Var trace(Var a, std::int64_t offset = 0);
 

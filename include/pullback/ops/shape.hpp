@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "pullback/graph.hpp"
+#include "pullback/ops/axes.hpp"
 #include "pullback/ops/reduce.hpp"
+#include "pullback/ops/subscript.hpp"
 
 #pragma GCC visibility push(default)
 namespace pullback {
@@ -20,7 +22,7 @@ Var reshape(Var x, const Shape& shape);
 /// The same with the shape as an integer variable.
 Var reshape(Var x, std::same_as<Var> auto shape) { return apply_op("reshape", {x, shape}); }
 /// A matrix: the axes before `axis` become its rows, and the others its columns.
-Var flatten(Var x, std::int64_t axis = 1);
+Var flatten(Var x, Axis axis = 1);
 /// x without these axes of extent 1. By default, without all that are known to have extent 1.
 Var squeeze(Var x, const Axes& axes = {});
 Var squeeze(Var x, std::same_as<Var> auto axes) { return apply_op("squeeze", {x, axes}); }
@@ -35,7 +37,7 @@ Var permute(Var x, std::same_as<Var> auto perm) { return apply_op("permute", {x,
 /// x with its axes reversed.
 Var transpose(Var x);
 /// x with two axes exchanged.
-Var swap_axes(Var x, std::int64_t axis1, std::int64_t axis2);
+Var swap_axes(Var x, Axis axis1, Axis axis2);
 /// x with the axes `source` at the positions `destination`, and the others in their old order.
 Var move_axes(Var x, const Axes& source, const Axes& destination);
 /// The permutation that undoes `perm`: result[perm[i]] = i.
@@ -52,16 +54,16 @@ Var expand(Var x, std::same_as<Var> auto shape) { return apply_op("expand", {x, 
 Var tile(Var x, const Shape& repeats);
 Var tile(Var x, std::same_as<Var> auto repeats) { return apply_op("tile", {x, repeats}); }
 /// Each element `repeats` times in a row along an axis.
-Var repeat(Var x, const Dim& repeats, std::int64_t axis);
+Var repeat(Var x, const Dim& repeats, Axis axis);
 /// The same with an integer variable: one count for all elements, or one for each.
-Var repeat(Var x, Var repeats, std::int64_t axis);
+Var repeat(Var x, Var repeats, Axis axis);
 
 /// The parts joined along an axis that they have.
-Var concat(const std::vector<Var>& parts, std::int64_t axis = 0);
+Var concat(const std::vector<Var>& parts, Axis axis = 0);
 /// Parts of one shape, joined along a new axis.
-Var stack(const std::vector<Var>& parts, std::int64_t axis = 0);
+Var stack(const std::vector<Var>& parts, Axis axis = 0);
 /// The parts of which x is the stack. The axis must not be symbolic.
-std::vector<Var> unstack(Var x, std::int64_t axis = 0);
+std::vector<Var> unstack(Var x, Axis axis = 0);
 
 /// Give either `parts` or `sizes`.
 struct SplitOptions {
@@ -74,7 +76,7 @@ struct SplitOptions {
 
 /// The parts of which x is the concatenation.
 std::vector<Var> split(Var x, const SplitOptions& options);
-std::vector<Var> split(Var x, Var sizes, std::int64_t axis);
+std::vector<Var> split(Var x, Var sizes, Axis axis);
 
 /// Bounds of a slice that lie past the last element, and before the first.
 inline constexpr std::int64_t to_end = std::numeric_limits<std::int64_t>::max();
@@ -92,11 +94,11 @@ struct SliceOptions {
 
 /// x[start:end:step] as in Python: negative bounds count from the end, and all are clamped.
 Var slice(Var x, const SliceOptions& options);
-Var slice(Var x, std::int64_t axis, const Dim& start, const Dim& end, std::int64_t step = 1);
+Var slice(Var x, Axis axis, const Dim& start, const Dim& end, std::int64_t step = 1);
 Var slice(Var x, Var starts, Var ends, Var axes = {}, Var steps = {});
 /// Exactly `length` elements from `start` on, which must exist. Since nothing is clamped, symbolic
 /// extents stay simple.
-Var narrow(Var x, std::int64_t axis, const Dim& start, const Dim& length);
+Var narrow(Var x, Axis axis, const Dim& start, const Dim& length);
 /// A window of fixed `sizes` on these axes (by default the leading ones), at a place that may
 /// change with every run of one plan. Negative starts count from the end; the window must fit.
 Var dynamic_slice(Var x, Var starts, const Shape& sizes, const Axes& axes = {});
@@ -128,6 +130,9 @@ Var pad(Var x, std::same_as<Var> auto pads, const PadOptions& options = {}) {
 Var reverse(Var x, const Axes& axes = {});
 /// x moved `shifts` places up along the axes; what leaves at one end enters at the other.
 Var roll(Var x, const Shape& shifts, const Axes& axes);
+Var roll(Var x, std::convertible_to<Dim> auto shift, Axis axis) {
+  return roll(x, Shape{Dim(shift)}, Axes{axis});
+}
 
 /// Options of `reverse_sequence`.
 struct ReverseSequenceOptions {

@@ -35,7 +35,7 @@ Samples arg_extreme_samples(Sampler& make) {
 }  // namespace
 
 Attrs arg_extreme_attrs(const ArgExtremeOptions& options) {
-  return {{"axis", options.axis}, {"keepdims", options.keepdims}, {"last", options.last}};
+  return {{"axis", options.axis}, {"keepdims", bool(options.keepdims)}, {"last", options.last}};
 }
 
 OpDef arg_extreme(OpDef op, kernels::Reduction extreme) {

@@ -50,7 +50,8 @@ Samples cumulative_samples(Sampler& make, std::size_t inputs) {
 }  // namespace
 
 Attrs cumulative_attrs(const CumulativeOptions& options) {
-  return {{"axis", options.axis}, {"exclusive", options.exclusive}, {"reverse", options.reverse}};
+  return {
+      {"axis", options.axis}, {"exclusive", bool(options.exclusive)}, {"reverse", options.reverse}};
 }
 
 OpDef cumulative(OpDef op, kernels::Cumulation kind) {

@@ -61,7 +61,7 @@ Results convert_shrink(Call& call) {
 }
 
 // Before opset 13, these work on all axes from `axis` on, taken as one.
-template <Var (*Normalize)(Var, std::int64_t)>
+template <Var (*Normalize)(Var, Axis)>
 Results softmax_like(Call& call) {
   const Var x = call.input();
   const std::int64_t axis = normalize_axis(call.integer("axis", call.opset() < 13 ? 1 : -1), x);
