@@ -47,6 +47,20 @@ Var jacobian(Var y, Var x);
 /// The second derivatives of sum(y), with the axes of x twice.
 Var hessian(Var y, Var x);
 
+/// The elements of a matrix that may be other than zero, by rows and then by columns. Element k is
+/// `values[k]`, at `rows[k]` and `columns[k]`.
+struct SparseMatrix {
+  Var values;
+  Ints rows, columns;
+};
+
+/// The Jacobian of the flattened y by the flattened x, whose extents must be numbers. The graph
+/// tells which elements can be other than zero, whatever is fed. Time and memory follow those.
+SparseMatrix sparse_jacobian(Var y, Var x);
+
+/// The same for the lower triangle of the Hessian of sum(y).
+SparseMatrix sparse_hessian(Var y, Var x);
+
 /// The Hessian of sum(y) times a vector, given as one part per x, without forming the Hessian.
 std::vector<Var> hvp(Var y, const std::vector<Var>& xs, const std::vector<Var>& vectors);
 
