@@ -167,6 +167,8 @@ class Forward : public Node {
   friend struct detail::Access;
   std::vector<Var> tangents_;
   std::vector<bool> needs_;
+};
+
 /// A node during `vmap`. Its inputs and results are those of one example.
 class Batching : public Node {
  public:
