@@ -2,7 +2,6 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
-#include <type_traits>
 
 #include "core/dispatch.hpp"
 #include "kernels/elementwise/activation_loops.hpp"
@@ -13,6 +12,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/math.hpp"
 #include "kernels/simd/rows.hpp"
 
@@ -145,22 +145,11 @@ constexpr ActivationLoops loops{
     .sigmoid_backward = backward<T, Activation::sigmoid>,
 };
 
-const ActivationLoops* activation_table(bool wide) { return wide ? &loops<double> : &loops<float>; }
+constexpr ActivationLoops tables[] = {loops<float>, loops<double>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(activation_table);
-
-const ActivationLoops& activation_loops(DType dtype) {
-  return *dispatch_floating(dtype, []<class T>() {
-    return HWY_DYNAMIC_DISPATCH(activation_table)(std::is_same_v<T, double>);
-  });
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(const ActivationLoops& activation_loops(DType dtype), tables,
+                [dispatch_floating(dtype, []<class T>() { return sizeof(T) / 8; })])

@@ -10,6 +10,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -147,22 +148,11 @@ constexpr ArithmeticLoops loops{
     .where = where_loop<T>,
 };
 
-const ArithmeticLoops* arithmetic_table(bool wide) { return wide ? &loops<double> : &loops<float>; }
+constexpr ArithmeticLoops tables[] = {loops<float>, loops<double>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(arithmetic_table);
-
-const ArithmeticLoops& arithmetic_loops(DType dtype) {
-  return *dispatch_floating(dtype, []<class T>() {
-    return HWY_DYNAMIC_DISPATCH(arithmetic_table)(std::is_same_v<T, double>);
-  });
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(const ArithmeticLoops& arithmetic_loops(DType dtype), tables,
+                [dispatch_floating(dtype, []<class T>() { return sizeof(T) / 8; })])

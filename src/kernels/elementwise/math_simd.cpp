@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <type_traits>
 
 #include "core/dispatch.hpp"
 #include "kernels/elementwise/vector_loops.hpp"
@@ -11,6 +10,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 #include "kernels/simd/math.hpp"
 
@@ -70,21 +70,11 @@ constexpr MathLoops loops{
     .cos = math_loop<T, Function::cos>,
 };
 
-const MathLoops* math_table(bool wide) { return wide ? &loops<double> : &loops<float>; }
+constexpr MathLoops tables[] = {loops<float>, loops<double>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(math_table);
-
-const MathLoops& math_loops(DType dtype) {
-  return *dispatch_floating(
-      dtype, []<class T>() { return HWY_DYNAMIC_DISPATCH(math_table)(std::is_same_v<T, double>); });
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(const MathLoops& math_loops(DType dtype), tables,
+                [dispatch_floating(dtype, []<class T>() { return sizeof(T) / 8; })])

@@ -6,6 +6,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -87,18 +88,8 @@ std::int64_t run_chain(std::span<const ChainStep> steps, const void* const* valu
   return first;
 }
 
-ChainRunner runner() { return run_chain; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(runner);
-
-ChainRunner chain_runner() { return HWY_DYNAMIC_DISPATCH(runner)(); }
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(ChainRunner chain_runner(), run_chain)

@@ -9,7 +9,6 @@
 #include "kernels/gemm/blocking.hpp"
 #include "kernels/gemm/dots.hpp"
 #include "kernels/gemm/operand.hpp"
-#include "kernels/gemm/packing.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -213,8 +212,8 @@ class Gemm {
     const Partition groups = partition(whole.rows, blocking_.packed_rows, tiles_.tile_rows);
     for (std::int64_t i = 0; i < groups.parts; ++i) {
       const Range rows = groups[i];
-      packing_.strips(whole.a.from(rows.begin, 0), rows.size, whole.depth, strips,
-                      tiles_.tile_rows * blocking_.block_depth);
+      tiles_.pack_strips(whole.a.from(rows.begin, 0), rows.size, whole.depth, strips,
+                         tiles_.tile_rows * blocking_.block_depth);
       TileProduct<T> product = whole;
       product.rows = rows.size;
       product.a = {strips, {0, strip_rows_.data()}, tiles_.tile_rows};
@@ -267,7 +266,6 @@ class Gemm {
   }
 
   TileRoutines<T> tiles_ = tile_routines<T>();
-  PackingRoutines<T> packing_ = packing_routines<T>();
   DotProducts<T> dots_ = dot_products<T>();
   std::int64_t batch_, rows_, columns_, depth_;
   bool adds_;

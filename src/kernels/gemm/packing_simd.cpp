@@ -1,7 +1,8 @@
+// Copies of operands in the order in which register tiles read them.
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/gemm/packing.hpp"
+#include "kernels/gemm/tiles.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm/packing_simd.cpp"
@@ -10,7 +11,6 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tile_shape.hpp"
-#include "kernels/simd/export.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
@@ -117,6 +117,8 @@ void gather_panel(MatrixView<const T> b, int64_t depth, int64_t count, T* HWY_RE
   }
 }
 
+}  // namespace
+
 template <class T>
 void pack_panels(MatrixView<const T> b, int64_t depth, int64_t columns, T* target) {
   constexpr int64_t width = panel_width<T>;
@@ -157,11 +159,10 @@ void pack_strips(MatrixView<const T> a, int64_t rows, int64_t depth, T* HWY_REST
   }
 }
 
-template <class T>
-constexpr PackingRoutines<T> routines{pack_panels<T>, pack_strips<T>};
+template void pack_panels(MatrixView<const float>, int64_t, int64_t, float*);
+template void pack_strips(MatrixView<const float>, int64_t, int64_t, float*, int64_t);
+template void pack_panels(MatrixView<const double>, int64_t, int64_t, double*);
+template void pack_strips(MatrixView<const double>, int64_t, int64_t, double*, int64_t);
 
-}  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-PULLBACK_EXPORT_LOOPS(packing_routines, PackingRoutines, routines)

@@ -27,6 +27,13 @@ inline constexpr int panel_vectors = HWY_ARCH_ARM_A64 ? 4 : 2;
 template <class T>
 inline constexpr std::int64_t panel_width = panel_vectors * lanes_of<AllLanes<T>>;
 
+/// `TileRoutines::pack` and `pack_strips`, which packing_simd.cpp defines.
+template <class T>
+void pack_panels(MatrixView<const T> b, std::int64_t depth, std::int64_t columns, T* target);
+template <class T>
+void pack_strips(MatrixView<const T> a, std::int64_t rows, std::int64_t depth, T* target,
+                 std::int64_t strip_stride);
+
 /// Keeps a NaN. The minimum and maximum of x86 do so by returning their second operand.
 template <class V>
 HWY_INLINE V clamped(V value, V low, V high) {

@@ -108,6 +108,10 @@ struct TileRoutines {
   /// Copies b, which is [depth, columns], to `packed_size` elements, padding the last panel with
   /// zeros. It is quick if the columns or the rows of b are adjacent.
   void (*pack)(MatrixView<const T> b, std::int64_t depth, std::int64_t columns, T* target);
+  /// Copies a, whose rows are adjacent, as strips of h = `tile_rows` rows: element (m, k) goes to
+  /// target[m / h * strip_stride + k * h + m % h].
+  void (*pack_strips)(MatrixView<const T> a, std::int64_t rows, std::int64_t depth, T* target,
+                      std::int64_t strip_stride);
 
   std::int64_t packed_size(std::int64_t depth, std::int64_t columns) const {
     return round_up(columns, panel_width) * depth;
@@ -121,10 +125,6 @@ struct TileRoutines {
 
 /// The routines for float or double on the SIMD target in use. Ask when planning.
 template <class T>
-TileRoutines<T> tile_routines();
-template <>
-TileRoutines<float> tile_routines();
-template <>
-TileRoutines<double> tile_routines();
+const TileRoutines<T>& tile_routines();
 
 }  // namespace pullback::kernels

@@ -3,7 +3,6 @@
 #include <array>
 #include <utility>
 
-#include "kernels/gemm/packing.hpp"
 #include "kernels/gemm/tiles.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/tile_shape.hpp"
+#include "kernels/simd/export.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
@@ -229,34 +229,12 @@ void multiply(const TileProduct<T>& p) {
   }
 }
 
-TileRoutines<float> float_tiles() {
-  return {tile_rows<float>, panel_width<float>, multiply<float>, packing_routines<float>().panels};
-}
-
-TileRoutines<double> double_tiles() {
-  return {tile_rows<double>, panel_width<double>, multiply<double>,
-          packing_routines<double>().panels};
-}
+template <class T>
+constexpr TileRoutines<T> routines{tile_rows<T>, panel_width<T>, multiply<T>, pack_panels<T>,
+                                   pack_strips<T>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_tiles);
-HWY_EXPORT(double_tiles);
-
-template <>
-TileRoutines<float> tile_routines() {
-  return HWY_DYNAMIC_DISPATCH(float_tiles)();
-}
-
-template <>
-TileRoutines<double> tile_routines() {
-  return HWY_DYNAMIC_DISPATCH(double_tiles)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(tile_routines, TileRoutines, routines)

@@ -11,6 +11,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -151,24 +152,12 @@ template <class Word>
 constexpr Transposer transposer{transpose_plane<Word, false>, transpose_plane<Word, true>,
                                 lanes_of<SquareRow<Word>>};
 
-const Transposer* transposer_table() {
-  static constexpr Transposer table[] = {transposer<std::uint8_t>, transposer<std::uint16_t>,
-                                         transposer<std::uint32_t>, transposer<std::uint64_t>};
-  return table;
-}
+constexpr Transposer transposers[] = {transposer<std::uint8_t>, transposer<std::uint16_t>,
+                                      transposer<std::uint32_t>, transposer<std::uint64_t>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(transposer_table);
-
-Transposer simd_transposer(std::size_t element_size) {
-  return HWY_DYNAMIC_DISPATCH(transposer_table)()[std::countr_zero(element_size)];
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(Transposer simd_transposer(std::size_t element_size), transposers,
+                [std::countr_zero(element_size)])

@@ -10,6 +10,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/group_lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -180,23 +181,11 @@ HWY_FLATTEN void backward(const NormalizedMaxOperands& operands, Range windows) 
 template <int size>
 constexpr NormalizedMaxLoops loops{forward<size>, sum_gradients<size>, backward<size>};
 
-const NormalizedMaxLoops* normalized_max_table() {
-  static constexpr NormalizedMaxLoops table[] = {loops<1>, loops<2>, loops<3>, loops<4>};
-  return table;
-}
+constexpr NormalizedMaxLoops tables[] = {loops<1>, loops<2>, loops<3>, loops<4>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(normalized_max_table);
-
-const NormalizedMaxLoops& normalized_max_loops(std::int64_t groups) {
-  return HWY_DYNAMIC_DISPATCH(normalized_max_table)()[groups - 1];
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(const NormalizedMaxLoops& normalized_max_loops(std::int64_t groups), tables,
+                [groups - 1])

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <tuple>
 
 #include "core/dispatch.hpp"
 #include "kernels/pool/maxout.hpp"
@@ -12,6 +11,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/group_lanes.hpp"
 
 #ifndef PULLBACK_MAXOUT_LOOPS
@@ -104,25 +104,20 @@ template <class T>
 constexpr MaxoutLoops<T> loops{
     strided_groups<T>, {adjacent_groups<T, 2>, adjacent_groups<T, 3>, adjacent_groups<T, 4>}};
 
-const std::tuple<MaxoutLoops<float>, MaxoutLoops<double>>* maxout_tables() {
-  static constexpr std::tuple tables{loops<float>, loops<double>};
-  return &tables;
-}
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+
+PULLBACK_EXPORT_LOOPS(maxout_loops, MaxoutLoops, loops)
 
 #if HWY_ONCE
 namespace pullback::kernels {
 namespace {
 
-HWY_EXPORT(maxout_tables);
-
 Kernel plan_maxout(bool backward, DType dtype, AroundAxis shape, bool share_ties) {
   if (shape.extent < 1) fail("maxout: an empty group has no maximum.");
   return dispatch_floating(dtype, [&]<class T>() -> Kernel {
-    const auto& loops = std::get<MaxoutLoops<T>>(*HWY_DYNAMIC_DISPATCH(maxout_tables)());
+    const auto& loops = maxout_loops<T>();
     const bool adjacent = shape.inner == 1 && shape.extent >= 2 && shape.extent <= 4;
     const MaxoutLoop<T> loop = adjacent ? loops.adjacent[shape.extent - 2] : loops.strided;
     constexpr std::int64_t element = sizeof(T);

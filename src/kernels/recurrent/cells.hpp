@@ -1,6 +1,7 @@
 // The element-wise part of one step of one sequence, for each recurrent cell that has a kernel.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace pullback::kernels {
@@ -49,12 +50,12 @@ struct CellRoutines {
   void (*backward)(const CellGradientStep<T>& step);
 };
 
+/// By CellKind.
+template <class T>
+using AllCellRoutines = std::array<CellRoutines<T>, 4>;
+
 /// The routines for float or double on the SIMD target in use. Ask when planning.
 template <class T>
-CellRoutines<T> cell_routines(CellKind cell);
-template <>
-CellRoutines<float> cell_routines(CellKind cell);
-template <>
-CellRoutines<double> cell_routines(CellKind cell);
+const AllCellRoutines<T>& cell_routines();
 
 }  // namespace pullback::kernels

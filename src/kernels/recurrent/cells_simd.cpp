@@ -6,6 +6,7 @@
 // foreach_target.h has to come first.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/math.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -140,36 +141,13 @@ HWY_FLATTEN void retreat(const CellGradientStep<T>& step) {
 }
 
 template <class T, CellKind... cells>
-constexpr CellRoutines<T> routines_of[] = {{advance<cells, T>, retreat<cells, T>}...};
-
+constexpr AllCellRoutines<T> routines_of{{{advance<cells, T>, retreat<cells, T>}...}};
 template <class T>
-CellRoutines<T> routines(CellKind cell) {
-  using enum CellKind;
-  return routines_of<T, tanh, relu, gru, lstm>[static_cast<int>(cell)];
-}
-
-CellRoutines<float> float_cells(CellKind cell) { return routines<float>(cell); }
-CellRoutines<double> double_cells(CellKind cell) { return routines<double>(cell); }
+constexpr auto routines =
+    routines_of<T, CellKind::tanh, CellKind::relu, CellKind::gru, CellKind::lstm>;
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(float_cells);
-HWY_EXPORT(double_cells);
-
-template <>
-CellRoutines<float> cell_routines(CellKind cell) {
-  return HWY_DYNAMIC_DISPATCH(float_cells)(cell);
-}
-
-template <>
-CellRoutines<double> cell_routines(CellKind cell) {
-  return HWY_DYNAMIC_DISPATCH(double_cells)(cell);
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT_LOOPS(cell_routines, AllCellRoutines, routines)

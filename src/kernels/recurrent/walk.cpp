@@ -41,7 +41,7 @@ class Walker {
         groups_(row_groups(shape, sizeof(T), threads)),
         workers_(groups_.parts > 1 ? threads : 1),
         tiles_(tile_routines<T>()),
-        cell_(cell_routines<T>(shape.cell)) {}
+        cell_(cell_routines<T>()[static_cast<std::size_t>(shape.cell)]) {}
 
   std::size_t scratch_bytes() const { return workers_ * worker_bytes(); }
 

@@ -13,6 +13,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -158,20 +159,8 @@ void multiply_planes(const PlaneProducts& p, Prefetchers& prefetchers) {
   }
 }
 
-MultiplyPlanes winograd_multiplier() { return multiply_planes; }
-
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(winograd_multiplier);
-
-winograd::MultiplyPlanes winograd::plane_multiplier() {
-  return HWY_DYNAMIC_DISPATCH(winograd_multiplier)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(winograd::MultiplyPlanes winograd::plane_multiplier(), multiply_planes)

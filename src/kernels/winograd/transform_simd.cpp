@@ -13,6 +13,7 @@
 // Compiled once for each target, so these follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -261,29 +262,16 @@ bool add_rows(const float* source, int64_t rows, int64_t stride, int64_t count, 
   return finite;
 }
 
-const Transforms* winograd_transforms() {
-  static constexpr Transforms table{to_planes<PatchMatrix>,
-                                    to_planes<FilterMatrix>,
-                                    to_planes<TileMatrix>,
-                                    from_planes<TileMatrixTransposed>,
-                                    from_planes<FilterMatrixTransposed>,
-                                    add_rows,
-                                    lanes};
-  return &table;
-}
+constexpr Transforms table{to_planes<PatchMatrix>,
+                           to_planes<FilterMatrix>,
+                           to_planes<TileMatrix>,
+                           from_planes<TileMatrixTransposed>,
+                           from_planes<FilterMatrixTransposed>,
+                           add_rows,
+                           lanes};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pullback::kernels {
-
-HWY_EXPORT(winograd_transforms);
-
-const winograd::Transforms& winograd::transforms() {
-  return *HWY_DYNAMIC_DISPATCH(winograd_transforms)();
-}
-
-}  // namespace pullback::kernels
-#endif
+PULLBACK_EXPORT(const winograd::Transforms& winograd::transforms(), table)
