@@ -39,7 +39,8 @@ struct FitLength {
 };
 
 // Of a call that has come as far as `state`, perhaps in batches of another size.
-FitLength length_of(const FitOptions& options, const Batching& batching, const FitState& state) {
+FitLength length_of(const FitOptions& options, const BatchDivision& batching,
+                    const FitState& state) {
   const std::int64_t per_epoch = divide_up(batching.count(), options.accumulate);
   const std::int64_t at_epoch_end =
       state.step +
@@ -241,7 +242,7 @@ class FitLoop {
 
   // The state changes only once the step has been taken.
   void take_step() {
-    const Batching& batching = reader_.batching();
+    const BatchDivision& batching = reader_.batching();
     const bool begins_epoch = state_.batch == 0;
     if (begins_epoch) begin_epoch(state_.epochs_ever + 1);
     const std::int64_t end =
@@ -340,7 +341,7 @@ Progress Trainer::fit(const Dataset& data, const FitOptions& options) try {
 }
 
 std::int64_t Trainer::count_steps(const Dataset& data, const FitOptions& options) const {
-  const Batching batching(data.size(), inputs(), batch_options(*training_, data, options));
+  const BatchDivision batching(data.size(), inputs(), batch_options(*training_, data, options));
   return length_of(options, batching, {}).steps;
 }
 

@@ -56,7 +56,8 @@ std::string listed_rows(std::span<const std::int64_t> rows) {
 
 }  // namespace
 
-Batching::Batching(std::int64_t rows, const std::vector<Var>& inputs, const BatchOptions& options)
+BatchDivision::BatchDivision(std::int64_t rows, const std::vector<Var>& inputs,
+                             const BatchOptions& options)
     : rows_(rows),
       size_(options.size),
       rank_(options.processes ? options.processes->rank() : 0),
@@ -81,7 +82,7 @@ Batching::Batching(std::int64_t rows, const std::vector<Var>& inputs, const Batc
   if (options.drop_last) rows_ -= rows % size_;
 }
 
-std::pair<std::int64_t, std::int64_t> Batching::share(std::int64_t batch) const {
+std::pair<std::int64_t, std::int64_t> BatchDivision::share(std::int64_t batch) const {
   const auto start_of = [&, count = rows(batch)](std::int64_t rank) {
     return batch * size_ + rank * (count / ranks_) + std::min(rank, count % ranks_);
   };

@@ -23,10 +23,10 @@ struct BatchOptions {
 };
 
 /// How an epoch divides into batches.
-class Batching {
+class BatchDivision {
  public:
   /// Throws if the inputs cannot take such batches.
-  Batching(std::int64_t rows, const std::vector<Var>& inputs, const BatchOptions& options);
+  BatchDivision(std::int64_t rows, const std::vector<Var>& inputs, const BatchOptions& options);
 
   std::int64_t size() const { return size_; }
   std::int64_t count() const { return (rows_ - 1) / size_ + 1; }
@@ -50,7 +50,7 @@ class detail::BatchReader {
   /// Checks that the data suits `inputs`, which are those of `loss`.
   BatchReader(Dataset data, Var loss, std::vector<Var> inputs, const BatchOptions& options);
 
-  const Batching& batching() const { return batching_; }
+  const BatchDivision& batching() const { return batching_; }
   /// Tells apart the choices of rows that `Dataset::split` makes. None for all rows.
   std::optional<std::uint64_t> choice_of_rows() const;
 
@@ -89,7 +89,7 @@ class detail::BatchReader {
   /// Those that the loss reads as stored values.
   std::vector<Var> optional_inputs_;
   std::vector<IndexRange> ranges_;
-  Batching batching_;
+  BatchDivision batching_;
   std::int64_t epoch_ = 0;
   /// Empty for the data's own order.
   std::vector<std::int64_t> order_;

@@ -32,7 +32,9 @@ Results Operators::add(Graph& graph, Operator definition, std::vector<Var> input
   const Override final(data.building.interceptor, nullptr);
   // Translation goes on after an error, so no half of a node may stay.
   Transaction transaction(graph);
-  Results added = add_node(data, {.op = &op, .inputs = std::move(inputs)}, 0);
+  detail::NodeData node{.op = &op};
+  for (const Var input : inputs) node.inputs.push_back(input);
+  Results added = add_node(data, std::move(node), 0);
   transaction.commit();
   // It takes over the symbols of the node that it replaces, which a body would otherwise capture.
   for (const Var result : added) {
