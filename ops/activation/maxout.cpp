@@ -53,6 +53,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::numeric,
       .attrs = group_schema(),
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .vjp = vjp,
       .expand = expand,

@@ -45,6 +45,7 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = group_schema(),
       .traits = {.in_place = 1},
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -69,6 +69,7 @@ OpDef define() {
                 {"logarithm", AttrType::flag, false},
                 {"normalized", AttrType::flag, false}},
       .traits = {.in_place = 0},
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .expand = expand,
       .kernel = kernel,

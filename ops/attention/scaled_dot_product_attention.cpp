@@ -57,6 +57,11 @@ Masking masking_of(const Node& op, Var q, Var k) {
   return masking;
 }
 
+// A dropout that is switched off is not in the expansion, but may yet be switched on.
+Results vmap(const Batching& op) {
+  return op.number("dropout") > 0 && !key_of(op).exists() ? map_attention(op) : Results();
+}
+
 Results expand(const Node& op) {
   const std::vector<Var> x = operands_of(op);
   const Masking masking = masking_of(op, x[query], x[key]);
@@ -105,6 +110,7 @@ OpDef define() {
       .name = "scaled_dot_product_attention",
       .summary = "softmax(scale * query key') value, with masks and shared heads.",
       .inputs = {{"query"}, {"key"}, {"value"}},
+      .vmap = vmap,
       .expand = expand,
       .samples = samples,
   });

@@ -40,6 +40,7 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = {{"reason", AttrType::text, Attr()}},
       .traits = {.in_place = 0},
+      .axes = {Carried::unnamed},
       .infer = [](const Inference& op) -> Types { return {like(op.input())}; },
       .vjp = [](const Backward& op) -> Gradients { return {op.grad()}; },
       .kernel = kernel,

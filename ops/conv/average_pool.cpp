@@ -42,6 +42,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::floating,
       .attrs = pool_schema({{"count_padding", AttrType::flag, true}}),
+      .axes = {Carried::first},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -49,6 +49,7 @@ OpDef define() {
       .inputs = {{"dy"}},
       .domain = Domain::floating,
       .attrs = pool_schema({{"size", AttrType::dims}, {"count_padding", AttrType::flag, true}}),
+      .axes = {Carried::first},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

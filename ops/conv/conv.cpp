@@ -28,6 +28,15 @@ Gradients vjp(const Backward& op) {
           op.needs(2) ? sum(dy, over_channel(op)) : Var()};
 }
 
+Results vmap(const Batching& op) {
+  if (!op.is_mapped(1) && !op.is_mapped(2)) return {};
+  if (op.input(2).exists())
+    return op.map({conv_like(op, op.input(0), op.input(1)) + per_channel(op, op.input(2))});
+  const std::int64_t channels = channel_axis(op);
+  if (op.is_mapped(0)) return with_more_groups(op, {channels, 0}, channels);
+  return with_more_channels(op, 1, {0, conv_groups(op)}, {channels, conv_groups(op)});
+}
+
 Kernel kernel(Binding& op) {
   const kernels::ConvShape shape = bound_conv(op, split_spatial(op, 0), split_spatial(op, 1));
   op.count_flops(conv_flops(shape));
@@ -68,8 +77,10 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = conv_schema(),
       .traits = {.epilogue = true, .bilinear = true},
+      .axes = {.carried = Carried::first, .shared = {1, 2}},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .kernel = kernel,
       .lower = lower_to_channels_last,
       .samples = samples,

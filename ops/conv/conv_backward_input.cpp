@@ -1,4 +1,5 @@
 #include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -20,6 +21,13 @@ Types infer(const Inference& op) {
 Gradients vjp(const Backward& op) {
   return {conv_like(op, op.grad(), op.input(1)),
           conv_backward_weights_like(op, op.input(0), op.grad(), split_spatial(op, 1).size)};
+}
+
+Results vmap(const Batching& op) {
+  if (!op.is_mapped(1)) return {};
+  const std::int64_t channels = channel_axis(op);
+  if (op.is_mapped(0)) return with_more_groups(op, {channels, 0}, channels);
+  return with_more_channels(op, 1, {channels}, {channels, conv_groups(op)});
 }
 
 Kernel kernel(Binding& op) {
@@ -51,8 +59,10 @@ OpDef define() {
       .inputs = {{"dy"}, {"w"}},
       .domain = Domain::floating,
       .attrs = conv_schema({{"size", AttrType::dims}}),
+      .axes = {.carried = Carried::first, .shared = {1}},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .kernel = kernel,
       .lower = lower_to_channels_last,
       .samples = samples,

@@ -1,4 +1,5 @@
 #include "ops/conv/shared/convolution.hpp"
+#include "ops/kit/channels.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -21,6 +22,14 @@ Types infer(const Inference& op) {
 Gradients vjp(const Backward& op) {
   return {conv_like(op, op.input(1), op.grad()),
           conv_backward_input_like(op, op.input(0), op.grad(), split_spatial(op, 1).size)};
+}
+
+Results vmap(const Batching& op) {
+  const std::int64_t channels = channel_axis(op);
+  const Seam data = {channels, conv_groups(op)};
+  if (!op.is_mapped(0)) return with_more_channels(op, 1, data, {channels});
+  if (!op.is_mapped(1)) return with_more_channels(op, 0, data, {0, conv_groups(op)});
+  return with_more_groups(op, {channels, channels}, 0);
 }
 
 Kernel kernel(Binding& op) {
@@ -54,6 +63,7 @@ OpDef define() {
       .attrs = conv_schema({{"kernel", AttrType::dims}}),
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .kernel = kernel,
       .lower = lower_to_channels_last,
       .samples = samples,

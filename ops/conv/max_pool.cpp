@@ -37,6 +37,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::numeric,
       .attrs = pool_schema(),
+      .axes = {Carried::first},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

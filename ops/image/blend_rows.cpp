@@ -51,6 +51,7 @@ OpDef define() {
           "skipped.",
       .inputs = {{"table"}, {"indices", Role::index}, {"weights"}},
       .domain = Domain::floating,
+      .axes = {.carried = Carried::leading, .shared = {0}},
       .infer = infer,
       .expand = expand,
       .kernel = kernel,

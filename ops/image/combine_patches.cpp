@@ -51,6 +51,7 @@ OpDef define() {
       .inputs = {{"patches"}},
       .domain = Domain::numeric,
       .attrs = window_schema({{"size", AttrType::dims}, {"kernel", AttrType::dims}}, 1),
+      .axes = {Carried::first},
       .expand = expand,
       .samples = samples,
   };

@@ -39,6 +39,7 @@ OpDef define() {
       .summary = "im2col: each window of x as the channels of one pixel.",
       .inputs = {{"x"}},
       .attrs = window_schema({{"kernel", AttrType::dims}}, 1),
+      .axes = {Carried::first},
       .expand = expand,
       .samples = samples,
   };

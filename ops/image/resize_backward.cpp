@@ -49,8 +49,10 @@ OpDef define() {
       .inputs = resize_inputs("dy"),
       .domain = Domain::floating,
       .attrs = resize_schema({{"shape", AttrType::dims}}),
+      .axes = {.carried = Carried::unnamed, .named = {"axes"}, .shape = "shape"},
       .infer = infer,
       .vjp = vjp,
+      .vmap = map_resizing,
       .kernel = kernel,
       .samples = samples,
   };

@@ -52,6 +52,7 @@ OpDef define() {
                  {"score_threshold"}},
       .domain = Domain::floating,
       .attrs = {{"centered", AttrType::flag, false}},
+      .axes = {.carried = Carried::first, .shared = {2, 3, 4}},
       .infer = infer,
       .no_gradient = "its result is indices",
       .kernel = kernel,

@@ -49,6 +49,7 @@ OpDef define() {
                 {"descending", AttrType::flag, false},
                 {"count", AttrType::dim, Attr()}},
       .traits = {.halves = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .no_gradient = "its result is integer",
       .kernel = kernel,

@@ -43,6 +43,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .attrs = {{"offset", AttrType::integer, 0}},
       .traits = {.halves = true, .routing = true},
+      .axes = {Carried::leading},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

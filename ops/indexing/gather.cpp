@@ -1,5 +1,6 @@
 #include "ops/indexing/shared/scattering.hpp"
 #include "ops/kit/contents.hpp"
+#include "ops/kit/examples.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -38,6 +39,15 @@ Gradients vjp(const Backward& op) {
       scatter(zeros_like(op.input()), op.input(1), op.grad(), {op.axis(), ScatterReduction::add})};
 }
 
+Results vmap(const Batching& op) {
+  if (!op.is_mapped(1)) return {};
+  const std::int64_t axis = op.axis();
+  const Var picked =
+      op.is_mapped(0) ? gather(join_examples(op.examples(), {axis}), joined_indices(op, true), axis)
+                      : gather(op.input(), op.examples(1), axis);
+  return {move_axes(picked, axis, 0)};
+}
+
 Kernel kernel(Binding& op) {
   return kernels::gather(picked_places(op, Picking::slices), size_of(op.input().dtype()));
 }
@@ -72,8 +82,10 @@ OpDef define() {
       .inputs = {{"x"}, {"indices", Role::index}},
       .attrs = {{"axis", AttrType::integer, 0}},
       .traits = {.halves = true, .routing = true},
+      .axes = {.carried = Carried::unnamed, .named = {"axis"}, .shared = {1}},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .kernel = kernel,
       .simplify = simplify,
       .samples = samples,

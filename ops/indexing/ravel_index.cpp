@@ -64,6 +64,7 @@ OpDef define() {
       .summary = "The row-major positions of coordinates in a shape.",
       .inputs = {{"indices", Role::index}},
       .attrs = {{"shape", AttrType::dims}},
+      .axes = {Carried::leading},
       .infer = infer,
       .no_gradient = "it works on integers",
       .kernel = kernel,

@@ -1,4 +1,5 @@
 #include "kernels/sort/order.hpp"
+#include "ops/kit/examples.hpp"
 #include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 
@@ -22,6 +23,13 @@ Types infer(const Inference& op) {
     fail("sorted is {}, so it must have the same leading axes as values {}.", sorted, values);
   }
   return {{int64, values.shape()}};
+}
+
+Results vmap(const Batching& op) {
+  if (op.input().rank() > 1) return reapply(op, {op.examples(0), op.examples(1)});
+  if (!op.is_mapped(0)) return reapply(op, {op.input(), op.examples(1)});
+  const Var rows = reshape(op.examples(1), {op.count(), element_count(op.input(1).shape())});
+  return {reshape(reapply(op, {op.examples(), rows})[0], stack_shape(op, op.output().shape()))};
 }
 
 Kernel kernel(Binding& op) {
@@ -53,6 +61,7 @@ OpDef define() {
       .traits = {.halves = true},
       .infer = infer,
       .no_gradient = "its result is integer",
+      .vmap = vmap,
       .kernel = kernel,
       .samples = samples,
   };

@@ -58,6 +58,7 @@ OpDef define() {
       .inputs = {{"x"}, {"indices", Role::index}},
       .attrs = {{"axis", AttrType::integer, -1}},
       .traits = {.halves = true, .routing = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -1,6 +1,7 @@
 #include "ops/kit/channels.hpp"
 
 #include "ops/kit/copying.hpp"
+#include "ops/kit/examples.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
@@ -42,6 +43,17 @@ ReduceOptions over_channel(const Node& op) {
 
 Dim channel_size(const Node& op) {
   return element_count(with_extent(op.input().shape(), channel_axis(op), 1));
+}
+
+Results map_channels(const Batching& op) {
+  const auto seam = [&](Var x) { return Seam{x.rank() == 1 ? 0 : channel_axis(op)}; };
+  std::vector<Var> inputs;
+  for (std::size_t i = 0; i < op.inputs().size(); ++i)
+    inputs.push_back(join_examples(op.examples(i), seam(op.input(i))));
+  Results results = reapply(op, inputs);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] = split_examples(results[i], seam(op.output(i)), op.count(), op.output(i).shape());
+  return results;
 }
 
 Samples channel_samples(Sampler& make, int tensors, int vectors) {

@@ -25,6 +25,9 @@ ReduceOptions over_channel(const Node& op);
 /// How many elements each channel has.
 Dim channel_size(const Node& op);
 
+/// The vmap rule of an op that treats each channel alone: the examples are more channels.
+Results map_channels(const Batching& op);
+
 /// Both layouts, ranks 2 to 4 and an empty batch: `tensors` operands of one shape, then `vectors`
 /// positive ones with a value per channel.
 Samples channel_samples(Sampler& make, int tensors, int vectors);

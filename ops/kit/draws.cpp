@@ -27,9 +27,10 @@ OpDef distribution(OpDef op, void (*check)(const Node&)) {
   op.attrs.insert(op.attrs.begin(),
                   {{"shape", AttrType::dims}, {"dtype", AttrType::dtype, float32}});
   op.traits.halves = true;
+  op.axes = {.carried = Carried::leading, .shape = "shape"};
   op.no_gradient = "it has no floating-point input";
   op.infer = [check](const Inference& node) -> Types {
-    key_of(node);
+    require_keys_for(node, node.dims("shape"));
     check(node);
     if (!is_floating(node.dtype("dtype"))) {
       fail("dtype must be a floating-point type, not {}. Cast the result instead.",
@@ -41,6 +42,9 @@ OpDef distribution(OpDef op, void (*check)(const Node&)) {
     Samples samples = own(make);
     samples.push_back({{}, {{"shape", Ints{}}, {"dtype", float64}}});
     samples.push_back({{}, {{"shape", Ints{0, 2}}, {"dtype", float64}}});
+    const Tensor keys = make.integers({3, 2}, 0, 999, uint64);
+    samples.push_back({{keys}, {{"shape", Ints{3, 5}}, {"dtype", float64}}});
+    samples.push_back({{keys}, {{"shape", Ints{2}}}, "leading axes of [2]"});
     samples.push_back({{}, {{"shape", Ints{2}}, {"dtype", int32}}, "floating-point"});
     samples.push_back({{Sampler::list({1, 2})}, {{"shape", Ints{2}}}, "must be uint64[2]"});
     return samples;
@@ -50,11 +54,25 @@ OpDef distribution(OpDef op, void (*check)(const Node&)) {
 
 Var key_of(const Node& op) {
   const Var key = op.input(op.op().inputs.size() - 1);
-  if (key.exists() && (key.dtype() != uint64 || differ(key.shape(), Shape{2}))) {
+  if (key.exists() && (key.dtype() != uint64 || key.rank() == 0 || differ(key.dim(-1), 2))) {
     fail("the random key is {}, but must be uint64[2]: a seed and a step.", key);
   }
   return key;
 }
+
+void require_keys_for(const Node& op, const Shape& shape) {
+  const Var key = key_of(op);
+  const std::int64_t axes = key.exists() ? key.rank() - 1 : 0;
+  if (axes == 0 || (axes <= std::ssize(shape) &&
+                    !differ(subshape(key.shape(), 0, axes), subshape(shape, 0, axes))))
+    return;
+  fail(
+      "the random key is {}, but must be uint64[2], or one such for each place along the leading "
+      "axes of {}.",
+      key, shape);
+}
+
+std::int64_t key_count(const Node& op) { return element_count(key_of(op).shape()).value() / 2; }
 
 Var draw_uniform(const Node& op, const Shape& shape, DType dtype) {
   return random_uniform(op.graph(), shape,

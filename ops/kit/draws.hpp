@@ -1,6 +1,8 @@
 // What random ops share.
 #pragma once
 
+#include <algorithm>
+
 #include "core/dispatch.hpp"
 #include "core/philox.hpp"
 #include "pullback/op_def.hpp"
@@ -17,6 +19,11 @@ OpDef distribution(OpDef op, void (*check)(const Node& op));
 
 /// The node's key, checked; none if it has none.
 Var key_of(const Node& op);
+
+/// Several keys, as vmap gives, each draw what they would alone, at their place along the leading
+/// axes. Throws if the node's keys certainly do not suit this shape.
+void require_keys_for(const Node& op, const Shape& shape);
+std::int64_t key_count(const Node& op);
 
 /// Uniform values in [0, 1) from the node's key and stream.
 Var draw_uniform(const Node& op, const Shape& shape, DType dtype);
@@ -43,15 +50,21 @@ class Draws {
 /// of which begins at a multiple of 4.
 template <class Fill>
 Kernel distribution_kernel(const Binding& op, const Fill& fill) {
-  const std::int64_t count = element_count(op.output().shape()).value();
+  const std::int64_t keys = key_count(op);
+  const std::int64_t count = element_count(op.output().shape()).value() / keys;
   const std::int64_t stream = op.integer("stream");
   return dispatch_among<Float16, BFloat16, float, double>(
       op.output().dtype(), [&]<class T>() -> Kernel {
-        return [count, stream, fill](const Buffers& buffers) {
-          const Draws draws(buffers.input<std::uint64_t>(), stream);
+        return [keys, count, stream, fill](const Buffers& buffers) {
           constexpr std::int64_t cost_of_four = 32;
-          parallel_for((count + 3) / 4, cost_of_four, [&](std::int64_t begin, std::int64_t end) {
-            fill(draws, buffers.output<T>(), 4 * begin, std::min(count, 4 * end));
+          const std::int64_t fours = (count + 3) / 4;
+          parallel_for(keys * fours, cost_of_four, [&](std::int64_t begin, std::int64_t end) {
+            for (std::int64_t key = begin / fours; key * fours < end; ++key) {
+              fill(Draws(buffers.input<std::uint64_t>() + 2 * key, stream),
+                   buffers.output<T>() + key * count,
+                   4 * std::max<std::int64_t>(begin - key * fours, 0),
+                   std::min(count, 4 * (end - key * fours)));
+            }
           });
         };
       });

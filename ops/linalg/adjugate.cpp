@@ -29,6 +29,7 @@ OpDef define() {
           "one.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

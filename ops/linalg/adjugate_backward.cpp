@@ -38,6 +38,7 @@ OpDef define() {
       .summary = "The gradient of adjugate, at any rank.",
       .inputs = {{"a"}, {"dy"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = square_pair_type,
       .vjp = vjp,
       .expand = expand,

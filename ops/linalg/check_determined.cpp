@@ -87,6 +87,7 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = {{"of", AttrType::text, "eigh", {"eigh", "svd", "qr", "polar", "pinv"}},
                 {"allow_zeros", AttrType::flag, false}},
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -33,6 +33,7 @@ OpDef define() {
       .summary = "The lower triangle l with l l' = (a + a') / 2, which must be positive definite.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

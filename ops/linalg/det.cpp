@@ -30,6 +30,7 @@ OpDef define() {
       .summary = "The determinant of each square matrix.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

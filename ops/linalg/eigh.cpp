@@ -42,6 +42,7 @@ OpDef define() {
       .inputs = {{"a"}},
       .domain = Domain::floating,
       .traits = {.inspects_cotangents = true},
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

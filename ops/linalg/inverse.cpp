@@ -23,6 +23,7 @@ OpDef define() {
       .summary = "The inverse of each square matrix.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .vjp = vjp,
       .expand = expand,
       .samples = square_samples,

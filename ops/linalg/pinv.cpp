@@ -84,6 +84,7 @@ OpDef define() {
       .inputs = {{"a"}},
       .domain = Domain::floating,
       .attrs = {{"rtol", AttrType::number, Attr()}},
+      .axes = {Carried::leading},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

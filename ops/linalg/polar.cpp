@@ -51,6 +51,7 @@ OpDef define() {
           "a.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .expand = expand,

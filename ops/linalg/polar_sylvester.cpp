@@ -55,6 +55,7 @@ OpDef define() {
           "it.",
       .inputs = {{"a"}, {"c"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .expand = expand,

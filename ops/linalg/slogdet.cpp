@@ -33,6 +33,7 @@ OpDef define() {
       .summary = "The sign of each determinant, and the logarithm of its magnitude.",
       .inputs = {{"a"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

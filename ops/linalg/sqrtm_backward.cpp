@@ -24,6 +24,7 @@ OpDef define() {
       .summary = "The gradient of sqrtm from its result y: the z with y' z + z y' = dy.",
       .inputs = {{"y"}, {"dy"}},
       .domain = Domain::floating,
+      .axes = {Carried::leading},
       .infer = square_pair_type,
       .vjp = vjp,
       .kernel = kernel,

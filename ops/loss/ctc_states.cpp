@@ -74,6 +74,7 @@ OpDef define() {
       .attrs = {{"frames", AttrType::dim},
                 {"classes", AttrType::dim},
                 {"blank", AttrType::integer, 0}},
+      .axes = {Carried::first},
       .infer = infer,
       .no_gradient = "its result is an index",
       .kernel = kernel,

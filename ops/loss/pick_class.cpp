@@ -41,6 +41,7 @@ OpDef define() {
       .inputs = {{"scores"}, {"labels", Role::index}},
       .domain = Domain::floating,
       .attrs = class_schema(),
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

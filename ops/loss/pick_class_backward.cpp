@@ -59,6 +59,7 @@ OpDef define() {
       .inputs = {{"dy"}, {"labels", Role::index}},
       .domain = Domain::floating,
       .attrs = class_schema({{"classes", AttrType::dim}}),
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

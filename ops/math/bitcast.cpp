@@ -47,6 +47,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .attrs = {{"dtype", AttrType::dtype}},
       .traits = {.halves = true},
+      .axes = {Carried::unnamed},
       .infer = infer,
       .no_gradient = "bits are not a differentiable function of a number",
       .kernel = kernel,

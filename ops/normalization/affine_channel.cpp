@@ -43,6 +43,7 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = {layout_attr()},
       .traits = {.in_place = 0, .epilogue = true},
+      .axes = {.carried = Carried::first, .shared = {1, 2}},
       .infer = infer,
       .vjp = vjp,
       .expand = expand,

@@ -97,10 +97,18 @@ Gradients vjp(const Backward& op) {
                           {{"layout", op.attr("layout")}, {"from_deviation", true}});
 }
 
-// A statistic as it is stored, before the casts that promotion may have added.
+// Each example is a batch of its own.
+Results vmap(const Batching& op) {
+  const bool shares_vectors = !op.is_mapped(scale) && !op.is_mapped(bias) &&
+                              !op.is_mapped(running_mean) && !op.is_mapped(running_variance);
+  return shares_vectors && !is_training(op) ? Results() : map_channels(op);
+}
+
+// A statistic as it is stored, before promotion has cast it or vmap has repeated it.
 Var stored(const Node& op, Input statistic) {
   Var variable = op.input(statistic);
-  while (variable.producer().is(op::cast)) variable = variable.producer().input();
+  while (is_one_of(variable.producer(), {op::cast, op::broadcast_to, op::reshape, op::move_axes}))
+    variable = variable.producer().input();
   return variable;
 }
 
@@ -122,10 +130,12 @@ Results in_mode(const Node& op, Mode mode) {
     return {apply_op("batch_norm", op.inputs(), op.attrs()), op.input(running_mean),
             op.input(running_variance)};
   }
-  if (Access::data(graph).building.open_traces > 0) {
+  if (Access::data(graph).building.open_traces > 0 ||
+      differ(mean.shape(), op.input(running_mean).shape())) {
     if (is_training(op)) return {};
     fail(
-        "a batch norm inside a body cannot update \"{}\" and \"{}\". Freeze them, or use its "
+        "a batch norm inside vmap or a body cannot update \"{}\" and \"{}\". Freeze them, or use "
+        "its "
         "training form and carry the new statistics out of the body.",
         mean.name(), variance.name());
   }
@@ -171,8 +181,10 @@ OpDef define() {
                 {"epsilon", AttrType::number, 1e-5},
                 {"momentum", AttrType::number, 0.9},
                 {"unbiased", AttrType::flag, false}},
+      .axes = {.carried = Carried::first, .shared = {scale, bias, running_mean, running_variance}},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .expand = expand,
       .simplify = simplify,
       .in_mode = in_mode,

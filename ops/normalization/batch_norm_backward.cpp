@@ -17,6 +17,9 @@ Var deviation_of(const Node& op) {
   return op.flag("from_deviation") ? op.input(4) : sqrt(op.input(4) + op.number("epsilon"));
 }
 
+// If the examples share x, the expansion normalises it once.
+Results vmap(const Batching& op) { return op.is_mapped(1) ? map_channels(op) : Results(); }
+
 // With z = (x - mean) / deviation: dx = scale / deviation * (dy - mean(dy) - z mean(dy z)).
 Results expand(const Node& op) {
   const Var dy = op.input(0);
@@ -55,6 +58,7 @@ OpDef define() {
                 {"from_deviation", AttrType::flag, false}},
       .traits = {.in_place = 0},
       .infer = infer,
+      .vmap = vmap,
       .expand = expand,
       .kernel = kernel,
       .lower = lower,

@@ -31,6 +31,7 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = {layout_attr()},
       .traits = {.in_place = 0, .epilogue = true},
+      .axes = {.carried = Carried::first, .shared = {1, 2, 3}},
       .infer = infer,
       .expand = expand,
       .kernel = kernel,

@@ -61,6 +61,7 @@ OpDef define() {
       .domain = Domain::floating,
       .attrs = {layout_attr(), {"epsilon", AttrType::number, Attr()}},
       .infer = infer,
+      .vmap = map_channels,
       .expand = expand,
       .kernel = kernel,
       .lower = [](const Node& op) { return channel_size(op) == 0 ? expand(op) : Results(); },

@@ -19,6 +19,20 @@ namespace {
 // The same key and stream drop the same elements.
 Gradients vjp(const Backward& op) { return reapply(op, {op.grad(), key_of(op)}); }
 
+// Examples with one key drop the same elements.
+Results vmap(const Batching& op) {
+  Ints shared = normalize_axes(op.integers("shared_axes"), op.input());
+  for (std::int64_t& axis : shared) ++axis;
+  Var key = key_of(op);
+  if (op.is_mapped(1)) {
+    key = op.examples(1);
+  } else if (key.exists()) {
+    shared.push_back(0);
+    if (key.rank() > 1) key = unsqueeze(key, 0);
+  }
+  return reapply(op, {op.examples(), key}, {{"shared_axes", shared}});
+}
+
 Results expand(const Node& op) {
   const Var x = op.input();
   const double rate = probability_attr(op, "rate");
@@ -52,6 +66,7 @@ OpDef define() {
                 {"shared_axes", AttrType::integers, Ints{}},
                 {"training", AttrType::flag, false}},
       .vjp = vjp,
+      .vmap = vmap,
       .expand = expand,
       .in_mode = with_training_flag,
       .samples = samples,

@@ -19,8 +19,8 @@ namespace {
 
 Types infer(const Inference& op) {
   const Var logits = op.input();
-  key_of(op);
   require_min_rank(logits, "logits", 1);
+  require_keys_for(op, subshape(logits.shape(), 0, logits.rank() - 1));
   if (logits.dim(-1) == 0) fail("logits is {}, which has no classes to draw from.", logits);
   return {{int64, with_extent(logits.shape(), logits.rank() - 1, count_attr(op, "samples"))}};
 }
@@ -43,16 +43,18 @@ Kernel kernel(Binding& op) {
   const kernels::AroundAxis shape = around_axis(op.input().shape(), op.input().rank() - 1);
   const std::int64_t count = op.integer("samples");
   const std::int64_t stream = op.integer("stream");
+  const std::int64_t rows_per_key = shape.outer / key_count(op);
   op.reserve_scratch(op.threads() * shape.extent * sizeof(double));
   return dispatch_floating(op.input().dtype(), [&]<class T>() -> Kernel {
-    return [shape, count, stream](const Buffers& buffers) {
-      const Draws draws(buffers.input<std::uint64_t>(1), stream);
+    return [shape, count, stream, rows_per_key](const Buffers& buffers) {
       parallel_tasks(shape.outer, [&](std::int64_t row, int worker) {
         const std::span<double> sums(
             reinterpret_cast<double*>(buffers.scratch) + worker * shape.extent, shape.extent);
         accumulate_weights(buffers.input<T>() + row * shape.extent, row, sums);
+        const std::int64_t key = row / rows_per_key;
+        const Draws draws(buffers.input<std::uint64_t>(1) + 2 * key, stream);
         for (std::int64_t i = row * count; i < (row + 1) * count; ++i) {
-          const double point = draws.at(i).uniform() * sums.back();
+          const double point = draws.at(i - key * rows_per_key * count).uniform() * sums.back();
           buffers.output<std::int64_t>()[i] = std::ranges::upper_bound(sums, point) - sums.begin();
         }
       });
@@ -79,6 +81,7 @@ OpDef define() {
       .inputs = {{"logits"}},
       .domain = Domain::floating,
       .attrs = {{"samples", AttrType::integer, 1}},
+      .axes = {Carried::leading},
       .infer = infer,
       .no_gradient = "its result is an index",
       .kernel = kernel,

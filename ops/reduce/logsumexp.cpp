@@ -46,6 +46,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::floating,
       .attrs = reduction_schema(),
+      .axes = {Carried::unnamed, {"axes"}},
       .vjp = vjp,
       .expand = expand,
       .samples = [](Sampler& make) { return reduction_samples(make); },

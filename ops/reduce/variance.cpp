@@ -40,6 +40,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .domain = Domain::floating,
       .attrs = variance_schema(),
+      .axes = {Carried::unnamed, {"axes"}},
       .vjp = vjp,
       .expand = expand,
       .samples = variance_samples,

@@ -55,6 +55,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .attrs = {{"shape", AttrType::dims}},
       .traits = {.halves = true, .routing = true},
+      .axes = {.carried = Carried::unnamed, .shape = "shape", .broadcasts = true},
       .infer = infer,
       .vjp = [](const Backward& op) -> Gradients { return {op.grad()}; },
       .kernel = kernel,

@@ -95,6 +95,7 @@ OpDef define() {
       .inputs = {{"parts", Role::value, Arity::variadic}},
       .attrs = {{"axis", AttrType::integer, 0}},
       .traits = {.halves = true, .routing = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .infer = infer,
       .vjp = vjp,
       .kernel = kernel,

@@ -1,6 +1,7 @@
 #include "kernels/movement/strided_copy.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/shape/shared/dynamic_window.hpp"
+#include "pullback/ops/indexing.hpp"
 
 namespace pullback {
 
@@ -27,6 +28,15 @@ Types infer(const Inference& op) {
 
 Gradients vjp(const Backward& op) {
   return {dynamic_update_slice(zeros_like(op.input()), op.grad(), op.input(1), sliced_axes(op))};
+}
+
+Results vmap(const Batching& op) {
+  const Var x = op.input();
+  if (op.is_mapped(1)) {
+    const Var positions = window_positions(x, op.input(1), op.output().shape(), sliced_axes(op));
+    return op.map({gather(reshape(x, {element_count(x.shape())}), positions)});
+  }
+  return op.has("axes") ? Results() : op.map(reapply(op, op.inputs(), {{"axes", sliced_axes(op)}}));
 }
 
 Kernel kernel(Binding& op) {
@@ -59,8 +69,10 @@ OpDef define() {
       .inputs = {{"x"}, {"starts", Role::index}},
       .attrs = {{"sizes", AttrType::dims}, {"axes", AttrType::integers, Attr()}},
       .traits = {.halves = true, .routing = true},
+      .axes = {.carried = Carried::unnamed, .named = {"axes"}, .shared = {1}},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .kernel = kernel,
       .samples = samples,
   };

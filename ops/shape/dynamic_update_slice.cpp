@@ -2,6 +2,7 @@
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "ops/shape/shared/dynamic_window.hpp"
+#include "pullback/ops/indexing.hpp"
 
 namespace pullback {
 
@@ -33,6 +34,18 @@ Gradients vjp(const Backward& op) {
   const Ints axes = updated_axes(op);
   return {dynamic_update_slice(op.grad(), zeros_like(update), op.input(2), axes),
           dynamic_slice(op.grad(), op.input(2), permuted(update.shape(), axes), axes)};
+}
+
+Results vmap(const Batching& op) {
+  const Var x = op.input();
+  const Var update = op.input(1);
+  if (op.is_mapped(2)) {
+    const Var positions = window_positions(x, op.input(2), update.shape(), updated_axes(op));
+    const Var elements = scatter(reshape(x, {element_count(x.shape())}), positions, update);
+    return op.map({reshape(elements, x.shape())});
+  }
+  return op.has("axes") ? Results()
+                        : op.map(reapply(op, op.inputs(), {{"axes", updated_axes(op)}}));
 }
 
 Kernel kernel(Binding& op) {
@@ -70,8 +83,10 @@ OpDef define() {
       .inputs = {{"x"}, {"update"}, {"starts", Role::index}},
       .attrs = {{"axes", AttrType::integers, Attr()}},
       .traits = {.in_place = 0, .halves = true, .routing = true},
+      .axes = {.carried = Carried::unnamed, .named = {"axes"}, .shared = {2}},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .kernel = kernel,
       .samples = samples,
   };

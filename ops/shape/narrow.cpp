@@ -43,6 +43,7 @@ OpDef define() {
                 {"start", AttrType::dim},
                 {"length", AttrType::dim}},
       .traits = {.halves = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .expand = expand,
       .samples = samples,
   };

@@ -59,12 +59,20 @@ Tangents jvp(const Forward& op) {
   return reapply(op, {dx, op.input(1), op.tangent(2), op.input(3)}, {{"value", 0}});
 }
 
+// The node without its input `fill`, which is selected afterwards.
+Results with_fill_apart(const Node& op) {
+  const Var padded = zero_padded(op, op.input());
+  return {is_constant_mode(op) ? where(interior(op), padded, reshape(op.input(2), Shape()))
+                               : padded};
+}
+
+Results vmap(const Batching& op) {
+  return op.is_mapped(2) ? op.map(with_fill_apart(op)) : Results();
+}
+
 Results lower(const Node& op) {
   Var x = op.input();
-  if (is_constant_mode(op)) {
-    if (!op.input(2).exists()) return {};
-    return {where(interior(op), zero_padded(op, x), reshape(op.input(2), Shape()))};
-  }
+  if (is_constant_mode(op)) return op.input(2).exists() ? with_fill_apart(op) : Results();
   // Inner axes go first, while there are fewer rows to gather element by element.
   const std::vector<std::optional<AxisPads>> all = axis_pads(op);
   for (std::int64_t axis = x.rank() - 1; axis >= 0; --axis) {
@@ -149,9 +157,11 @@ OpDef define() {
                  {"axes", Role::setting, Arity::optional}},
       .attrs = pad_schema({"value", AttrType::number, 0}),
       .traits = {.halves = true, .routing = true},
+      .axes = {.carried = Carried::unnamed, .named = {"axes"}, .shared = {2}},
       .infer = infer,
       .vjp = vjp,
       .jvp = jvp,
+      .vmap = vmap,
       .kernel = kernel,
       .simplify = simplify,
       .lower = lower,

@@ -67,6 +67,7 @@ OpDef define() {
                  {"axes", Role::setting, Arity::optional}},
       .attrs = pad_schema({"shape", AttrType::dims}),
       .traits = {.halves = true, .routing = true},
+      .axes = {.carried = Carried::unnamed, .named = {"axes"}, .shape = "shape"},
       .infer = infer,
       .vjp = [](const Backward& op) -> Gradients { return {padded(op, op.grad())}; },
       .simplify = inline_settings,

@@ -35,6 +35,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .attrs = {{"axes", AttrType::integers, Attr()}},
       .traits = {.halves = true, .routing = true},
+      .axes = {Carried::unnamed, {"axes"}},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

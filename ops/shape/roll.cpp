@@ -48,6 +48,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .attrs = {{"shifts", AttrType::dims}, {"axes", AttrType::integers}},
       .traits = {.halves = true, .routing = true},
+      .axes = {Carried::unnamed, {"axes"}},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

@@ -93,6 +93,7 @@ OpDef define() {
                 {"sizes", AttrType::dims, Attr()},
                 {"axis", AttrType::integer, 0}},
       .traits = {.halves = true, .routing = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .vjp = vjp,
       .expand = expand,
       .samples = samples,

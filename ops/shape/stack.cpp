@@ -40,6 +40,7 @@ OpDef define() {
       .inputs = {{"parts", Role::value, Arity::variadic}},
       .attrs = {{"axis", AttrType::integer, 0}},
       .traits = {.halves = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .expand = expand,
       .samples = samples,
   };

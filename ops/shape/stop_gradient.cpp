@@ -14,6 +14,7 @@ OpDef define() {
       .summary = "x, as a constant to differentiation.",
       .inputs = {{"x"}},
       .traits = {.halves = true},
+      .axes = {Carried::unnamed},
       .infer = [](const Inference& op) -> Types { return {op.input().type()}; },
       .no_gradient = "stopping it is the op's purpose",
       .lower = [](const Node& op) -> Results { return {op.input()}; },

@@ -1,3 +1,4 @@
+#include "ops/kit/examples.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -32,6 +33,13 @@ Results resolve(const Node& op) {
   return {reshape(axes.empty() ? x : sum(x, {axes}), shape)};
 }
 
+Results vmap(const Batching& op) {
+  if (const Results resolved = resolve(op); !resolved.empty()) return op.map(resolved);
+  Shape kept = op.dims("shape");
+  kept.insert(kept.begin(), op.input().rank() - std::ssize(kept), 1);
+  return {reshape(sum_to(op.examples(), stack_shape(op, kept)), stack_shape(op, op.dims("shape")))};
+}
+
 Samples samples(Sampler& make) {
   return {
       {{make.floats({2, 3, 5})}, {{"shape", Ints{3, 1}}}},
@@ -53,6 +61,7 @@ OpDef define() {
       .traits = {.routing = true},
       .infer = infer,
       .vjp = vjp,
+      .vmap = vmap,
       .simplify = resolve,
       .lower = resolve,
       .samples = samples,

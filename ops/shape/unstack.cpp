@@ -37,6 +37,7 @@ OpDef define() {
       .inputs = {{"x"}},
       .attrs = {{"axis", AttrType::integer, 0}},
       .traits = {.halves = true},
+      .axes = {Carried::unnamed, {"axis"}},
       .expand = expand,
       .samples = samples,
   };

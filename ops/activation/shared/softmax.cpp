@@ -8,6 +8,7 @@ OpDef softmax_like(OpDef op) {
   op.inputs = {{"x"}};
   op.domain = Domain::floating;
   op.attrs = {{"axis", AttrType::integer, -1}};
+  op.axes = {Carried::unnamed, {"axis"}};
   op.infer = [](const Inference& node) -> Types {
     normalize_axis(node.integer("axis"), node.input());
     return {like(node.input())};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/kit/examples.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
@@ -25,7 +26,17 @@ OpDef attention_primitive(OpDef op) {
               {"fill", AttrType::number, Attr()},
               {"causal_offset", AttrType::dim, Attr()},
               {"clearing", AttrType::text, "none", {"none", "blind", "nan"}}};
+  op.vmap = map_attention;
   return op;
+}
+
+Results map_attention(const Batching& op) {
+  std::vector<Var> inputs;
+  for (std::size_t i = 0; i < op.inputs().size(); ++i) {
+    const bool is_mask = i == attention_input::bias || i == attention_input::visible;
+    inputs.push_back(is_mask ? broadcastable(op, i, op.input().rank()) : op.examples(i));
+  }
+  return reapply(op, inputs);
 }
 
 Masking masking_of_primitive(const Node& op) {

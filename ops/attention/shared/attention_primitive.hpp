@@ -26,6 +26,9 @@ Var attend(Var query, Var key, Var value, const Attr& scale, const Masking& mask
 
 /// Completes a definition with the inputs and attributes of `attend`.
 OpDef attention_primitive(OpDef op);
+
+/// The vmap rule of an op on query, key and value, whose next two inputs broadcast to the scores.
+Results map_attention(const Batching& op);
 Masking masking_of_primitive(const Node& op);
 Samples attend_samples(Sampler& make);
 

@@ -64,6 +64,26 @@ Var conv_backward_weights_like(const Node& op, Var dy, Var x, const Shape& kerne
                   window_attrs_of(op, {{"groups", op.attr("groups")}, {"kernel", kernel}}));
 }
 
+Results with_more_channels(const Batching& op, std::size_t input, const Seam& from,
+                           const Seam& to) {
+  std::vector<Var> inputs = {op.input(0), op.input(1)};
+  inputs[input] = join_examples(op.examples(input), from);
+  return {split_examples(reapply(op, inputs)[0], to, op.count(), op.output().shape())};
+}
+
+// A convolution needs a group even if there is no example.
+Results with_more_groups(const Batching& op, const Ints& input_axes, std::int64_t result_axis) {
+  const Dim count = max(op.count(), 1);
+  std::vector<Var> inputs;
+  for (std::size_t i = 0; i < input_axes.size(); ++i) {
+    const Var stack = pad(op.examples(i), {0, count - op.count()}, {.axes = 0});
+    inputs.push_back(join_examples(stack, {input_axes[i]}));
+  }
+  const Var joined = reapply(op, inputs, {{"groups", count * conv_groups(op)}})[0];
+  return {
+      narrow(split_examples(joined, {result_axis}, count, op.output().shape()), 0, 0, op.count())};
+}
+
 Attrs depthwise_attrs(const ConvOptions& options) {
   if (options.groups != 1) {
     fail(

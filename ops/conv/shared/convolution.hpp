@@ -4,6 +4,7 @@
 
 #include "kernels/conv/conv.hpp"
 #include "ops/conv/shared/window.hpp"
+#include "ops/kit/examples.hpp"
 #include "ops/kit/spatial.hpp"
 #include "pullback/ops/conv.hpp"
 
@@ -28,6 +29,11 @@ double conv_flops(const kernels::ConvShape& shape);
 Var conv_like(const Node& op, Var x, Var w);
 Var conv_backward_input_like(const Node& op, Var dy, Var w, const Shape& size);
 Var conv_backward_weights_like(const Node& op, Var dy, Var x, const Shape& kernel);
+
+/// For vmap rules. If one of the two inputs is mapped, its examples are more channels of it and of
+/// the result. If both are, they are more groups, along these axes.
+Results with_more_channels(const Batching& op, std::size_t input, const Seam& from, const Seam& to);
+Results with_more_groups(const Batching& op, const Ints& input_axes, std::int64_t result_axis);
 
 /// The attributes of a depthwise convolution. Throws if the options name groups.
 Attrs depthwise_attrs(const ConvOptions& options);

@@ -32,6 +32,7 @@ OpDef winner_map(OpDef op, std::string transpose,
                  Kernel (*kernel)(DType, const kernels::PoolShape&)) {
   op.domain = Domain::floating;
   op.attrs = pool_schema();
+  op.axes = {Carried::first};
   op.vjp = [transpose = std::move(transpose)](const Backward& node) -> Gradients {
     return {apply_op(transpose, {node.grad(), node.input(1)}, node.attrs())};
   };

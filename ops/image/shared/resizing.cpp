@@ -162,6 +162,11 @@ Ints resized_axes(const Node& op) {
   return normalize_axes(op.integers("axes"), op.input());
 }
 
+Results map_resizing(const Batching& op) {
+  return op.has("axes") ? Results()
+                        : op.map(reapply(op, op.inputs(), {{"axes", resized_axes(op)}}));
+}
+
 std::optional<Shape> resized_shape(const Node& op, const Shape& source) {
   const std::optional<std::vector<Scaling>> scalings = resize_scalings(op, source);
   if (!scalings) return {};

@@ -19,6 +19,9 @@ Var apply_with_resize_settings(const Node& op, std::string_view name, Var x, Att
 /// The axes that the node resizes, in the order of its lists.
 Ints resized_axes(const Node& op);
 
+/// The vmap rule. It names those axes, which by default are the spatial ones.
+Results map_resizing(const Batching& op);
+
 /// One axis becomes `output` long, at a scale of up / down.
 struct Scaling {
   Dim output, up, down;

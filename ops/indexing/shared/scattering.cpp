@@ -2,6 +2,8 @@
 
 #include "core/dispatch.hpp"
 #include "graph/frozen.hpp"
+#include "ops/kit/copying.hpp"
+#include "ops/kit/examples.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
@@ -86,6 +88,18 @@ Types infer_scatter(const Node& op, Picking picking) {
   return {like(x)};
 }
 
+Results map_scatter(const Batching& op, Picking picking) {
+  const Shape picked = picked_shape(op, picking);
+  if (op.input(2).shape() != picked)
+    return op.map(reapply(op, {op.input(), op.input(1), broadcast_to(op.input(2), picked)}));
+  if (picking == Picking::elements || !op.is_mapped(1)) return {};
+  const Seam seam = {op.axis()};
+  const Var joined =
+      reapply(op, {join_examples(op.examples(), seam), joined_indices(op, op.flag("wrap")),
+                   move_axes(op.examples(2), 0, op.axis())})[0];
+  return {split_examples(joined, seam, op.count(), op.input().shape())};
+}
+
 // The kernel takes operands of full size, and accumulates the half types in float32.
 Results lower_scatter(const Node& op, Picking picking) {
   const Var x = op.input();
@@ -140,6 +154,16 @@ Var checked_indices(Var indices, const Dim& count) {
   return gather(scatter(table, indices, indices, {.wrap = false}), indices);
 }
 
+// An index is checked against its own example, or it could reach the next one.
+Var joined_indices(const Batching& op, bool wrap) {
+  Graph& graph = op.graph();
+  const Dim& extent = op.input().dim(op.axis());
+  const Var given = op.examples(1);
+  const Var own =
+      wrap ? ravel_index(unsqueeze(given, -1), {extent}) : checked_indices(given, extent);
+  return own + along_axis(range(graph, op.count()) * from_dim(graph, extent), 0, given.rank());
+}
+
 AttrSpec scatter_reduction_attr() {
   return {"reduction", AttrType::text, "none", {"none", "add", "mul", "max", "min"}};
 }
@@ -154,8 +178,11 @@ OpDef scattering(OpDef op, Picking picking) {
               scatter_reduction_attr(),
               {"wrap", AttrType::flag, true}};
   op.traits = {.in_place = 0, .halves = true};
+  op.axes = {Carried::unnamed, {"axis"}};
+  if (picking == Picking::slices) op.axes.shared = {1};
   op.infer = [picking](const Inference& node) { return infer_scatter(node, picking); };
   op.vjp = [picking](const Backward& node) { return scatter_gradients(node, {node, picking}); };
+  op.vmap = [picking](const Batching& node) { return map_scatter(node, picking); };
   op.lower = [picking](const Node& node) { return lower_scatter(node, picking); };
   op.kernel = [picking](Binding& node) {
     kernels::Indexed places = picked_places(node, picking);

@@ -22,6 +22,9 @@ std::optional<std::int64_t> fixed_index(Var indices, const Dim& extent);
 /// The indices, after a check at each run that all are from 0 to `count` - 1.
 Var checked_indices(Var indices, const Dim& count);
 
+/// The indices of all examples, into their first inputs once those are joined along the axis.
+Var joined_indices(const Batching& op, bool wrap);
+
 /// The attribute `reduction`.
 AttrSpec scatter_reduction_attr();
 

@@ -6,11 +6,16 @@
 namespace pullback::ops {
 namespace {
 
+// The same system with a matrix for b, which is a vector.
+Results with_column(const Node& op) {
+  return {from_system_matrix(op, reapply(op, {op.input(0), as_column(op.input(1))})[0])};
+}
+
 Results lower_system(const Node& op) {
   const Var a = op.input(0);
   const Var b = op.input(1);
   const Var x = op.output();
-  if (b.rank() == 1) return {from_system_matrix(op, reapply(op, {a, as_column(b)})[0])};
+  if (b.rank() == 1) return with_column(op);
   if (batch_and(a) == batch_and(b)) return {};
   const Dim& n = a.dim(-1);
   if (a.rank() == 2) {
@@ -54,9 +59,13 @@ Var from_system_matrix(const Node& op, Var matrix) {
 OpDef square_system(OpDef op) {
   op.inputs = {{"a"}, {"b"}};
   op.domain = Domain::floating;
+  op.axes = {.carried = Carried::leading, .broadcasts = true};
   op.infer = [](const Inference& node) -> Types {
     square_order(node.input());
     return {solution_type(node)};
+  };
+  op.vmap = [](const Batching& node) {
+    return node.input(1).rank() == 1 ? node.map(with_column(node)) : Results();
   };
   op.lower = lower_system;
   return op;

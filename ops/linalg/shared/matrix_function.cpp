@@ -18,6 +18,7 @@ Samples matrix_function_samples(Sampler& make) {
 OpDef matrix_function(OpDef op) {
   op.inputs = {{"a"}};
   op.domain = Domain::floating;
+  op.axes = {Carried::leading};
   op.infer = [](const Inference& node) -> Types {
     square_order(node.input());
     return {like(node.input())};

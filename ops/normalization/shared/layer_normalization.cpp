@@ -30,8 +30,12 @@ Var as_whole_row(const Node& op, std::size_t input) {
   return !given.exists() || given.shape() == row ? given : broadcast_to(given, row);
 }
 
+Results with_affine_apart(const Node& op) {
+  return {scaled_and_shifted(op, reapply(op, {op.input()})[0])};
+}
+
 Results with_whole_rows(const Node& op) {
-  if (!is_affine_within_rows(op)) return {scaled_and_shifted(op, reapply(op, {op.input()})[0])};
+  if (!is_affine_within_rows(op)) return with_affine_apart(op);
   const Var scale = as_whole_row(op, 1);
   const Var bias = as_whole_row(op, 2);
   if (scale == op.input(1) && bias == op.input(2)) return {};
@@ -57,6 +61,7 @@ Samples trailing_axes_samples(Sampler& make) {
 OpDef layer_normalization(OpDef op, bool centered) {
   op.attrs = {{"axis", AttrType::integer, -1}};
   op.traits.in_place = 0;
+  op.axes = {.carried = Carried::leading, .named = {"axis"}, .shared = {1, 2}};
   op.infer = infer_normalized;
   op.vjp = [centered](const Backward& node) {
     if (!is_affine_within_rows(node)) return node.differentiate_expansion();
@@ -64,6 +69,9 @@ OpDef layer_normalization(OpDef op, bool centered) {
     attrs.emplace_back("centered", centered);
     return node.graph().apply("layer_norm_backward",
                               {node.grad(), node.input(), as_whole_row(node, 1)}, attrs);
+  };
+  op.vmap = [](const Batching& node) {
+    return node.is_mapped(1) || node.is_mapped(2) ? node.map(with_affine_apart(node)) : Results();
   };
   op.kernel = [centered](Binding& node) {
     return kernels::normalization_kernel(node.input().dtype(), row_count(node),

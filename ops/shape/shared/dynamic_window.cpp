@@ -1,8 +1,13 @@
 #include "ops/shape/shared/dynamic_window.hpp"
 
+#include <algorithm>
+
 #include "core/limits.hpp"
 #include "kernels/movement/strided_copy.hpp"
+#include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
+#include "pullback/ops/indexing.hpp"
+#include "pullback/ops/logic.hpp"
 
 namespace pullback::ops {
 
@@ -21,6 +26,23 @@ void require_window_fits(Var x, const Shape& window) {
       fail("a window of shape {} does not fit in {}.", window, x);
     }
   }
+}
+
+Var window_positions(Var x, Var starts, const Shape& window, const Ints& axes) {
+  Graph& graph = x.graph();
+  Var positions = full(graph, int64, Shape(x.rank(), 1), 0);
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Var extent = from_dim(graph, x.dim(axis));
+    Var places = along_axis(range(graph, window[axis]), axis, x.rank());
+    if (const auto found = std::ranges::find(axes, axis); found != axes.end()) {
+      const Var given = narrow(reshape(starts, {axes.size()}), 0, found - axes.begin(), 1);
+      const Var start = where((given < 0) & (given >= -extent), given + extent, given);
+      // It refuses a start from which the window leaves x.
+      places = places + ravel_index(start, {x.dim(axis) - window[axis] + 1});
+    }
+    positions = positions * extent + places;
+  }
+  return positions;
 }
 
 std::function<std::int64_t(const std::int64_t* starts)> window_offset(Var x, const Ints& window,

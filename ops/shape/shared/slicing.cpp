@@ -83,6 +83,11 @@ kernels::View slice_view(const Node& op, const Shape& whole) {
   return view;
 }
 
+Results map_slicing(const Batching& op) {
+  if (has_setting(op, "axes")) return {};
+  return op.map(reapply(op, op.inputs(), {{"axes", all_axes(setting_length(op, "starts"))}}));
+}
+
 Var with_slice_settings(std::string_view name, Var x, const Node& op, Attrs attrs) {
   for (const AttrSpec& spec : slice_schema()) attrs.emplace_back(spec.name, op.attr(spec.name));
   return apply_op(name, {x, op.input(1), op.input(2), op.input(3), op.input(4)}, attrs);

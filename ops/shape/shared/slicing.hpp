@@ -23,6 +23,9 @@ std::vector<AxisSlice> axis_slices(const Node& op, const Shape& whole);
 /// Where the slice lies in that tensor, once everything is known.
 kernels::View slice_view(const Node& op, const Shape& whole);
 
+/// The vmap rule. It names the axes, which by default are not all but the leading ones.
+Results map_slicing(const Batching& op);
+
 /// Applies the op `name` to x with the settings of this node, and with more attributes.
 Var with_slice_settings(std::string_view name, Var x, const Node& op, Attrs attrs = {});
 
