@@ -110,6 +110,25 @@ TEST_CASE_METHOD(Workspace, "grad adds outputs, which can be differentiated agai
              mentions("line.json") && mentions("\"product\""));
 }
 
+TEST_CASE_METHOD(Workspace, "grad adds Jacobians and Hessians, to imported models too") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"});
+  graph.set_outputs({(x * sum(x)).named("y")});
+  save_model(graph, path("square.onnx"));
+  save_tensor(Tensor::from<float>({2}, {1, 2}), path("point.npy"));
+  pullback("grad square.onnx --of y --wrt x --jacobian -o first.onnx");
+  pullback("grad first.onnx --of y --wrt x --hessian -o second.json");
+  CHECK(pullback("run second.json -i x=point.npy").out ==
+        "y: float32[2] [3, 6]\n"
+        "jacobian/x: float32[2, 2] [[4, 1], [2, 5]]\n"
+        "hessian/x: float32[2, 2] [[2, 2], [2, 2]]\n");
+  pullback("grad line.json --of y --wrt w --wrt b --jacobian --prefix d/ -o line.safetensors");
+  CHECK_THAT(pullback("run line.safetensors -i x=x.npy").out,
+             mentions("d/w: float32[4, 1, 2, 1]") && mentions("d/b: float32[4, 1, 1]"));
+  CHECK_THAT(wrong_call("grad line.json --of y --wrt w --jacobian --hessian -o both.json"),
+             mentions("--hessian"));
+}
+
 TEST_CASE_METHOD(Workspace, "gradcheck draws the inputs that are not given") {
   const Outcome outcome = pullback("gradcheck line.json --order 2");
   CHECK_THAT(outcome.out, mentions("\nx ") && mentions("\nw ") && mentions("\nb "));
