@@ -2,6 +2,7 @@
 
 #include "kernels/gemm/matmul.hpp"
 #include "ops/kit/op.hpp"
+#include "ops/linalg/shared/mapped_product.hpp"
 #include "pullback/ops/linalg.hpp"
 
 namespace pullback {
@@ -114,6 +115,7 @@ OpDef define() {
       .traits = {.epilogue = true, .bilinear = true},
       .infer = infer,
       .vjp = vjp,
+      .vmap = map_product,
       .kernel = kernel,
       .samples = samples,
   };

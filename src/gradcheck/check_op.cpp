@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gradcheck/check_vmap.hpp"
 #include "gradcheck/sample_call.hpp"
 #include "graph/format.hpp"
 #include "pullback/gradcheck.hpp"
@@ -82,6 +83,9 @@ struct OpCheck {
     const Graph loaded = from_json(json);
     if (to_json(loaded) != json) throw Mismatch("the loaded graph is saved as other text");
     check_same(symbolic.run(true, loaded), general, 0);
+
+    step = "vmap";
+    check_vmap(op, sample);
 
     const std::vector<Var> xs = symbolic.variables(op);
     if (xs.empty()) return;

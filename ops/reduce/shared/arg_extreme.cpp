@@ -19,6 +19,13 @@ Types infer_arg_extreme(const Inference& op) {
   return {{int64, shape}};
 }
 
+// Without an axis it chooses among all elements, but of one example.
+Results map_arg_extreme(const Batching& op) {
+  if (op.has("axis")) return {};
+  const Var list = reshape(op.input(), {element_count(op.input().shape())});
+  return op.map({reshape(reapply(op, {list}, {{"axis", 0}})[0], op.output().shape())});
+}
+
 Samples arg_extreme_samples(Sampler& make) {
   return {
       {{make.floats({3, 5})}},
@@ -43,8 +50,10 @@ OpDef arg_extreme(OpDef op, kernels::Reduction extreme) {
   op.attrs = {{"axis", AttrType::integer, Attr()},
               {"keepdims", AttrType::flag, false},
               {"last", AttrType::flag, false}};
+  op.axes = {Carried::unnamed, {"axis"}};
   op.infer = infer_arg_extreme;
   op.no_gradient = "its result is an index";
+  op.vmap = map_arg_extreme;
   op.kernel = [extreme](Binding& node) {
     const Var x = node.input();
     const kernels::AroundAxis shape = node.has("axis") ? around_axis(x.shape(), node.axis())

@@ -58,6 +58,7 @@ OpDef cumulative(OpDef op, kernels::Cumulation kind) {
   op.attrs = {{"axis", AttrType::integer, 0},
               {"exclusive", AttrType::flag, false},
               {"reverse", AttrType::flag, false}};
+  op.axes = {.carried = Carried::unnamed, .named = {"axis"}, .broadcasts = true};
   op.infer = infer_cumulative;
   op.kernel = [kind](Binding& node) {
     return kernels::cumulative_kernel(kind, node.input().dtype(),

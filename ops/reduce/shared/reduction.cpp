@@ -113,6 +113,7 @@ kernels::AroundAxis reduced_run(const Node& op) {
 OpDef reduction(OpDef op, kernels::Reduction kind) {
   op.inputs = {{"x"}};
   op.attrs = reduction_schema();
+  op.axes = {Carried::unnamed, {"axes"}};
   op.infer = [kind](const Inference& node) -> Types {
     Type type = {node.input().dtype(), reduced_shape(node, node.flag("keepdims"))};
     if (element_count(type.shape) == 1) type.contents = reduced_contents(node.input().type(), kind);
