@@ -81,9 +81,12 @@ TEST_CASE("attributes and extents at the edges do not overflow a converter, nor 
       {Onnx().input("x").input("s", {1LL << 40}, int64).node("Reshape", {"x", "s"}, {"y"}),
        "1099511627776 axes"},
       {Onnx().input("x", {4, 1}).stored("a", int64s({})).node("DFT", {"x", "", "a"}, {"y"}),
-       "reshape"},
-      {Onnx().input("x", {1, (1LL << 59) - 55, 1}).node("DFT", {"x"}, {"y"}), "DFT"}};
+       "reshape"}};
   for (const auto& [model, cause] : cases) CHECK_THROWS_WITH(model.import(), mentions(cause));
+
+  const Graph vast =
+      Onnx().input("x", {1, (1LL << 58) - 27, 2}).node("DFT", {"x"}, {"y"}).output("y").import();
+  CHECK_THROWS_AS(Interpreter(vast).prepare({vast.inputs(), {}, vast.outputs()}), LimitError);
 }
 
 TEST_CASE("a model's tensors are added up before any of them is made") {

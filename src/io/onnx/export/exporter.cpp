@@ -10,6 +10,7 @@ const Exporter* find_exporter(std::string_view op) {
              control_exporters,
              convolution_exporters,
              elementwise_exporters,
+             fourier_exporters,
              function_exporters,
              indexing_exporters,
              integer_exporters,

@@ -35,6 +35,7 @@ Exporters activation_exporters();
 Exporters control_exporters();
 Exporters convolution_exporters();
 Exporters elementwise_exporters();
+Exporters fourier_exporters();
 Exporters function_exporters();
 Exporters indexing_exporters();
 Exporters integer_exporters();

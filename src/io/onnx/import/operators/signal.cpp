@@ -1,78 +1,16 @@
-// Fourier transforms, windows and mel filters, all computed in float64.
-#include <cmath>
+// Fourier transforms; and windows and mel filters, which are computed in float64.
 #include <numbers>
 
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/kit/op.hpp"
+#include "pullback/ops/fft.hpp"
 #include "pullback/ops/indexing.hpp"
-#include "pullback/ops/linalg.hpp"
 
 namespace pullback::onnx {
 namespace {
 
 constexpr double full_turn = 2 * std::numbers::pi;
-
-// Complex numbers, of which real ones have no imaginary part.
-struct Signal {
-  Var real, imaginary;
-
-  Signal map(const std::function<Var(Var)>& apply) const {
-    return {apply(real), imaginary.exists() ? apply(imaginary) : Var()};
-  }
-  Signal transposed() const {
-    return map([](Var part) { return swap_axes(part, -1, -2); });
-  }
-  Signal first(const Dim& count) const {
-    return map([&](Var part) { return narrow(part, -1, 0, count); });
-  }
-};
-
-// The product of a and a complex b, for any bilinear product of their parts.
-Signal complex_product(const Signal& a, const Signal& b, Var (*times)(Var, Var)) {
-  const Signal product = {times(a.real, b.real), times(a.real, b.imaginary)};
-  if (!a.imaginary.exists()) return product;
-  return {product.real - times(a.imaginary, b.imaginary),
-          product.imaginary + times(a.imaginary, b.real)};
-}
-
-// exp(sign * 2 pi i * row * column / n).
-Signal unit_roots(Graph& graph, const Dim& rows, const Dim& columns, const Dim& n, double sign) {
-  const Var phase = mod(outer(range(graph, rows), range(graph, columns)), from_dim(graph, n));
-  const Var angle = cast(phase, float64) * (sign * full_turn) / from_dim(graph, n, float64);
-  return {cos(angle), sin(angle)};
-}
-
-// The largest factor of n up to its root, or 1 if one matrix product is the better way.
-std::int64_t radix_of(const Dim& n) {
-  if (!n.is_constant() || n.value() <= 64) return 1;
-  // The search is bounded, since a file may give any length.
-  auto radix =
-      static_cast<std::int64_t>(std::min(std::sqrt(static_cast<double>(n.value())), 0x1p16));
-  while (n.value() % radix != 0) --radix;
-  return radix;
-}
-
-// The unscaled transform of the last axis. A long one is cut into two shorter ones, after Cooley
-// and Tukey, so that no matrix of n * n roots is needed.
-Signal fourier(const Signal& x, double sign) {  // NOLINT(misc-no-recursion): lengths shrink.
-  Graph& graph = x.real.graph();
-  const Shape shape = x.real.shape();
-  const Dim& n = shape.back();
-  const std::int64_t radix = radix_of(n);
-  if (radix == 1) {
-    return complex_product(x, unit_roots(graph, n, n, n, sign),
-                           [](Var a, Var b) { return matmul(a, b); });
-  }
-  Shape folded = ops::with_extent(shape, x.real.rank() - 1, radix);
-  folded.push_back(n / radix);
-  const Signal columns = x.map([&](Var part) { return reshape(part, folded); }).transposed();
-  const Signal twisted =
-      complex_product(fourier(columns, sign), unit_roots(graph, n / radix, radix, n, sign),
-                      [](Var a, Var b) { return a * b; });
-  const Signal rows = fourier(twisted.transposed(), sign).transposed();
-  return rows.map([&](Var part) { return reshape(part, shape); });
-}
 
 bool is_complex(Var x) {
   if (x.rank() < 2 || (x.dim(-1) != 1 && x.dim(-1) != 2))
@@ -80,26 +18,14 @@ bool is_complex(Var x) {
   return x.dim(-1) == 2;
 }
 
-Signal signal_parts(Var x, bool complex) {
-  const auto part = [&](int index) { return squeeze(narrow(cast(x, float64), -1, index, 1), -1); };
-  return {part(0), complex ? part(1) : Var()};
-}
-
-// The last axis, cut or filled up with zeros.
-Signal with_length(const Signal& x, const Dim& length) {
-  const Dim missing = max(length - x.real.dim(-1), 0);
-  return x.map([&](Var part) { return pad(part, {0, missing}, {.axes = -1}); }).first(length);
-}
-
-// The whole spectrum of a real signal from its first half, by X[n - k] = conjugate X[k].
-Signal mirrored(const Signal& half, const Dim& n) {
-  const Var k = range(half.real.graph(), n);
-  const Var source = minimum(k, from_dim(k.graph(), n) - k);
-  Signal whole =
-      with_length(half, n / 2 + 1).map([&](Var part) { return gather(part, source, -1); });
-  if (whole.imaginary.exists())
-    whole.imaginary = where(equal(source, k), whole.imaginary, -whole.imaginary);
-  return whole;
+// The last axis of x and of the result holds the parts of a number.
+Var fourier_transform(Var x, bool inverse, bool onesided, const FftOptions& options) {
+  if (!is_complex(x) && onesided && !inverse) return rfft(squeeze(x, -1), options);
+  const Var z = is_complex(x) ? x : concat({x, zeros_like(x)}, -1);
+  if (inverse) return onesided ? unsqueeze(irfft(z, options), -1) : ifft(z, options);
+  const Var spectrum = fft(z, options);
+  return onesided ? narrow(spectrum, options.axis, 0, spectrum.dim(options.axis) / 2 + 1)
+                  : spectrum;
 }
 
 Results convert_dft(Call& call) {
@@ -110,15 +36,12 @@ Results convert_dft(Call& call) {
   const bool onesided = call.flag("onesided");
   const Var length = call.optional_input(1);
   const auto transform = [&](Var x, std::int64_t axis) {
-    const Signal given = signal_parts(move_axes(x, axis, -2), complex);
-    const bool to_real = inverse && onesided;
-    const Dim n = length.exists() ? to_extent(length)
-                  : to_real       ? 2 * (x.dim(axis) - 1)
-                                  : x.dim(axis);
-    Signal y = fourier(to_real ? mirrored(given, n) : with_length(given, n), inverse ? 1 : -1);
-    if (inverse) y = y.map([&](Var part) { return part / from_dim(graph, n, float64); });
-    if (onesided && !inverse) y = y.first(n / 2 + 1);
-    return move_axes(to_real ? unsqueeze(y.real, -1) : stack({y.real, y.imaginary}, -1), -2, axis);
+    // Moving an axis that only the run knows leaves the last extent symbolic.
+    if (x.dim(-1) != input.dim(-1))
+      x = reshape(x, ops::with_extent(x.shape(), x.rank() - 1, complex ? 2 : 1));
+    FftOptions options = {axis};
+    if (length.exists()) options.length = to_extent(length);
+    return fourier_transform(x, inverse, onesided, options);
   };
   Var axis = call.opset() < 20 ? from_dim(graph, call.integer("axis", 1)) : call.optional_input(2);
   axis = axis.exists() ? as_scalar(axis) : from_dim(graph, -2);
@@ -128,7 +51,7 @@ Results convert_dft(Call& call) {
   }
   // The second step fails a run that is fed the last axis.
   axis = from_front(from_front(axis, input.rank()), input.rank() - 1);
-  return {cast(along_axis(input, axis, transform), input.dtype())};
+  return {along_axis(input, axis, transform)};
 }
 
 Results convert_stft(Call& call) {
@@ -144,12 +67,9 @@ Results convert_stft(Call& call) {
                                       : x.dim(1);
   const Var starts = range(graph, (x.dim(1) - n) / step + 1) * from_dim(graph, step);
   const Var places = unsqueeze(starts, 1) + range(graph, n);
-  const Signal frames = signal_parts(x, is_complex(x)).map([&](Var part) {
-    const Var samples = gather(part, places, 1);
-    return window.exists() ? samples * reshape(window, {n}) : samples;
-  });
-  const Signal y = fourier(frames, -1).first(call.flag("onesided", true) ? n / 2 + 1 : n);
-  return {cast(stack({y.real, y.imaginary}, -1), x.dtype())};
+  Var frames = gather(x, places, 1);
+  if (window.exists()) frames *= reshape(window, {n, 1});
+  return {fourier_transform(frames, false, call.flag("onesided", true), {.axis = 2})};
 }
 
 // a0 - a1 cos(angle) + a2 cos(2 angle), over one turn.
