@@ -1,7 +1,6 @@
-#include "graph/build.hpp"
 #include "graph/mode.hpp"
-#include "graph/op_names.hpp"
 #include "ops/control/shared/control.hpp"
+#include "ops/control/shared/custom_rule.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -56,21 +55,10 @@ Types infer(const Inference& op) {
   return ys;
 }
 
-// The gradient of a loop or a branch reads its inputs through copies, which the user never saw.
-Var original_of(Var variable) {
-  const Node node = variable.producer();
-  return node && node.is(op::identity) && is_gradient_node(node) ? original_of(node.input())
-                                                                 : variable;
-}
-
 Gradients vjp(const Backward& op) {
   const std::size_t count = x_count(op);
-  if (const auto shared = needed_inputs(op, count, op.inputs().size()); !shared.empty()) {
-    fail(
-        "it reads \"{}\", whose gradient is wanted, but has no rule for it. Make it one of the xs, "
-        "or use stop_gradient.",
-        original_of(op.input(shared[0])).name());
-  }
+  if (const auto shared = needed_inputs(op, count, op.inputs().size()); !shared.empty())
+    refuse_derivative_by_shared(op.input(shared[0]));
   const Vars cotangents = or_zeros(cotangents_of(op), op.outputs());
   return inline_body(
       op.graph(), *op.subgraph("backward"),

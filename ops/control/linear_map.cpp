@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <limits>
 #include <numbers>
 
 #include "ops/control/shared/control.hpp"
+#include "ops/control/shared/tangents.hpp"
 #include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/logic.hpp"
@@ -60,8 +62,9 @@ Var checked_one(const Results& direct, std::span<const Var> mixed, std::span<con
   }
   return apply_op("check_finite", {one},
                   {{"reason",
-                    "a custom gradient is not linear in its cotangent, so forward mode and higher "
-                    "derivatives cannot go through it. Use grad or jacobian, or make it linear."}});
+                    "a custom derivative is not linear in its cotangent or tangent, so the other "
+                    "mode and higher derivatives cannot go through it. Use grad or jacobian for a "
+                    "custom gradient and jvp for a custom tangent, or make it linear."}});
 }
 
 // The transpose, from the body's results for each unit vector. That holds however it finds them.
@@ -111,6 +114,27 @@ Gradients vjp(const Backward& op) {
   return gradients;
 }
 
+// The map of the arguments' tangents, plus the change of the map itself.
+Tangents jvp(const Forward& op) {
+  const std::size_t count = argument_count(op);
+  const std::span<const Var> shared = op.inputs().subspan(count);
+  Vars along = tangents_of(op);
+  const Vars of_arguments(along.begin(), along.begin() + static_cast<std::ptrdiff_t>(count));
+  std::fill_n(along.begin(), count, Var());
+  const auto change = [&](const Vars& arguments) {
+    return push_through_body(op.graph(), *op.subgraph("body"), joined({arguments, shared}), along)
+        .tangents;
+  };
+  Tangents tangents(op.outputs().size());
+  if (std::ranges::any_of(along, &Var::exists))
+    tangents = count == 0 ? change({}) : linear_map(joined({op.inputs().first(count)}), change);
+  if (std::ranges::none_of(of_arguments, &Var::exists)) return tangents;
+  const Results mapped = reapply(op, joined({or_zeros(of_arguments, op.inputs()), shared}));
+  for (std::size_t i = 0; i < tangents.size(); ++i)
+    tangents[i] = tangents[i].exists() ? tangents[i] + mapped[i] : mapped[i];
+  return tangents;
+}
+
 Samples samples(Sampler& make) {
   const auto scaling = [](const Ints& shape, std::int64_t arguments) -> Attrs {
     const auto body = [](const Vars& x) { return Vars{x[0] * sin(x[1]), sum(x[0])}; };
@@ -137,6 +161,7 @@ OpDef define() {
       .traits = {.halves = true},
       .infer = infer,
       .vjp = vjp,
+      .jvp = jvp,
       .expand = [](const Node& op) { return call(op, op.inputs()); },
       .samples = samples,
   };

@@ -1,5 +1,6 @@
 #include "autodiff/masks.hpp"
 
+#include "autodiff/differentiable.hpp"
 #include "graph/data.hpp"
 #include "graph/op_names.hpp"
 #include "pullback/ops/logic.hpp"
@@ -39,7 +40,7 @@ bool passes_masks(Var variable) {
   const Node node = variable.producer();
   if (!node || !node.op().no_gradient.empty()) return false;
   const Traits& traits = node.op().traits;
-  return traits.elementwise || traits.routing || traits.view || !node.op().vjp;
+  return traits.elementwise || traits.routing || traits.view || !has_own_rule(node.op());
 }
 
 Var add_cotangents(Var a, Var b, bool keeps_mask) {

@@ -1,6 +1,7 @@
 // What `where` did not choose adds nothing to a derivative. A zero cotangent cannot say so, since
 // 0 times an infinite slope is NaN. So a cotangent of the form where(mask, value, 0) keeps that
-// form on its way back, through the ops that let each element be followed.
+// form on its way back, through the ops that let each element be followed. So does a tangent on its
+// way forward.
 #pragma once
 
 #include <optional>

@@ -3,53 +3,27 @@
 #include <algorithm>
 #include <utility>
 
-#include "autodiff/linearity.hpp"
+#include "autodiff/differentiable.hpp"
 #include "autodiff/masks.hpp"
-#include "graph/transaction.hpp"
-#include "ops/control/shared/control.hpp"
+#include "autodiff/transposition.hpp"
+#include "autodiff/users_rules.hpp"
+#include "graph/expansion.hpp"
+#include "graph/format.hpp"
+#include "graph/liveness.hpp"
+#include "graph/origin.hpp"
+#include "ops/kit/halves.hpp"
+#include "pullback/ops/control.hpp"
 
 namespace pullback {
 namespace {
 
-thread_local bool is_transposing = false;
-
-bool has_users_rule(const OpDef& op) {
-  return op.name == "custom_gradient" || (op.vjp && op.name.find('.') != std::string::npos);
-}
-
-// Forward mode and higher orders differentiate a rule by its cotangents. That gives its transpose
-// only if it is linear by construction: one that iterates to a tolerance does nothing at zero.
-Gradients users_gradients(const Node& node, const Vars& cotangents,
-                          const std::vector<bool>& needs) {
-  Vars given = cotangents;
-  std::erase(given, Var());
-  const auto rule = [&](const Vars& stand_ins) {
-    Vars all = cotangents;
-    auto next = stand_ins.begin();
-    for (Var& each : all) each = each.exists() ? *next++ : each;
-    Gradients gradients = plain_gradients(Access::backward(node, all, needs));
-    gradients.resize(needs.size());
-    for (std::size_t i = 0; i < needs.size(); ++i) gradients[i] = needs[i] ? gradients[i] : Var();
-    return gradients;
-  };
-  {
-    Transaction trial(node.graph());
-    const Vars copies = ops::independent(given);
-    Gradients gradients = rule(copies);
-    const Linearity found = linearity(gradients, copies);
-    // A rule that clips has derivatives as it is written, but no transpose.
-    if (found == Linearity::linear || (found == Linearity::curved && !is_transposing)) {
-      trial.commit();
-      return gradients;
-    }
-  }
-  return ops::linear_map(given, rule);
-}
-
 Gradients guarded_gradients(const Node& node, const Vars& cotangents,
                             const std::vector<bool>& needs) {
-  return has_users_rule(node.op()) ? users_gradients(node, cotangents, needs)
-                                   : plain_gradients(Access::backward(node, cotangents, needs));
+  const auto rule = [&](const Vars& given) {
+    return plain_gradients(Access::backward(node, given, needs));
+  };
+  return has_users_vjp(node.op()) ? apply_users_rule(rule, cotangents, needs, RuleUse::as_written)
+                                  : rule(cotangents);
 }
 
 // Nothing if the rule has summed over elements, and so over some that do not count.
@@ -89,12 +63,13 @@ Gradients through_routing(const Node& node, const Vars& cotangents,
 }  // namespace
 
 Gradients plain_gradients(const Backward& op) {
-  return op.op().vjp ? op.op().vjp(op) : op.differentiate_expansion();
+  if (op.op().vjp) return op.op().vjp(op);
+  return op.op().jvp ? transpose_jvp(op) : op.differentiate_expansion();
 }
 
 Gradients node_gradients(const Node& node, const Vars& cotangents, const std::vector<bool>& needs) {
   // An expansion's own nodes pass the masks on.
-  const Traits traits = node.op().vjp ? node.op().traits : Traits();
+  const Traits traits = has_own_rule(node.op()) ? node.op().traits : Traits();
   if (traits.routing || traits.view) return through_routing(node, cotangents, needs);
   if (const auto masked =
           traits.elementwise && cotangents.size() == 1 ? as_masked(cotangents[0]) : std::nullopt) {
@@ -103,8 +78,19 @@ Gradients node_gradients(const Node& node, const Vars& cotangents, const std::ve
   return guarded_gradients(node, cotangents, needs);
 }
 
-Transposing::Transposing() : outer_(std::exchange(is_transposing, true)) {}
+Expansion differentiable_expansion(const Node& node) {
+  const auto first_new = static_cast<std::uint32_t>(Access::data(node.graph()).variables.size());
+  // An expansion's counts, epsilons and partial results need not fit in a half.
+  Results results = ops::needs_widening(node) ? ops::widen_halves(node) : expand_node(node);
+  results.resize(node.outputs().size());
+  return {results, ancestors(results, first_new, passes_gradient)};
+}
 
-Transposing::~Transposing() { is_transposing = outer_; }
+void as_derivative_of(const Node& node, const std::function<void()>& build) {
+  Origin& origin = Access::data(node.graph()).building.origin;
+  if (origin) return build();
+  const Override derivative(origin, derivative_of(origin_of(node)));
+  with_context([&] { return origin_text(origin) + ": " + node.op().name; }, build);
+}
 
 }  // namespace pullback

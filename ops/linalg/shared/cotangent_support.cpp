@@ -23,10 +23,12 @@ bool may_be_values(Var x) {
   const Node node = x.producer();
   if (!node) return x.kind() == VarKind::input && Access::data(x).name_is_generated;
   if (is_factor(x)) return x == node.output(node.is(op::eigh) ? 0 : 1);
-  return is_one_of(node, {op::cond, op::scan, op::while_loop, op::custom_gradient});
+  return std::ranges::any_of(Access::data(node).attrs, [](const Attr& attr) {
+    return std::holds_alternative<Subgraph>(attr.value());
+  });
 }
 
-// Forward mode pulls back zeros, and then differentiates by them.
+// A transposition pulls back zeros without an origin, and then differentiates by them.
 bool may_be_direction(Var x) {
   const Node node = x.producer();
   return is_one_of(node, {op::full}) && node.number("value") == 0 && !is_gradient_node(node);
