@@ -8,8 +8,13 @@
 #include "gradcheck/check_vmap.hpp"
 #include "gradcheck/sample_call.hpp"
 #include "graph/format.hpp"
+#include "pullback/autodiff.hpp"
 #include "pullback/gradcheck.hpp"
 #include "pullback/io.hpp"
+#include "pullback/ops/indexing.hpp"
+#include "pullback/ops/math.hpp"
+#include "pullback/ops/reduce.hpp"
+#include "pullback/ops/shape.hpp"
 
 namespace pullback::op_check {
 namespace {
@@ -26,7 +31,7 @@ void check_same(const std::vector<Tensor>& actual, const std::vector<Tensor>& ex
   }
 }
 
-// Results are computed in float32 and rounded once. Gradients round at every op, so only their
+// Results are computed in float32 and rounded once. Derivatives round at every op, so only their
 // types are checked.
 void check_half(const OpDef& op, const Sample& sample, DType dtype, double four_ulps) {
   const Sample half = converted(sample, dtype, dtype);
@@ -35,6 +40,52 @@ void check_half(const OpDef& op, const Sample& sample, DType dtype, double four_
   check_same(call.apply(op, half).run(true),
              SampleCall(op, exact, Inputs::fed).apply(op, exact).run(false), four_ulps);
   call.add_gradients(op);
+  std::vector<Var> ys = call.graph.outputs();
+  std::erase_if(ys, [](Var each) { return !is_real(each); });
+  jvp(ys, call.variables(op), call.variables(op));
+}
+
+// u'(J v) = (J'u)' v for each input alone, for all at once, and again for the gradients.
+void check_forward_mode(const OpDef& op, const Sample& sample) {
+  SampleCall call(op, sample, Inputs::symbolic);
+  const std::vector<Var> xs = call.variables(op);
+  std::vector<Var> ys, pairs;
+  std::ranges::copy_if(call.apply(op, sample).graph.outputs(), std::back_inserter(ys), is_real);
+  double phase = 0;
+  const auto directions = [&](const std::vector<Var>& variables) {
+    std::vector<Var> all;
+    for (const Var each : variables) {
+      const Var places = range(call.graph, element_count(each.shape()), {.dtype = float64});
+      all.push_back(cast(reshape(sin(places * 1.7 + ++phase), each.shape()), each.dtype()));
+    }
+    return all;
+  };
+  const auto product = [&](const std::vector<Var>& a, const std::vector<Var>& b) {
+    Var total = call.graph.constant(0.0);
+    for (std::size_t i = 0; i < a.size(); ++i)
+      total = total + sum(cast(a[i], float64) * cast(b[i], float64));
+    return total;
+  };
+  const auto compare = [&](const std::vector<Var>& of, const std::vector<Var>& by) {
+    const std::vector<Var> u = directions(of);
+    const std::vector<Var> v = directions(by);
+    pairs.insert(pairs.end(), {product(u, jvp(of, by, v)), product(vjp(of, by, u), v)});
+  };
+  compare(ys, xs);
+  for (const Var x : xs.size() > 1 ? xs : std::vector<Var>()) compare(ys, {x});
+  compare(vjp(ys, xs, ys), xs);
+  call.graph.set_outputs(pairs);
+  const auto is_wide = [](Var each) { return each.dtype() == float64; };
+  const double tolerance = std::ranges::all_of(ys, is_wide) ? 1e-8 : 1e-2;
+  const std::vector<Tensor> found = call.run(true);
+  for (std::size_t i = 0; i < found.size(); i += 2) {
+    if (difference(found[i], found[i + 1], tolerance).empty()) continue;
+    const std::string which = i == 0                  ? "all inputs"
+                              : i + 2 == found.size() ? "the gradients"
+                                                      : xs[i / 2 - 1].name();
+    throw Mismatch(fmt::format("for {} it gives {}, but reverse mode {}", which, found[i].item(),
+                               found[i + 1].item()));
+  }
 }
 
 // The checks throw at the first failure, and `step` says which one that was.
@@ -103,6 +154,8 @@ struct OpCheck {
         gradcheck(ys, symbolic.feeds, {.wrt = xs, .order = 2, .max_elements = 16});
     if (!report.passed)
       throw Mismatch("they differ from central differences.\n" + to_string(report));
+    step = "forward mode";
+    check_forward_mode(op, sample);
   }
 
   const OpDef& op;

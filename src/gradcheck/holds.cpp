@@ -21,7 +21,7 @@ namespace {
 // a built-in op, a stop that is not chosen as a result only serves the arithmetic, and is checked.
 bool stops_part_of_gradient(const Node& node) {
   const OpDef& op = node.op();
-  if (!op.expand || op.vjp || !op.no_gradient.empty()) return false;
+  if (!op.expand || has_own_rule(op) || !op.no_gradient.empty()) return false;
   GraphData& graph = Access::data(node.graph());
   const Transaction trial(graph.self);
   const Override plain(graph.building.interceptor, nullptr);
