@@ -125,12 +125,4 @@ Var hessian(Var y, Var x) {
   return result;
 }
 
-// The Hessian is symmetric, so pulling v back through the gradient multiplies it by v.
-std::vector<Var> hvp(Var y, const std::vector<Var>& xs, const std::vector<Var>& vectors) {
-  Transaction transaction(y.graph());
-  std::vector<Var> products = vjp(grad(y, xs), xs, vectors);
-  transaction.commit_only(products);
-  return products;
-}
-
 }  // namespace pullback

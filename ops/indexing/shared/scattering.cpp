@@ -73,6 +73,16 @@ Gradients scatter_gradients(const Backward& op, const ScatterPlaces& places) {
   }
 }
 
+Tangents scatter_tangents(const Forward& op) {
+  const auto reduction = op.choice<ScatterReduction>("reduction");
+  if (reduction != ScatterReduction::none && reduction != ScatterReduction::add)
+    return op.transpose_vjp();
+  const auto tangent = [&](std::size_t i) {
+    return op.tangent(i).exists() ? op.tangent(i) : zeros_like(op.input(i));
+  };
+  return reapply(op, {tangent(0), op.input(1), tangent(2)});
+}
+
 Types infer_scatter(const Node& op, Picking picking) {
   const Var x = op.input();
   const Shape picked = picked_shape(op, picking);
@@ -182,6 +192,7 @@ OpDef scattering(OpDef op, Picking picking) {
   if (picking == Picking::slices) op.axes.shared = {1};
   op.infer = [picking](const Inference& node) { return infer_scatter(node, picking); };
   op.vjp = [picking](const Backward& node) { return scatter_gradients(node, {node, picking}); };
+  op.jvp = scatter_tangents;
   op.vmap = [picking](const Batching& node) { return map_scatter(node, picking); };
   op.lower = [picking](const Node& node) { return lower_scatter(node, picking); };
   op.kernel = [picking](Binding& node) {

@@ -168,6 +168,7 @@ OpDef layer_op(const Cell& cell, OpDef op) {
       {{"direction", AttrType::text, "forward", {"forward", "reverse", "bidirectional"}},
        {"batch_first", AttrType::flag, false}});
   op.vjp = [=](const Backward& node) { return layer_vjp(node, cell); };
+  op.jvp = [](const Forward& node) { return node.differentiate_expansion(); };
   return op;
 }
 
@@ -184,6 +185,7 @@ OpDef layer_backward_op(const Cell& cell, const std::string& layer,
   if (cell.has_memory) op.inputs.push_back({"d_cell", Role::value, Arity::optional});
   op.infer = [=](const Inference& node) { return infer_gradients(node, cell); };
   op.vjp = nullptr;
+  op.jvp = nullptr;
   op.expand = [=](const Node& node) { return expand_gradients(node, cell, layer); };
   return op;
 }

@@ -97,4 +97,11 @@ c.add(
     body=body({"x": [3], "w": [3]}, [("y", "mul", "x", "w")], ["y"]),
     arguments=1,
 )
+c.add(
+    "custom_jvp",
+    StraightThrough.apply,
+    torch.tensor([-1.0, 0.25, 2.0], dtype=torch.float64),
+    forward=body({"x": [3]}, [("y", "exp", "x")], ["y"]),
+    rule=body({"x": [3], "y": [3], "dx": [3]}, [], ["dx"]),
+)
 c.write()
