@@ -51,10 +51,9 @@ if(TARGET pullback::mpi)
   target_compile_definitions(test_cli PRIVATE PULLBACK_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()
 
-if(TARGET test_eigen)
-  find_package(Eigen3 REQUIRED NO_MODULE)
-  target_link_libraries(test_eigen PRIVATE Eigen3::Eigen)
-endif()
+find_package(Eigen3 REQUIRED NO_MODULE)
+target_link_libraries(test_eigen PRIVATE Eigen3::Eigen)
+target_link_libraries(test_docs PRIVATE Eigen3::Eigen)
 
 # The program of scripts/trial, here against the library of this build.
 add_executable(newcomer adoption/newcomer.cpp)
