@@ -31,7 +31,10 @@ bool any_with_bodies(const std::vector<Node>& nodes, NodeTest test) {
 bool is_loop(const Node& node) { return is_one_of(node, {op::scan, op::while_loop}); }
 
 // A user's rule for one mode serves the other only if a run finds it linear.
-bool checks_a_rule(const Node& node) { return node.is(op::check_finite) && node.has("reason"); }
+bool checks_a_rule(const Node& node) {
+  return node.is(op::check_finite) && node.has("reason") &&
+         node.text("reason").find("not linear") != std::string::npos;
+}
 
 bool may_fail_forwards(const Node& node) {
   return checks_a_rule(node) || node.is(op::check_determined);

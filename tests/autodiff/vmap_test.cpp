@@ -272,6 +272,16 @@ TEST_CASE("a custom gradient applies to each example, before shared ones add up"
   CHECK(numbers(grad(y, w)) == Numbers{0.5});
 }
 
+TEST_CASE("a custom tangent survives vmap, in both modes", "[vmap]") {
+  Graph graph;
+  const Var w = wide(graph, {}, {4});
+  check_like_loop({wide(graph, {2, 2}, {0.5, 2, -3, 1})}, {w}, [&](const Vars& e) {
+    return custom_jvp(
+        {e[0], w}, [](const Vars& a) { return Vars{round(a[0] * a[1])}; },
+        [](const Vars& a, const Vars&, const Vars& t) { return Vars{sum(t[0]) * a[1] + t[1]}; })[0];
+  });
+}
+
 TEST_CASE("each example draws anew, in nested vmaps and loops too", "[vmap]") {
   Graph graph;
   const Var x = full(graph, float64, {3}, 0);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <random>
 
+#include "graph/copy.hpp"
+#include "ops/kit/copying.hpp"
 #include "random_graphs/random_graph.hpp"
 
 namespace pullback::testing {
@@ -112,6 +114,50 @@ class Reference {
   std::mt19937_64 random_;
 };
 
+// u'(J v) = (J'u)' v, in a graph whose outputs are results and then the gradients for the leaves.
+std::string compare_modes(const Graph& reference, const Vars& leaves, const NamedTensors& tensors) {
+  Graph graph = reference.clone();
+  const Vars all = graph.outputs();
+  const Vars ys(all.begin(), all.end() - std::ssize(leaves));
+  Vars xs, directions, terms;
+  for (const Var leaf : leaves) {
+    xs.push_back(graph[leaf.name()]);
+    directions.push_back(cos(7 * xs.back()));
+    terms.push_back(-sum(all[ys.size() + terms.size()] * directions.back()));
+  }
+  const Vars tangents = jvp(ys, xs, directions);
+  for (std::size_t i = 0; i < ys.size(); ++i)
+    terms.push_back(sum(tangents[i] * graph[fmt::format("cotangent{}", i)]));
+  graph.set_outputs({sum(stack(terms)) / (1 + max(abs(stack(terms))))});
+  const double gap = outcome_of(graph, tensors, {.threads = 1, .poison_memory = true})[0].item();
+  return std::abs(gap) < 1e-9 ? "" : fmt::format("it is {} from reverse mode", gap);
+}
+
+// The graph under vmap, over some of its inputs and parameters. Its outputs are those of the second
+// of three examples, which has their values.
+Graph as_one_example(const Graph& source, std::uint64_t seed) {
+  Graph graph = source.clone();
+  std::mt19937_64 random(seed);
+  Vars chosen, stacks;
+  // A count that is a symbol lets small examples take the last axis.
+  const Var factors = graph.input("factors", float32, {random() % 2 == 0 ? Dim(3) : "examples"});
+  for (const Var leaf : source.variables()) {
+    if (leaf.kind() != VarKind::input && leaf.kind() != VarKind::parameter) continue;
+    if (random() % 2 != 0 && !chosen.empty()) continue;
+    chosen.push_back(leaf);
+    stacks.push_back(ops::along_axis(factors, 0, leaf.rank() + 1) * graph[leaf.name()]);
+  }
+  Vars outputs = vmap(stacks, [&](const Vars& example) {
+    const auto counterpart = [&](Var leaf) { return graph[leaf.name()]; };
+    GraphCopier copier(source, graph, {.keep_names = false, .leaf = counterpart});
+    for (std::size_t i = 0; i < chosen.size(); ++i) copier.map(chosen[i], example[i]);
+    return copier.copy(source.outputs());
+  });
+  for (Var& output : outputs) output = output[1];
+  graph.set_outputs(outputs);
+  return graph;
+}
+
 }  // namespace
 
 Feeds feeds_for(const Graph& graph, const NamedTensors& tensors) {
@@ -144,6 +190,14 @@ std::string find_fault(const RandomGraph& sample) {
     add_gradients(graph, leaves, float32);
     const Outcome outcome = outcome_of(graph, tensors, optimized);
     require(reference.compare(outcome, 2e-5));
+
+    stage = "jvp";
+    require(compare_modes(reference.graph(), leaves, tensors));
+    stage = "vmap";
+    NamedTensors with_factors = tensors;
+    with_factors["factors"] = Tensor::from<float>({3}, {-0.5, 1, 0.7F});
+    require(reference.compare(
+        outcome_of(as_one_example(graph, sample.seed), with_factors, optimized), 2e-5));
 
     stage = "saved, on more threads";
     const int threads = sample.seed % 3 == 0 ? 5 : 2;

@@ -27,19 +27,12 @@ class Generator {
   }
 
   RandomGraph generate() && {
-    using G = Generator;
-    static constexpr Var (G::* steps[])(Var) = {
-        &G::activation,  &G::activation,  &G::arithmetic, &G::arithmetic, &G::arithmetic,
-        &G::permuted,    &G::permuted,    &G::reshaped,   &G::rearranged, &G::reduced,
-        &G::product,     &G::product,     &G::convolved,  &G::convolved,  &G::pooled,
-        &G::per_channel, &G::per_channel, &G::normalized, &G::attended,   &G::recurrent,
-        &G::controlled};
     for (std::int64_t count = is_large() ? between(1, 2) : 0; count > 0; --count)
       values_.push_back(image_block(values_.back()));
     const std::int64_t most_elements = is_large() ? 200'000 : 20'000;
     for (std::int64_t count = is_large() ? between(0, 3) : between(2, 14); count > 0; --count) {
       const Var x = chance(4) ? any_value() : values_.back();
-      const Var y = (this->*steps[between(0, std::ssize(steps) - 1)])(x);
+      const Var y = any_step(x);
       if (y.exists() && y != x && y.rank() <= 5 && size(element_count(y.shape())) <= most_elements)
         values_.push_back(y);
     }
@@ -53,6 +46,18 @@ class Generator {
   }
 
  private:
+  // None if the step that is drawn does not suit x.
+  Var any_step(Var x) {
+    using G = Generator;
+    static constexpr Var (G::* steps[])(Var) = {
+        &G::activation,  &G::activation,  &G::arithmetic, &G::arithmetic, &G::arithmetic,
+        &G::permuted,    &G::permuted,    &G::reshaped,   &G::rearranged, &G::reduced,
+        &G::product,     &G::product,     &G::convolved,  &G::convolved,  &G::pooled,
+        &G::per_channel, &G::per_channel, &G::normalized, &G::attended,   &G::recurrent,
+        &G::controlled,  &G::mapped,      &G::tangent};
+    return (this->*steps[between(0, std::ssize(steps) - 1)])(x);
+  }
+
   // Winograd's algorithm, chained convolutions and work for several threads need large images.
   bool is_large() const { return sample_.seed % 50 == 49; }
 
@@ -350,6 +355,18 @@ class Generator {
     const ScanResult result = scan({sum(x, {0})}, {x + other}, step, {.reverse = chance(2)});
     return chance(2) ? result.carry[0] : result.outputs[0];
   }
+
+  Var step_or_activation(Var x) {
+    const Var y = any_step(x);
+    return y.exists() ? y : activation(x);
+  }
+
+  Var mapped(Var x) {
+    if (x.rank() == 0) return {};
+    return vmap({x}, [&](const Vars& example) { return Vars{step_or_activation(example[0])}; })[0];
+  }
+
+  Var tangent(Var x) { return tanh(jvp({step_or_activation(x)}, {x}, {cos(x)})[0]); }
 
   RandomGraph sample_;
   std::mt19937_64 random_;

@@ -16,8 +16,8 @@ struct RandomGraph {
 
 RandomGraph generate_graph(std::uint64_t seed);
 
-/// Nothing if outputs and gradients are right: optimised, on several threads, and after saving and
-/// loading. Otherwise the kind of fault, a colon and the details.
+/// Nothing if outputs and gradients are right: optimised, in forward mode, under vmap, on several
+/// threads, and after saving and loading. Otherwise the kind of fault, a colon and the details.
 std::string find_fault(const RandomGraph& sample);
 
 using FaultFinder = std::function<std::string(const RandomGraph&)>;

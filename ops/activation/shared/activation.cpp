@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "ops/kit/elementwise.hpp"
+#include "ops/kit/halves.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
@@ -35,6 +36,13 @@ OpDef activation_gradient(OpDef op, Var (*slope)(const Node&, Var)) {
     return {node.input(0) * slope(node, node.input(1))};
   };
   op.samples = with_own_samples(op, [](Sampler& make) { return binary_samples(make); });
+  // Many cotangents at one point, as in a Jacobian, share its slope.
+  op.simplify = [](const Rewrite& node) -> Results {
+    const Var at = node.input(1);
+    const Dim count = element_count(node.output().shape());
+    if (is_half(at.dtype()) || is_less(element_count(at.shape()), count) != Truth::yes) return {};
+    return {node.input(0) * reapply(node, {1, at})[0]};
+  };
   return elementwise(std::move(op));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/build.hpp"
+#include "graph/op_names.hpp"
 #include "graph/registry.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
@@ -40,17 +41,43 @@ class CarriedAxis {
     return true;
   }
 
+  // Whether the operands come from an op that took the examples into its first axis, and this one
+  // carries that axis too. A reshape between them would keep rules from seeing one behind the
+  // other.
+  bool may_stay_folded() const {
+    const Var result = node_.output();
+    if (map_.carried != Carried::unnamed || result.rank() < 2 || node_.outputs().size() > 1)
+      return false;
+    const auto names_first_axis = [&](const std::string& name) {
+      const Ints axes = named_axes(name);
+      return std::ranges::count(axes, 0) + std::ranges::count(axes, -result.rank()) > 0;
+    };
+    if (std::ranges::any_of(map_.named, names_first_axis)) return false;
+    bool is_folded = false;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!has_axis(i)) continue;
+      const Var x = node_.input(i);
+      if (!inputs_[i].is_mapped()) {
+        if (!is_elementwise(node_.op()) || (x.rank() == result.rank() && x.dim(0) != 1))
+          return false;
+        continue;
+      }
+      if (x.rank() != result.rank() || x.dim(0) != result.dim(0)) return false;
+      const Node view = inputs_[i].value.producer();
+      is_folded |= inputs_[i].place == Place::first && view.is(op::reshape) &&
+                   view.input().producer() && view.input().shape() == fold(x.shape());
+    }
+    return is_folded && !is_users(node_.op());
+  }
+
   // The examples join the op's own first axis.
   Values folded() const {
-    const auto fold = [&](Shape shape) {
-      shape.at(0) = count_ * shape.at(0);
-      return shape;
-    };
     Vars operands;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      operands.push_back(has_axis(i) ? reshape(placed(inputs_[i], Place::first, count_),
-                                               fold(node_.input(i).shape()))
-                                     : inputs_[i].value);
+      const bool joins = has_axis(i) && (inputs_[i].is_mapped() || !map_.broadcasts);
+      operands.push_back(
+          joins ? reshape(placed(inputs_[i], Place::first, count_), fold(node_.input(i).shape()))
+                : inputs_[i].value);
     }
     Attrs changes;
     if (!map_.shape.empty()) changes.emplace_back(map_.shape, fold(node_.dims(map_.shape)));
@@ -79,6 +106,16 @@ class CarriedAxis {
   bool has_axis(std::size_t input) const {
     return inputs_[input].value.exists() && input_spec(node_.op(), input).role != Role::setting &&
            std::ranges::count(map_.shared, input) == 0;
+  }
+
+  Shape fold(Shape shape) const {
+    shape.at(0) = count_ * shape.at(0);
+    return shape;
+  }
+
+  Ints named_axes(const std::string& name) const {
+    if (const auto* axis = std::get_if<std::int64_t>(&node_.attr(name).value())) return {*axis};
+    return node_.has(name) ? node_.integers(name) : all_axes(node_.input().rank());
   }
 
   // Such a node is one long pass wherever the examples are.
@@ -126,15 +163,12 @@ class CarriedAxis {
 
   // An axis that counts from the other end than that of the examples keeps its number.
   Attr shifted(const std::string& name, Place place) const {
-    const auto shift = [place](std::int64_t axis) {
-      if (place == Place::first) return axis < 0 ? axis : axis + 1;
-      return axis < 0 ? axis - 1 : axis;
-    };
-    if (const auto* axis = std::get_if<std::int64_t>(&node_.attr(name).value()))
-      return shift(*axis);
-    Ints axes = node_.has(name) ? node_.integers(name) : all_axes(node_.input().rank());
-    std::ranges::transform(axes, axes.begin(), shift);
-    return axes;
+    Ints axes = named_axes(name);
+    for (std::int64_t& axis : axes) {
+      if (place == Place::first && axis >= 0) ++axis;
+      if (place == Place::last && axis < 0) --axis;
+    }
+    return std::holds_alternative<std::int64_t>(node_.attr(name).value()) ? Attr(axes[0]) : axes;
   }
 
   const Node& node_;
@@ -154,7 +188,7 @@ Values by_axes(const Node& node, const Values& inputs, const Dim& count) {
       op.axes.carried == Carried::none && is_elementwise(op) ? elementwise : op.axes;
   const CarriedAxis axis(node, inputs, map, count);
   if (map.carried == Carried::none || !axis.applies()) return {};
-  return map.carried == Carried::first ? axis.folded() : axis.added();
+  return map.carried == Carried::first || axis.may_stay_folded() ? axis.folded() : axis.added();
 }
 
 }  // namespace pullback::batching

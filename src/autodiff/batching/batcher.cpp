@@ -26,10 +26,12 @@ bool has_mapped_setting(const Node& node, const Values& inputs) {
   return false;
 }
 
-// An expansion has other derivatives than those that a user has written for the op, and no modes.
+// The derivatives of an expansion need not be those that a user has written for the op, nor those
+// of a solver's equation. It has no modes either.
 bool may_expand(const OpDef& op) {
-  return op.expand &&
-         (!is_users(op) || (!op.vjp && !op.jvp && op.no_gradient.empty() && !op.in_mode));
+  const bool has_body = std::ranges::count(op.attrs, AttrType::graph, &AttrSpec::type) > 0;
+  const bool has_rules = op.vjp || op.jvp || !op.no_gradient.empty() || op.in_mode;
+  return op.expand && !(has_rules && (is_users(op) || has_body));
 }
 
 Var with_shape(Var x, const Shape& shape) { return x.shape() == shape ? x : reshape(x, shape); }

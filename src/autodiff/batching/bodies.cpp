@@ -12,6 +12,7 @@ BodyRule body_rule(const Node& node) {
       {op::scan, map_scan},
       {op::while_loop, map_while_loop},
       {op::custom_gradient, map_custom_gradient},
+      {op::custom_jvp, map_custom_jvp},
       {op::linear_map, map_linear_map},
   };
   for (const auto& [name, rule] : rules) {

@@ -14,6 +14,7 @@ Values map_cond(const Node& node, const Values& inputs, const Dim& count);
 Values map_scan(const Node& node, const Values& inputs, const Dim& count);
 Values map_while_loop(const Node& node, const Values& inputs, const Dim& count);
 Values map_custom_gradient(const Node& node, const Values& inputs, const Dim& count);
+Values map_custom_jvp(const Node& node, const Values& inputs, const Dim& count);
 Values map_linear_map(const Node& node, const Values& inputs, const Dim& count);
 
 /// The inputs, with other variables for the first of them.

@@ -12,9 +12,9 @@ namespace {
 
 // Whether the node is zero wherever its first input is, and keeps each element in its place.
 bool scales_first_input(const Node& node) {
-  return is_one_of(node,
-                   {op::reshape, op::neg, op::mul, op::div, op::tanh_backward, op::sigmoid_backward,
-                    op::relu_backward, op::gelu_backward, op::silu_backward}) &&
+  return is_one_of(node, {op::reshape, op::sum_to, op::neg, op::mul, op::div, op::tanh_backward,
+                          op::sigmoid_backward, op::relu_backward, op::gelu_backward,
+                          op::silu_backward}) &&
          element_count(node.output().shape()) == element_count(node.input().shape());
 }
 
@@ -52,7 +52,8 @@ class RowPicker {
 
   // The steps on a vector of ones give the factors of all unit vectors at once.
   Var scaled(Var row, const std::vector<Node>& steps) const {
-    if (std::ranges::all_of(steps, [](const Node& step) { return step.is(op::reshape); }))
+    if (std::ranges::all_of(
+            steps, [](const Node& step) { return is_one_of(step, {op::reshape, op::sum_to}); }))
       return row;
     Var factors = ones_like(unit_);
     for (const Node& step : std::views::reverse(steps)) {

@@ -99,10 +99,23 @@ Results sink_past_reduction(const Node& op) {
                   op.output().shape())};
 }
 
+// Whether x is a permute that has made long rows of short ones, by taking the first axis last, as
+// vmap does with small examples. The ops after it are meant to see those rows.
+bool lengthens_rows(Var x) {
+  constexpr std::int64_t long_row = 16;
+  std::optional<Ints> perm = permutation_of(x);
+  if (!perm || perm->size() < 2 || perm->back() != 0) return false;
+  perm->pop_back();
+  return std::ranges::is_sorted(*perm) && is_less(x.dim(-2), long_row) == Truth::yes &&
+         is_less(x.dim(-1), long_row) != Truth::yes;
+}
+
 }  // namespace
 
 Results sink_permute(const Rewrite& op) {
-  if (!first_permutation(op, op.inputs().size())) return {};
+  if (!first_permutation(op, op.inputs().size()) ||
+      std::ranges::any_of(op.inputs(), lengthens_rows))
+    return {};
   // These wait for lowering, since a normalisation that they are part of has yet to be recognised.
   if (Access::data(op.graph()).planning.purpose == detail::Purpose::model &&
       is_one_of(op, {op::mean, op::square, op::reciprocal, op::rsqrt}))

@@ -17,6 +17,7 @@ Rules simplifying_rules(const Rules& more) {
       {"fold-constants", any_op, fold_constants},
       {"undo-moves", op::permute, ops::undo_moves},
       {"simplify-op", any_op, own_identities},
+      {"merge-permutes", op::permute, ops::merge_permutes_across_reshape},
 
       {"recognize-attention", op::matmul, ops::recognize_attention},
       {"recognize-gelu", op::mul, ops::recognize_gelu},

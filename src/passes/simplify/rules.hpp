@@ -36,6 +36,9 @@ Results reassemble_pieces(const Rewrite& op);
 /// At a permute or a concat whose elements have only been moved and moved back: a reshape.
 Results undo_moves(const Rewrite& op);
 
+/// At a permute of a reshape of a permute: one permute, of finer axes.
+Results merge_permutes_across_reshape(const Rewrite& op);
+
 /// f(permute(a)) = permute(f(a)), so that the permute goes on until it meets its inverse.
 Results sink_permute(const Rewrite& op);
 

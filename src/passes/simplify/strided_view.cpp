@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/data.hpp"
 #include "graph/op_names.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
@@ -146,6 +147,25 @@ Results undo_moves(const Rewrite& op) {
   const Strides whole = {{element_count(view.base.shape()).value(), 1}};
   const bool is_whole = view.base != x && merged(loops_of(view, view.axes.size())) == whole;
   return is_whole ? Results{reshape(view.base, x.shape())} : Results();
+}
+
+// It waits for lowering, since the patterns look for permutes as they were written.
+Results merge_permutes_across_reshape(const Rewrite& op) {
+  const Node view = op.input().producer();
+  if (Access::data(op.graph()).planning.purpose == detail::Purpose::model ||
+      !view.is(op::reshape) || !permutation_of(view.input()) || !can_be_viewed(op.output()))
+    return {};
+  const StridedView traced = trace_view(op.output());
+  const Strides loops = merged(loops_of(traced, traced.axes.size()));
+  Ints order = all_axes(std::ssize(loops));
+  std::ranges::sort(order, std::greater(), [&](std::int64_t loop) { return loops[loop].stride; });
+  const Strides in_memory = permuted(loops, order);
+  const Strides whole = {{element_count(traced.base.shape()).value(), 1}};
+  if (traced.base == op.input() || traced.base == op.output() || merged(in_memory) != whole)
+    return {};
+  Shape extents;
+  for (const Stride& loop : in_memory) extents.emplace_back(loop.extent);
+  return {reshape(permute(reshape(traced.base, extents), inverse(order)), op.output().shape())};
 }
 
 }  // namespace pullback::ops
