@@ -1,8 +1,5 @@
-#include <cmath>
-
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/scalar_loops.hpp"
 
 namespace pullback {
 
@@ -16,9 +13,7 @@ Gradients vjp(const Backward& op) {
   return {op.grad() / sqrt((1 - x) * (1 + x))};
 }
 
-Loop loop(const Node& op) {
-  return floating_loop(op, [](auto x) { return std::asin(x); });
-}
+Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).asin; }
 
 }  // namespace
 

@@ -1,8 +1,5 @@
-#include <cmath>
-
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/scalar_loops.hpp"
 
 namespace pullback {
 
@@ -21,9 +18,7 @@ Gradients vjp(const Backward& op) {
   return {scale * (x / radius), -scale * (y / radius)};
 }
 
-Loop loop(const Node& op) {
-  return floating_loop(op, [](auto y, auto x) { return std::atan2(y, x); });
-}
+Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).atan2; }
 
 }  // namespace
 

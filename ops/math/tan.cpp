@@ -1,8 +1,5 @@
-#include <cmath>
-
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
-#include "ops/kit/scalar_loops.hpp"
 
 namespace pullback {
 
@@ -13,9 +10,7 @@ namespace {
 
 Gradients vjp(const Backward& op) { return {op.grad() * (1 + square(op.output()))}; }
 
-Loop loop(const Node& op) {
-  return floating_loop(op, [](auto x) { return std::tan(x); });
-}
+Loop loop(const Node& op) { return kernels::math_loops(op.input().dtype()).tan; }
 
 }  // namespace
 

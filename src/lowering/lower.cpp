@@ -36,7 +36,8 @@ Rules lowering_rules() {
       {"fuse-recurrence", op::rnn_backward, ops::fuse_recurrence_backward},
       {"fuse-recurrence", op::gru_backward, ops::fuse_recurrence_backward},
       {"fuse-recurrence", op::lstm_backward, ops::fuse_recurrence_backward},
-      {"take-square-root", op::pow, ops::take_square_root},
+      {"unroll-power", op::pow, ops::unroll_power},
+      {"put-short-axis-first", any_op, ops::put_short_axis_first},
 
       {"expand-op", any_op, expand_without_kernel, required},
   };

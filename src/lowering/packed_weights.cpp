@@ -103,7 +103,7 @@ const OpDef& packed_conv_op() {
 bool gains_from_packing(const Node& op, const Dim& rows) {
   constexpr std::int64_t few_rows = 3;
   const Var w = op.input(1);
-  return is_invariant(w) && !is_invariant(op.input()) && w.dtype() == float32 &&
+  return is_invariant(w) && !is_invariant(op.input()) && is_floating(w.dtype()) &&
          element_count(w.shape()) != 0 && rows.value() > few_rows;
 }
 
@@ -144,7 +144,7 @@ Results pack_matmul_weights(const Rewrite& op) {
   }
   // A single column runs as a row of dot products.
   const Dim columns = op.output().dim(-1);
-  if (columns == 1) return {};
+  if (columns == 1 || kernels::is_thin_product(a.dim(-1).value(), columns.value())) return {};
   const Var packed = packed_matrices(b, {1, b.dim(0), b.dim(1)}, op.flag("transpose_b"));
   return apply_lowered(packed_matmul_op(), {a, packed, op.input(2)}, as_payload(columns.value()));
 }
@@ -160,7 +160,8 @@ Var packed_filters(const Node& op) {
 
 Results pack_conv_weights(const Rewrite& op) {
   const SpatialShape y = split_spatial(op, op.output());
-  if (!gains_from_packing(op, y.batch * element_count(y.size))) return {};
+  if (op.input().dtype() != float32 || !gains_from_packing(op, y.batch * element_count(y.size)))
+    return {};
   return apply_lowered(packed_conv_op(), {op.input(), packed_filters(op), op.input(2)},
                        as_payload(bound_conv(op, split_spatial(op), split_spatial(op, 1))));
 }

@@ -17,6 +17,11 @@ namespace ops {
 /// would meet no inverse there, so it stays in its place.
 Results keep_layout_of_weights(const Rewrite& op);
 
+/// A large result with a short last axis that is made from small operands, such as the differences
+/// of all pairs of points, is computed with that axis first. Its permute then sinks through the ops
+/// that follow, which all get long rows.
+Results put_short_axis_first(const Rewrite& op);
+
 /// A convolution or one of its gradients by Winograd's algorithm, where that is estimated to be
 /// faster.
 Results use_winograd(const Rewrite& op);
@@ -46,8 +51,8 @@ Results tile_attention_backward(const Rewrite& op);
 Results fuse_recurrence(const Rewrite& op);
 Results fuse_recurrence_backward(const Rewrite& op);
 
-/// A power of 1/2 or -1/2 by the square root.
-Results take_square_root(const Rewrite& op);
+/// A constant power, whole or half, by products and a square root.
+Results unroll_power(const Rewrite& op);
 
 }  // namespace ops
 }  // namespace pullback

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "lowering/pass.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback {
@@ -42,10 +43,13 @@ struct Schedule {
     std::vector<std::size_t> inputs, outputs;
   };
 
-  /// An op's own kernel, or element-wise loops in one pass, or a kernel with loops as its epilogue.
+  /// An op's own kernel, or one pass, or a kernel with a pass as its epilogue.
   struct Call {
     std::optional<Operation> kernel;
+    /// Those of the pass: element-wise loops, movements and reductions. A movement may be part of
+    /// several passes.
     std::vector<Operation> loops;
+    Pass pass;
     /// The kernel's buffers come first. If only the loops read its result, it writes that where one
     /// of theirs will be.
     std::vector<std::size_t> inputs, outputs;
@@ -62,6 +66,11 @@ struct Schedule {
   /// By output: whether it may be given the memory of the input that it replaces. The calls that
   /// write those come last and cannot fail, so a run that throws has overwritten nothing.
   std::vector<bool> in_place;
+
+  std::int64_t elements(std::size_t buffer) const {
+    return static_cast<std::int64_t>(buffers[buffer].bytes /
+                                     size_of(buffers[buffer].variable.dtype()));
+  }
 };
 
 /// Schedules what `outputs` need. Views share buffers. If `optimize` is set, element-wise ops are
@@ -73,6 +82,9 @@ Schedule make_schedule(const Graph& graph, std::span<const Var> outputs,
 /// result `replaces` an input stay apart from kernels, which could fail.
 void form_calls(Schedule& schedule, std::vector<Schedule::Operation> operations,
                 const std::vector<bool>& replaces, bool fuse);
+
+/// Completes a call that has its operations, and the outputs of its pass.
+void list_buffers(Schedule& schedule, Schedule::Call& call, bool keeps_kernel_result);
 
 struct MemoryPlan {
   std::size_t arena_bytes;

@@ -5,53 +5,12 @@
 #include "core/limits.hpp"
 #include "graph/format.hpp"
 #include "graph/origin.hpp"
-#include "kernels/fusion/broadcast.hpp"
 #include "lowering/clamp.hpp"
+#include "lowering/formulas.hpp"
 #include "runtime/program.hpp"
 
 namespace pullback {
 namespace {
-
-kernels::ElementwiseFormula formula_of(const Schedule::Call& call) {
-  using Value = kernels::ElementwiseFormula::Value;
-  const Var first = call.loops.front().node.output();
-  kernels::ElementwiseFormula formula{element_count(first.shape()).value()};
-  // The buffers that are read element for element, with their values.
-  std::vector<std::pair<std::size_t, std::size_t>> dense;
-  const auto add = [&](std::size_t buffer, Value value) {
-    if (!value.pattern) dense.emplace_back(buffer, formula.values.size());
-    formula.values.push_back(std::move(value));
-    return formula.values.size() - 1;
-  };
-  if (call.kernel)
-    add(call.kernel->outputs[0],
-        {Value::Place::output, 0, size_of(call.kernel->node.output().dtype())});
-  const auto position = [](const std::vector<std::size_t>& buffers, std::size_t buffer) {
-    return static_cast<std::size_t>(std::ranges::find(buffers, buffer) - buffers.begin());
-  };
-  for (const auto& [node, inputs, outputs] : call.loops) {
-    const Ints shape = to_ints(node.output().shape());
-    std::vector<std::size_t> operands;
-    for (const Var input : node.inputs()) {
-      const std::size_t buffer = inputs[operands.size()];
-      const auto known =
-          std::ranges::find(dense, buffer, &std::pair<std::size_t, std::size_t>::first);
-      operands.push_back(
-          known != dense.end()
-              ? known->second
-              : add(buffer, kernels::broadcast_input(
-                                position(call.inputs, buffer),
-                                {to_ints(input.shape()), size_of(input.dtype())}, shape)));
-    }
-    const std::size_t output = position(call.outputs, outputs[0]);
-    const Value::Place place =
-        output < call.outputs.size() ? Value::Place::output : Value::Place::temporary;
-    formula.instructions.push_back(
-        {node.op().loop(node), std::move(operands),
-         add(outputs[0], {place, output, size_of(node.output().dtype())})});
-  }
-  return formula;
-}
 
 // The bounds, if the loops are a chain from the kernel's result that does nothing but limit it.
 std::optional<Epilogue::Bounds> clamp_of(const Schedule::Call& call) {
@@ -67,17 +26,25 @@ std::optional<Epilogue::Bounds> clamp_of(const Schedule::Call& call) {
   return all;
 }
 
-Epilogue epilogue_of(const Schedule::Call& call, const Buffers& buffers) {
+Epilogue epilogue_of(const Schedule& schedule, const Schedule::Call& call, const Buffers& buffers) {
   if (call.loops.empty()) return {};
   const auto size = static_cast<std::int64_t>(size_of(call.kernel->node.output().dtype()));
-  const auto program = std::make_shared<const kernels::ElementwiseProgram>(formula_of(call));
+  const auto pass = std::make_shared<const kernels::ElementwisePass>(formulas_of(schedule, call));
   return Epilogue(
-      [program, buffers, size](void* values, std::int64_t count) {
+      [pass, buffers, size](void* values, std::int64_t count) {
         const std::int64_t begin =
             (static_cast<std::byte*>(values) - buffers.output<std::byte>()) / size;
-        program->run(buffers, begin, begin + count);
+        pass->run(buffers, begin, begin + count);
       },
       clamp_of(call));
+}
+
+kernels::ScratchKernel pass_of(const Schedule& schedule, const Schedule::Call& call, int threads) {
+  kernels::ElementwisePass pass(formulas_of(schedule, call));
+  const std::vector<kernels::Fold> folds = folds_of(call);
+  if (folds.empty()) return {std::move(pass)};
+  const DType dtype = schedule.buffers[call.outputs[folds[0].position]].variable.dtype();
+  return kernels::folding_kernel(std::move(pass), folds, dtype, call.outputs.size(), threads);
 }
 
 KernelCall describe(const Schedule& schedule, const Schedule::Call& call) {
@@ -157,12 +124,14 @@ BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const 
   with_context([&] { return bound.description.node + ": " + bound.description.op; },
                [&] {
                  if (!call.kernel) {
-                   bound.kernel = kernels::ElementwiseProgram(formula_of(call));
+                   kernels::ScratchKernel pass = pass_of(schedule, call, options.threads);
+                   bound.kernel = std::move(pass.run);
+                   bound.scratch_bytes = pass.scratch_bytes;
                    return;
                  }
                  const Node& node = call.kernel->node;
                  Binding binding = Access::binding(
-                     node, options.threads, epilogue_of(call, buffers),
+                     node, options.threads, epilogue_of(schedule, call, buffers),
                      [&](const Graph& body) { return compile_body(body, options); });
                  bound.kernel = node.op().kernel(binding);
                  bound.scratch_bytes = Access::scratch_bytes(binding);

@@ -65,14 +65,14 @@ TEST_CASE("threads build and train clones of one model at once") {
   CHECK(to_json(original) == untrained);
 }
 
-TEST_CASE("more threads than OpenBLAS has buffers multiply at once") {
+TEST_CASE("more threads than OpenBLAS has buffers solve at once") {
   Graph graph;
   const Var a = graph.parameter("a", float64, {150, 150}, init::constant(1));
   const Var x = graph.input("x", float64, {150, 150});
-  const Var y = sum(matmul(a, x));
+  const Var y = sum(solve(eye(graph, 150, {.dtype = float64}) * a, x));
   const auto results = on_threads(
       70, [&](int) { return Interpreter(graph, {.threads = 1}).run(y, {{x, a.value()}}).item(); });
-  CHECK(std::ranges::count(results, 150.0 * 150 * 150) == 70);
+  CHECK(std::ranges::count(results, 150.0 * 150) == 70);
 }
 
 }  // namespace threads_test

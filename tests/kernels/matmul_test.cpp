@@ -63,7 +63,8 @@ void check_matmul(MatmulShape shape, const Pairing& pairing = {{0, 0}}) {
 TEST_CASE("matmul is right at every edge of a register tile") {
   for (const std::int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 13, 19}) {
     for (const std::int64_t columns : {1, 3, 16, 27, 67}) {
-      for (const std::int64_t depth : {1, 4, 19}) check_matmul({rows, columns, depth});
+      for (const std::int64_t depth : {1, 2, 4, 5, 6, 19, 131})
+        check_matmul({rows, columns, depth});
     }
   }
 }

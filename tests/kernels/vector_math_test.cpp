@@ -30,6 +30,12 @@ const MathCase math_cases[] = {
     {"erf", &MathLoops::erf, std::erf, 1.5},
     {"sin", &MathLoops::sin, std::sin, 2.5},
     {"cos", &MathLoops::cos, std::cos, 2.5},
+    {"tan", &MathLoops::tan, std::tan, 4},
+    {"asin", &MathLoops::asin, std::asin, 3.5},
+    {"acos", &MathLoops::acos, std::acos, 3.5},
+    {"atan", &MathLoops::atan, std::atan, 3},
+    {"sinh", &MathLoops::sinh, std::sinh, 3},
+    {"cosh", &MathLoops::cosh, std::cosh, 2},
 };
 
 // Bit patterns from the whole range, the ranges where the functions bend, and the hard places.
@@ -100,6 +106,25 @@ TEST_CASE("vector math is within a few ULP over the whole range") {
     check_ulps<float>(function, 2000);
     check_ulps<double>(function, 2000);
   }
+}
+
+TEST_CASE("vector atan2 is within 3 ULP in every quadrant, and right at zeros and infinities") {
+  for_each_float_and_target([]<class T>() {
+    std::vector<T> y = math_arguments<T>(500);
+    std::vector<T> x(y.begin() + 1, y.end());
+    x.push_back(1);
+    for (const T rise : special_values<T>()) {
+      for (const T run : special_values<T>()) {
+        y.push_back(rise);
+        x.push_back(run);
+      }
+    }
+    std::vector<long double> exact;
+    for (std::size_t i = 0; i < x.size(); ++i)
+      exact.push_back(std::atan2(static_cast<long double>(y[i]), x[i]));
+    require_each(run_loop<T>(math_loops(dtype_of<T>).atan2, {y, x}, std::ssize(x)), exact,
+                 [](T actual, long double angle) { return error_in_ulps(actual, angle) <= 3; });
+  });
 }
 
 TEST_CASE("vector math keeps its bounds on a dense sample", "[.ulp]") {

@@ -76,14 +76,14 @@ TEST_CASE_METHOD(Lists, "whole powers have every derivative at 0 and below") {
 }
 
 TEST_CASE("small constant powers become products and square roots") {
-  for (const double exponent : {0.0, 1.0, 2.0, 7.0, -2.0, 0.5, -0.5, 2.5}) {
+  for (const double exponent : {0.0, 1.0, 2.0, 7.0, -2.0, 0.5, -0.5, -1.5, -13.0, 2.25}) {
     Graph graph;
     const Var x = graph.input("x", float64, {2});
     graph.set_outputs({pow(x, exponent)});
     check_close(run(graph.outputs()[0], {{x, tensor({2}, {0.3, 5}, float64)}}), {2},
                 {std::pow(0.3, exponent), std::pow(5, exponent)}, 1e-14);
     const std::string plan = Interpreter(graph).prepare({{x}, {}, graph.outputs()}).describe();
-    CHECK((plan.find("pow(") != std::string::npos) == (exponent == 2.5));
+    CHECK((plan.find("pow(") != std::string::npos) == (exponent == 2.25));
   }
 }
 

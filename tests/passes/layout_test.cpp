@@ -16,7 +16,7 @@ TEST_CASE("an NCHW training step permutes its images, its weights and their grad
   const std::string plan = Interpreter(graph).prepare({{x}, {}, {next}}).describe();
   INFO(plan);
   int permutes = 0;
-  for (std::size_t at = 0; (at = plan.find("permute(", at)) != std::string::npos; ++at) ++permutes;
+  for (std::size_t at = 0; (at = plan.find("permute", at)) != std::string::npos; ++at) ++permutes;
   CHECK(permutes == 3);
   CHECK_THAT(plan, mentions("normalized_max_backward("));
   run(next, {{x, Sampler().floats({2, 3, 6, 6}).cast(float32)}});

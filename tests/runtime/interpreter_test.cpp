@@ -132,7 +132,7 @@ TEST_CASE("a chain of element-wise ops runs in the memory of one tensor") {
   Graph graph;
   const Var x = graph.input("x", float32, {1024});
   Var y = x;
-  for (int i = 0; i < 20; ++i) y = tanh(y + x);
+  for (int i = 0; i < 60; ++i) y = tanh(y + x);
   CHECK(Interpreter(graph).prepare({{x}, {}, {y}}).arena_bytes() == 4096 + arena_red_zone);
 }
 

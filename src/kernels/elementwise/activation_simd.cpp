@@ -1,5 +1,4 @@
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <numbers>
 
@@ -67,9 +66,11 @@ HWY_INLINE Distribution<float> normal(Vector<float> x) {
 
 HWY_INLINE Distribution<double> normal(Vector<double> x) {
   const AllLanes<double> d;
-  const auto cumulative = [](double at) { return std::erfc(-at / std::numbers::sqrt2) / 2; };
-  return {math::patch_lanes(d, hn::Eq(x, x), x, x, cumulative),
-          math::exp(d, x * x * hn::Set(d, -0.5)) * hn::Set(d, density_at_zero)};
+  const auto bell = math::exp(d, x * x * hn::Set(d, -0.5));
+  const auto t = math::at_most(d, hn::Abs(x) * hn::Set(d, std::numbers::sqrt2 / 2), 28);
+  const auto tail = hn::Set(d, 0.5) * math::scaled_erfc(d, t) * bell;
+  return {hn::IfThenElse(hn::Lt(x, hn::Zero(d)), tail, hn::Set(d, 1) - tail),
+          bell * hn::Set(d, density_at_zero)};
 }
 
 template <class T>

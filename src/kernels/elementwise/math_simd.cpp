@@ -13,12 +13,30 @@
 #include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
 #include "kernels/simd/math.hpp"
+#include "kernels/simd/rows.hpp"
+#include "kernels/simd/trigonometry.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
 namespace {
 
-enum class Function { exp, expm1, log, log1p, tanh, sigmoid, erf, sin, cos };
+enum class Function {
+  exp,
+  expm1,
+  log,
+  log1p,
+  tanh,
+  sigmoid,
+  erf,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh
+};
 
 template <Function function, class D, class V>
 HWY_INLINE V evaluate(D d, V x) {
@@ -31,6 +49,12 @@ HWY_INLINE V evaluate(D d, V x) {
   if constexpr (function == Function::erf) return math::erf(d, x);
   if constexpr (function == Function::sin) return math::sin(d, x);
   if constexpr (function == Function::cos) return math::cos(d, x);
+  if constexpr (function == Function::tan) return math::tan(d, x);
+  if constexpr (function == Function::asin) return math::asin(d, x);
+  if constexpr (function == Function::acos) return math::acos(d, x);
+  if constexpr (function == Function::atan) return math::atan(d, x);
+  if constexpr (function == Function::sinh) return math::sinh(d, x);
+  if constexpr (function == Function::cosh) return math::cosh(d, x);
 }
 
 template <class T, Function function>
@@ -58,6 +82,15 @@ void math_loop(const void* const* inputs, void* output, std::int64_t count) {
 }
 
 template <class T>
+HWY_FLATTEN void atan2_loop(const void* const* inputs, void* output, std::int64_t count) {
+  const T* y = static_cast<const T*>(inputs[0]);
+  const T* x = static_cast<const T*>(inputs[1]);
+  for_each_part<T>(0, count, [=](auto part) HWY_ATTR {
+    part.store(math::atan2(AllLanes<T>(), part.load(y), part.load(x)), static_cast<T*>(output));
+  });
+}
+
+template <class T>
 constexpr MathLoops loops{
     .exp = math_loop<T, Function::exp>,
     .expm1 = math_loop<T, Function::expm1>,
@@ -68,6 +101,13 @@ constexpr MathLoops loops{
     .erf = math_loop<T, Function::erf>,
     .sin = math_loop<T, Function::sin>,
     .cos = math_loop<T, Function::cos>,
+    .tan = math_loop<T, Function::tan>,
+    .asin = math_loop<T, Function::asin>,
+    .acos = math_loop<T, Function::acos>,
+    .atan = math_loop<T, Function::atan>,
+    .sinh = math_loop<T, Function::sinh>,
+    .cosh = math_loop<T, Function::cosh>,
+    .atan2 = atan2_loop<T>,
 };
 
 constexpr MathLoops tables[] = {loops<float>, loops<double>};

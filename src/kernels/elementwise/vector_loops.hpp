@@ -25,7 +25,9 @@ struct ArithmeticLoops {
 
 /// As ArithmeticLoops, and right over the whole range of the dtype.
 struct MathLoops {
-  Loop exp, expm1, log, log1p, tanh, sigmoid, erf, sin, cos;
+  Loop exp, expm1, log, log1p, tanh, sigmoid, erf, sin, cos, tan, asin, acos, atan, sinh, cosh;
+  /// (y, x).
+  Loop atan2;
 };
 
 /// The loops for float32 or float64 on the SIMD target in use.

@@ -12,7 +12,7 @@ struct ChainForms {
   ChainStep::Operation forward, reverse;
 };
 
-const ChainForms* chain_forms(Loop loop) {
+const ChainForms* chain_forms(Loop loop, DType dtype) {
   using enum ChainStep::Operation;
   using Loops = ArithmeticLoops;
   static constexpr ChainForms table[] = {
@@ -28,45 +28,113 @@ const ChainForms* chain_forms(Loop loop) {
       {&Loops::sqrt, sqrt, sqrt},
       {&Loops::relu, relu, relu},
   };
-  const Loops& loops = arithmetic_loops(float32);
+  const Loops& loops = arithmetic_loops(dtype);
   const auto* found =
       std::ranges::find(table, loop, [&](const ChainForms& forms) { return loops.*forms.loop; });
   return found == std::end(table) ? nullptr : found;
 }
 
-// Whether one block of elements stands for a value of a chain: a scalar repeated, or a temporary.
-bool is_one_block(const ElementwiseFormula::Value& value) {
-  return value.place == ElementwiseFormula::Value::Place::temporary ||
-         (value.pattern && value.pattern->is_scalar());
-}
+class ChainWriter {
+ public:
+  using Instruction = ElementwiseFormula::Instruction;
+  using Layout = ChainLayout;
+  using Operation = ChainStep::Operation;
+
+  ChainWriter(std::span<const Instruction> instructions, std::span<const Layout> layouts)
+      : instructions_(instructions),
+        layouts_(layouts),
+        dtype_(*chain_dtype(instructions.front().loop)),
+        reads_(layouts.size()),
+        is_loaded_(layouts.size()) {
+    for (const Instruction& instruction : instructions) {
+      for (const std::size_t value : instruction.inputs) ++reads_[value];
+    }
+  }
+
+  std::vector<ChainStep> write() {
+    for (std::size_t i = 0; i < instructions_.size(); ++i) {
+      if (i + 1 < instructions_.size() && add_multiple(instructions_[i], instructions_[i + 1])) {
+        ++i;
+      } else {
+        add_single(instructions_[i]);
+      }
+      held_ = instructions_[i].output;
+      add(Operation::store, *held_);
+    }
+    std::erase_if(steps_, [&](const ChainStep& step) {
+      return step.code == ChainStep::code_of(Operation::store) && step.mask == 0 &&
+             !is_loaded_[step.value];
+    });
+    steps_.push_back({ChainStep::code_of(Operation::end)});
+    return std::move(steps_);
+  }
+
+ private:
+  ChainStep& add(Operation operation, std::size_t value) {
+    if (operation != Operation::store) is_loaded_[value] = true;
+    return steps_.emplace_back(
+        ChainStep{.code = ChainStep::code_of(operation, layouts_[value] == Layout::scalar),
+                  .value = static_cast<std::uint8_t>(value),
+                  .mask = static_cast<std::int8_t>(layouts_[value] == Layout::block ? 0 : -1)});
+  }
+  const ChainForms& forms(const Instruction& instruction) const {
+    return *chain_forms(instruction.loop, dtype_);
+  }
+
+  void add_single(const Instruction& instruction) {
+    const std::vector<std::size_t>& inputs = instruction.inputs;
+    const bool reverses = held_ != inputs.front() && held_ == inputs.back();
+    const Operation operation = reverses ? forms(instruction).reverse : forms(instruction).forward;
+    if (!reverses && held_ != inputs.front()) add(Operation::load, inputs.front());
+    if (inputs.size() == 1) {
+      steps_.push_back({ChainStep::code_of(operation)});
+    } else if (operation == Operation::mul && inputs[0] == inputs[1]) {
+      steps_.push_back({ChainStep::code_of(Operation::square)});
+    } else {
+      add(operation, inputs[reverses ? 0 : 1]);
+    }
+  }
+
+  // The accumulator plus or minus a multiple of something else, without setting it aside.
+  bool add_multiple(const Instruction& product, const Instruction& sum) {
+    const Operation operation = forms(sum).forward;
+    if (!held_ || forms(product).forward != Operation::mul || reads_[product.output] != 1 ||
+        layouts_[product.output] != Layout::block)
+      return false;
+    const bool in_order = sum.inputs == std::vector{*held_, product.output};
+    const bool adds = operation == Operation::add &&
+                      (in_order || sum.inputs == std::vector{product.output, *held_});
+    const std::size_t side = layouts_[product.inputs[0]] == Layout::scalar ? 0 : 1;
+    if (!(adds || (operation == Operation::sub && in_order)) ||
+        layouts_[product.inputs[side]] != Layout::scalar)
+      return false;
+    add(adds ? Operation::add_multiple : Operation::sub_multiple, product.inputs[1 - side]).factor =
+        static_cast<std::uint8_t>(product.inputs[side]);
+    return true;
+  }
+
+  std::span<const Instruction> instructions_;
+  std::span<const Layout> layouts_;
+  DType dtype_;
+  std::vector<int> reads_;
+  std::vector<bool> is_loaded_;
+  std::vector<ChainStep> steps_;
+  // The value in the accumulator.
+  std::optional<std::size_t> held_;
+};
 
 }  // namespace
 
-std::vector<ChainStep> as_chain(const ElementwiseFormula& formula) {
-  const auto operand = [&](std::size_t value) {
-    return ChainStep::Operand{static_cast<std::int32_t>(value),
-                              is_one_block(formula.values[value]) ? 0 : -1};
-  };
-  std::vector<ChainStep> steps;
-  std::optional<std::size_t> held;
-  for (const auto& [loop, inputs, output] : formula.instructions) {
-    const ChainForms* forms = chain_forms(loop);
-    if (forms == nullptr) return {};
-    const bool reverses = held != inputs.front() && held == inputs.back();
-    ChainStep step{reverses ? forms->reverse : forms->forward};
-    if (!reverses && held != inputs.front()) step.load = operand(inputs.front());
-    if (inputs.size() > 1) step.other = operand(inputs[reverses ? 0 : 1]);
-    step.store = operand(output);
-    steps.push_back(step);
-    held = output;
+std::optional<DType> chain_dtype(Loop loop) {
+  for (const DType dtype : {float32, float64}) {
+    if (chain_forms(loop, dtype) != nullptr) return dtype;
   }
-  for (ChainStep& step : steps) {
-    const auto reads_it = [&](const ChainStep& reader) {
-      return reader.load.value == step.store.value || reader.other.value == step.store.value;
-    };
-    if (step.store.mask == 0 && std::ranges::none_of(steps, reads_it)) step.store = {};
-  }
-  return steps;
+  return {};
+}
+
+std::vector<ChainStep> as_chain(std::span<const ElementwiseFormula::Instruction> instructions,
+                                std::span<const ChainLayout> layouts) {
+  return ChainWriter(instructions, layouts).write();
 }
 
 }  // namespace pullback::kernels

@@ -4,7 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/fusion/elementwise_program.hpp"
+#include "kernels/movement/strided_copy.hpp"
+#include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 
@@ -13,9 +14,8 @@ struct DenseOperand {
   std::size_t element_size;
 };
 
-/// The input at that position of a call, as a loop whose result has this shape reads it.
-ElementwiseFormula::Value broadcast_input(std::size_t position, const DenseOperand& input,
-                                          std::span<const std::int64_t> shape);
+/// The view that repeats a tensor of that shape over `output`. Throws unless it broadcasts.
+View repeating_view(std::span<const std::int64_t> shape, std::span<const std::int64_t> output);
 
 /// A kernel that applies `loop` to inputs that broadcast to the output as in NumPy. It needs no
 /// scratch. The output may be the memory of an input of its shape and size.

@@ -1,40 +1,48 @@
-// Element-wise loops and the values between them, as data.
+// Element-wise loops, the values between them and where those lie, as data.
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "kernels/fusion/tile_reader.hpp"
+#include "kernels/movement/strided_copy.hpp"
 #include "pullback/kernel.hpp"
 
 namespace pullback::kernels {
 
-/// All values have the same number of elements, once broadcast.
+/// What a pass does at each index of one box. Every view has a stride for each axis of the box.
 struct ElementwiseFormula {
-  static constexpr std::size_t most_instructions = 32;
+  static constexpr std::size_t most_instructions = 96;
   static constexpr std::size_t most_inputs = 4;
-  static constexpr std::size_t most_values = most_instructions * (most_inputs + 1);
-  /// Values that have a pattern.
-  static constexpr std::size_t most_broadcasts = 16;
+  /// Values that no instruction computes.
+  static constexpr std::size_t most_reads = 64;
 
   struct Value {
-    /// An entry of a call's Buffers, or a tile that never reaches memory.
-    enum class Place : std::uint8_t { input, output, temporary };
-    Place place;
-    std::size_t position;
+    /// An entry of a call's Buffers, one element throughout, or an instruction's result.
+    enum class Source : std::uint8_t { input, output, constant, instruction };
+    Source source;
     std::size_t element_size;
-    /// For an input that repeats.
-    std::optional<BroadcastPattern> pattern = {};
+    std::size_t position = 0;
+    View view = {};
+    /// Begins with the bytes of a constant.
+    std::uint64_t bits = 0;
   };
   struct Instruction {
     Loop loop;
     std::vector<std::size_t> inputs;
     std::size_t output;
   };
+  /// Writes a value to the output at that position.
+  struct Store {
+    std::size_t value, position;
+    View view;
+  };
 
-  std::int64_t count;
+  /// None is 0.
+  std::vector<std::int64_t> extents;
+  /// The numbers that the pass gives these indices. They rise in row-major order.
+  View numbering;
   std::vector<Value> values;
   std::vector<Instruction> instructions;
+  std::vector<Store> stores;
 };
 
 }  // namespace pullback::kernels

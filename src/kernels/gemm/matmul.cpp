@@ -6,16 +6,11 @@
 
 #include "core/dispatch.hpp"
 #include "kernels/gemm/gemm.hpp"
-#include "kernels/linalg/blas.hpp"
+#include "kernels/gemm/small_products.hpp"
 #include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
-
-struct MatrixStrides {
-  std::int64_t row;
-  std::int64_t column;
-};
 
 /// A matmul with its broadcasting resolved: where each product's operands begin.
 struct MatrixProducts {
@@ -89,42 +84,36 @@ ScratchKernel tiled_matmul(DType dtype, const MatrixProducts& p, Epilogue epilog
           row.scratch_bytes};
 }
 
-/// For a depth above zero.
-Kernel blas_matmul(const MatrixProducts& p, Epilogue epilogue) {
-  use_serial_blas();
-  constexpr std::int64_t tile_extent = 256;
-  constexpr std::int64_t tile_unit = 8;
-  const Partition row_tiles = partition(p.rows, tile_extent, tile_unit);
-  const Partition column_tiles = partition(p.columns, tile_extent, tile_unit);
-  const int depth = blas_extent(p.depth);
-  const int a_stride = blas_extent(p.transpose_a ? p.rows : p.depth);
-  const int b_stride = blas_extent(p.transpose_b ? p.depth : p.columns);
-  const int c_stride = blas_extent(p.columns);
-  const std::int64_t cost = row_tiles.longest() * column_tiles.longest() * divide_up(depth, 4);
-  return [=, epilogue = std::move(epilogue)](const Buffers& buffers) {
-    const auto* const bias = buffers.input<double>(2);
-    const std::int64_t tiles = row_tiles.parts * column_tiles.parts;
-    parallel_for(p.count() * tiles, cost, [&](std::int64_t begin, std::int64_t end) {
-      const BlasTurn turn;
-      for (std::int64_t task = begin; task < end; ++task) {
-        const std::int64_t matrix = task / tiles;
-        const Range rows = row_tiles[task % tiles / column_tiles.parts];
-        const Range columns = column_tiles[task % column_tiles.parts];
-        const double* a = buffers.input<double>(0) + p.a_batch[matrix] + rows.begin * p.a().row;
-        const double* b =
-            buffers.input<double>(1) + p.b_batch[matrix] + columns.begin * p.b().column;
-        double* c =
-            buffers.output<double>() + (matrix * p.rows + rows.begin) * p.columns + columns.begin;
-        blas_multiply(static_cast<int>(rows.size), static_cast<int>(columns.size), depth,
-                      {a, a_stride, p.transpose_a}, {b, b_stride, p.transpose_b}, c, c_stride);
-        for (std::int64_t m = 0; m < rows.size; ++m, c += p.columns) {
-          if (bias != nullptr) {
-            for (std::int64_t n = 0; n < columns.size; ++n) c[n] += bias[columns.begin + n];
-          }
-          epilogue(c, columns.size);
-        }
-      }
-    });
+/// Whether setting up register tiles for each product would take longer than its plain loops.
+bool is_small(const MatrixProducts& p) {
+  constexpr std::int64_t few_steps = 512;
+  if (p.packed_b || p.depth == 0) return false;
+  const std::int64_t vectors = p.transpose_b ? p.columns : divide_up(p.columns, 4);
+  return is_thin_product(p.depth, p.columns) ||
+         (p.rows <= few_steps && p.rows * p.depth * vectors <= few_steps);
+}
+
+template <class T>
+Kernel small_matmul(const MatrixProducts& p, Epilogue epilogue) {
+  const auto loop = small_product_loops<T>()[p.depth <= deepest_small_product ? p.depth : 0];
+  return [p, loop, epilogue = std::move(epilogue)](const Buffers& buffers) {
+    const SmallProducts<T> products{p.rows,
+                                    p.columns,
+                                    p.depth,
+                                    p.a(),
+                                    p.b(),
+                                    p.a_batch.data(),
+                                    p.b_batch.data(),
+                                    buffers.input<T>(0),
+                                    buffers.input<T>(1),
+                                    buffers.input<T>(2),
+                                    buffers.output<T>()};
+    const auto multiply = [&](std::int64_t begin, std::int64_t end) {
+      loop(products, {begin, end - begin});
+      epilogue(products.c + begin * p.columns, (end - begin) * p.columns);
+    };
+    const std::int64_t rows = p.count() * p.rows;
+    rows <= 16 ? multiply(0, rows) : parallel_for(rows, p.columns * p.depth, multiply);
   };
 }
 
@@ -157,13 +146,18 @@ Kernel integer_matmul(const MatrixProducts& p, Epilogue epilogue) {
 
 }  // namespace
 
+bool is_thin_product(std::int64_t depth, std::int64_t columns) {
+  return depth <= deepest_small_product && columns < 8;
+}
+
 ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue, int threads) {
   const MatrixProducts products = resolve_products(shape);
   if (products.count() == 0 || products.rows == 0 || products.columns == 0) {
     return {[](const Buffers&) {}};
   }
-  if (dtype == float64 && products.depth > 0 && !shape.packed_b) {
-    return {blas_matmul(products, std::move(epilogue))};
+  if (is_floating(dtype) && is_small(products)) {
+    return {dispatch_floating(
+        dtype, [&]<class T>() { return small_matmul<T>(products, std::move(epilogue)); })};
   }
   if (is_floating(dtype)) return tiled_matmul(dtype, products, std::move(epilogue), threads);
   return {dispatch_integer(dtype, [&]<class T>() {

@@ -27,6 +27,9 @@ struct MatmulShape {
   bool adds = false;
 };
 
+/// Whether b is so small that a product is quickest on b as it lies, however many rows it has.
+bool is_thin_product(std::int64_t depth, std::int64_t columns);
+
 /// (a, b, bias) -> a b + bias, then the epilogue, for float32, float64 and the integers (which
 /// wrap). The bias is [columns], or null.
 ScratchKernel matmul_kernel(DType dtype, const MatmulShape& shape, Epilogue epilogue, int threads);

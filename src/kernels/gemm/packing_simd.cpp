@@ -48,39 +48,47 @@ void copy_panels(const T* source, Steps rows, int64_t depth, int64_t columns,
 }
 
 #if HWY_TARGET != HWY_SCALAR
-using SquareTag = hn::CappedTag<float, 8>;
+/// Vectors of one or two quads, which are the 16 bytes within which lanes interleave.
+template <class T>
+using SquareTag = hn::CappedTag<T, 32 / sizeof(T)>;
+template <class T>
+constexpr int64_t quad = 16 / sizeof(T);
 
-/// Four elements of column n and, in a vector of eight, four of column n + 4.
-template <class D>
-HWY_INLINE hn::Vec<D> load_quads(D d, const float* const* columns, int64_t k) {
-  if constexpr (lanes_of<D> == 4) {
+/// A quad of the first column and, in a vector of two, one of the column as many further on.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_quads(D d, const T* const* columns, int64_t k) {
+  if constexpr (lanes_of<D> == quad<T>) {
     return hn::LoadU(d, columns[0] + k);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, hn::LoadU(half, columns[4] + k), hn::LoadU(half, columns[0] + k));
+    return hn::Combine(d, hn::LoadU(half, columns[quad<T>] + k), hn::LoadU(half, columns[0] + k));
   }
 }
 
-/// Transposes one vector's worth of columns, whose rows are adjacent, four rows at a time.
-void transpose_columns(MatrixView<const float> b, int64_t depth, float* HWY_RESTRICT target) {
-  constexpr int64_t width = panel_width<float>;
-  const SquareTag d;
-  const float* columns[lanes_of<SquareTag>];
+/// Transposes one vector's worth of columns, whose rows are adjacent, a quad of rows at a time.
+template <class T>
+void transpose_columns(MatrixView<const T> b, int64_t depth, T* HWY_RESTRICT target) {
+  constexpr int64_t width = panel_width<T>;
+  const SquareTag<T> d;
+  const T* columns[lanes_of<SquareTag<T>>];
 #pragma GCC unroll 8
-  for (int64_t n = 0; n < lanes_of<SquareTag>; ++n) columns[n] = b.data + b.columns[n];
-  for (int64_t k = 0; k < depth; k += 4, target += 4 * width) {
+  for (int64_t n = 0; n < lanes_of<SquareTag<T>>; ++n) columns[n] = b.data + b.columns[n];
+  for (int64_t k = 0; k < depth; k += quad<T>, target += quad<T> * width) {
+    const auto store_rows = [&](auto left, auto right, T* first) HWY_ATTR {
+      hn::StoreU(hn::InterleaveLower(d, left, right), d, first);
+      hn::StoreU(hn::InterleaveUpper(d, left, right), d, first + width);
+    };
     const auto c0 = load_quads(d, columns, k);
     const auto c1 = load_quads(d, columns + 1, k);
-    const auto c2 = load_quads(d, columns + 2, k);
-    const auto c3 = load_quads(d, columns + 3, k);
-    const auto low02 = hn::InterleaveLower(d, c0, c2);
-    const auto low13 = hn::InterleaveLower(d, c1, c3);
-    const auto high02 = hn::InterleaveUpper(d, c0, c2);
-    const auto high13 = hn::InterleaveUpper(d, c1, c3);
-    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, target);
-    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, target + width);
-    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, target + 2 * width);
-    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, target + 3 * width);
+    if constexpr (quad<T> == 2) {
+      store_rows(c0, c1, target);
+    } else {
+      const auto c2 = load_quads(d, columns + 2, k);
+      const auto c3 = load_quads(d, columns + 3, k);
+      store_rows(hn::InterleaveLower(d, c0, c2), hn::InterleaveLower(d, c1, c3), target);
+      store_rows(hn::InterleaveUpper(d, c0, c2), hn::InterleaveUpper(d, c1, c3),
+                 target + 2 * width);
+    }
   }
 }
 #endif
@@ -102,12 +110,9 @@ void gather_panel(MatrixView<const T> b, int64_t depth, int64_t count, T* HWY_RE
   int64_t done_depth = 0;
   int64_t done_count = 0;
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (sizeof(T) == 4) {
-    done_depth = b.rows.adjacent() ? depth / 4 * 4 : 0;
-    for (; done_count + lanes_of<SquareTag> <= count; done_count += lanes_of<SquareTag>) {
-      transpose_columns(b.from(0, done_count), done_depth, target + done_count);
-    }
-  }
+  done_depth = b.rows.adjacent() ? depth / quad<T> * quad<T> : 0;
+  for (; done_count + lanes_of<SquareTag<T>> <= count; done_count += lanes_of<SquareTag<T>>)
+    transpose_columns(b.from(0, done_count), done_depth, target + done_count);
 #endif
   for (int64_t n = 0; n < count; ++n) {
     const T* const column = b.data + b.columns[n];
@@ -141,7 +146,7 @@ void pack_panels(MatrixView<const T> b, int64_t depth, int64_t columns, T* targe
 template <class T>
 void pack_strips(MatrixView<const T> a, int64_t rows, int64_t depth, T* HWY_RESTRICT target,
                  int64_t strip_stride) {
-  constexpr int64_t height = tile_rows<T>;
+  constexpr int64_t height = tile_rows;
   for (int64_t k = 0; k < depth; ++k) {
     const T* const source = a.data + a.columns[k];
     const T* const ahead = a.data + a.columns[std::min(k + 2 * rows_ahead, depth - 1)];

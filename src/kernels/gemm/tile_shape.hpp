@@ -16,10 +16,8 @@ namespace pullback::kernels::HWY_NAMESPACE {
 
 // The tile's sums, one row of a panel and one element of a must fit in the vector registers: 32 on
 // AVX-512 and 64-bit Arm, else 16. Each row also takes a general register, of which x86 has 15.
-// Each height is compiled, so double and the portable targets make do with fewer.
-template <class T>
+// Each height is compiled, so the portable targets make do with fewer.
 inline constexpr int tile_rows = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 ? 2
-                                 : sizeof(T) == 8                                     ? 4
                                  : HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3             ? 8
                                                                                       : 6;
 inline constexpr int panel_vectors = HWY_ARCH_ARM_A64 ? 4 : 2;

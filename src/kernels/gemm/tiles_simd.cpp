@@ -23,13 +23,17 @@ using std::int64_t;
 /// Steps along the depth between two prefetches.
 constexpr int unrolled_steps = 4;
 
+/// Convolutions in float64 get fewer and shorter loops, which are quicker to compile.
+template <bool Table, class T>
+constexpr bool is_rare = Table && sizeof(T) == 8;
+
 /// Some rows of a product.
 template <class T>
 struct Strip {
   int64_t rows;
-  const T* a[tile_rows<T>];
+  const T* a[tile_rows];
   /// Where each row starts, in c and in the addend.
-  int64_t c[tile_rows<T>];
+  int64_t c[tile_rows];
   /// How much further on in c a later strip lies, whose lines this one asks for.
   int64_t c_ahead;
   /// The strip's share of `next_b`: its start, and how far each panel and each prefetch move on.
@@ -42,16 +46,23 @@ struct Strip {
 template <class T>
 HWY_NOINLINE void store_edge(const TileProduct<T>& p, const Strip<T>& strip, int64_t column,
                              const T* sums) {
-  for (int64_t m = 0; m < strip.rows; ++m, sums += panel_width<T>) {
-    const int64_t first = strip.c[m] + column;
-    for_each_vector<T>(p.columns - column, [&](auto d, int64_t n) HWY_ATTR {
-      auto sum = hn::LoadU(d, sums + n);
-      if (p.bias != nullptr) sum = hn::Add(sum, hn::LoadU(d, p.bias + column + n));
-      if (p.addend != nullptr) sum = hn::Add(sum, hn::LoadU(d, p.addend + first + n));
-      if (p.clamp) sum = clamped(sum, hn::Set(d, p.clamp->low), hn::Set(d, p.clamp->high));
-      hn::StoreU(sum, d, p.c + first + n);
-    });
-  }
+  int64_t n = 0;
+  const auto store_vectors = [&](auto d) HWY_ATTR {
+    for (; column + n + lanes_of<decltype(d)> <= p.columns; n += lanes_of<decltype(d)>) {
+      for (int64_t m = 0; m < strip.rows; ++m) {
+        const int64_t at = strip.c[m] + column + n;
+        auto sum = hn::LoadU(d, sums + m * panel_width<T> + n);
+        if (p.bias != nullptr) sum = hn::Add(sum, hn::LoadU(d, p.bias + column + n));
+        if (p.addend != nullptr) sum = hn::Add(sum, hn::LoadU(d, p.addend + at));
+        if (p.clamp) sum = clamped(sum, hn::Set(d, p.clamp->low), hn::Set(d, p.clamp->high));
+        hn::StoreU(sum, d, p.c + at);
+      }
+    }
+  };
+  store_vectors(AllLanes<T>());
+  store_vectors(hn::CappedTag<T, 4>());
+  store_vectors(hn::CappedTag<T, 2>());
+  store_vectors(OneLane<T>());
 }
 
 /// Sums in registers. A tile may be wider than a panel, or half as wide.
@@ -142,7 +153,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Stri
       b += b_stride;
     };
     int64_t left = p.depth;
-    if constexpr (sizeof(T) == 4 && Rows > 1) {
+    if constexpr (Rows > 1 && !is_rare<Table, T>) {
       for (; left >= unrolled_steps; left -= unrolled_steps, ahead += strip.ahead_per_step) {
         prefetch(strip.b_ahead, ahead);
 #pragma GCC unroll 4
@@ -159,16 +170,16 @@ template <int Rows, bool Table, class T>
 void multiply_strip(const TileProduct<T>& p, const Strip<T>& strip) {
   constexpr int64_t width = panel_width<T>;
   // With fewer than eight sums a tile waits for its own results, so a low one takes more panels.
-  constexpr int panels = Table || sizeof(T) == 8 ? 1 : std::max(1, 8 / (Rows * panel_vectors));
+  constexpr int panels = Table ? 1 : std::max(1, 8 / (Rows * panel_vectors));
   int64_t column = 0;
   if constexpr (panels > 1) {
     column = p.columns / (panels * width) * (panels * width);
     multiply_tiles<Rows, panels * panel_vectors, Table>(p, strip, 0, column);
   }
   const int64_t rest = p.columns % width;
-  const int64_t end = sizeof(T) == 4 && rest <= width / 2 ? p.columns - rest : p.columns;
+  const int64_t end = !is_rare<Table, T> && rest <= width / 2 ? p.columns - rest : p.columns;
   multiply_tiles<Rows, panel_vectors, Table>(p, strip, column, end);
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (!is_rare<Table, T>) {
     if (end < p.columns) multiply_tiles<Rows, panel_vectors / 2, Table>(p, strip, end, p.columns);
   }
 }
@@ -190,12 +201,15 @@ void finish_rows(const TileProduct<T>& p, int64_t row, int64_t end) {
 
 template <class T>
 void multiply(const TileProduct<T>& p) {
-  constexpr int64_t height = tile_rows<T>;
   constexpr int64_t epilogue_run = 2048;
-  constexpr std::make_integer_sequence<int, height> heights;
-  static constexpr auto strided = strip_routines<false, T>(heights);
-  static constexpr auto tabled = strip_routines<true, T>(heights);
-  const auto& routines = p.a.columns.table != nullptr ? tabled : strided;
+  constexpr int tabled_rows = is_rare<true, T> ? std::min(tile_rows, 4) : tile_rows;
+  static constexpr auto strided =
+      strip_routines<false, T>(std::make_integer_sequence<int, tile_rows>());
+  static constexpr auto tabled =
+      strip_routines<true, T>(std::make_integer_sequence<int, tabled_rows>());
+  const bool has_table = p.a.columns.table != nullptr;
+  const auto* const routines = has_table ? tabled.data() : strided.data();
+  const int64_t height = has_table ? tabled_rows : tile_rows;
   int64_t strips = divide_up(p.rows, height);
   if (strips == 0) return;
 
@@ -230,7 +244,7 @@ void multiply(const TileProduct<T>& p) {
 }
 
 template <class T>
-constexpr TileRoutines<T> routines{tile_rows<T>, panel_width<T>, multiply<T>, pack_panels<T>,
+constexpr TileRoutines<T> routines{tile_rows, panel_width<T>, multiply<T>, pack_panels<T>,
                                    pack_strips<T>};
 
 }  // namespace

@@ -51,6 +51,43 @@ void fill_adjacent_columns(const std::byte* source, std::byte* target, CopyAxis 
   }
 }
 
+template <std::int64_t size>
+void copy_planes(const std::byte* source, std::byte* target, std::span<const CopyAxis> outer,
+                 CopyAxis rows, CopyAxis columns) {
+  if (!outer.empty()) {
+    const CopyAxis axis = outer.front();
+    for (std::int64_t i = 0; i < axis.extent; ++i) {
+      copy_planes<size>(source + i * axis.source, target + i * axis.target, outer.subspan(1), rows,
+                        columns);
+    }
+    return;
+  }
+  const bool is_run = columns.target == size && columns.extent >= 8;
+  if (is_run && columns.source == size) {
+    copy_adjacent_columns(source, target, rows, columns);
+  } else if (is_run && columns.source == 0 && columns.extent * size >= fill_chunk) {
+    fill_adjacent_columns<size>(source, target, rows, columns);
+  } else {
+    copy_each_element<size>(source, target, rows, columns);
+  }
+}
+
+template <std::int64_t size>
+void copy_box(const std::byte* source, std::byte* target, std::span<CopyAxis> axes) {
+  std::size_t last = 0;
+  for (CopyAxis axis : axes.subspan(1)) {
+    const bool continues = axes[last].source == axis.extent * axis.source &&
+                           axes[last].target == axis.extent * axis.target;
+    if (continues) axis.extent *= axes[last].extent;
+    axes[continues ? last : ++last] = axis;
+  }
+  if (last == 0) return copy_planes<size>(source, target, {}, {1, 0, 0}, axes[0]);
+  // The longest of the others joins the innermost axis in a plane.
+  const std::span others = axes.first(last);
+  std::iter_swap(others.begin(), std::ranges::max_element(others, {}, &CopyAxis::extent));
+  copy_planes<size>(source, target, others.subspan(1), others[0], axes[last]);
+}
+
 // The fewest axes that make the same copy, in the order of the target's memory; at least two.
 std::vector<CopyAxis> collapse_copy_axes(std::vector<CopyAxis> axes) {
   std::ranges::sort(axes, std::greater(), &CopyAxis::target);
@@ -186,6 +223,10 @@ View dense_view(std::span<const std::int64_t> shape) {
     view.strides[i - 2] = view.strides[i - 1] * shape[i - 1];
   }
   return view;
+}
+
+BoxCopy box_copy(std::size_t element_size) {
+  return dispatch_size(element_size, []<class Word>() { return &copy_box<sizeof(Word)>; });
 }
 
 Copy strided_copy(std::span<const std::int64_t> shape, const View& source, const View& target,

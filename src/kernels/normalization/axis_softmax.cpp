@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/dispatch.hpp"
+#include "kernels/normalization/softmax.hpp"
 #include "kernels/tiling/block_loops.hpp"
 
 namespace pullback::kernels {
@@ -31,9 +32,23 @@ void softmax_block(bool logarithm, const BlockFolds<T>& folds, const BlockMaps<T
   }
 }
 
+template <class T>
+ScratchKernel short_row_softmax(AroundAxis shape) {
+  return {[shape, softmax = softmax_routines<T>().softmax](const Buffers& buffers) {
+    parallel_for(shape.outer, 4 * shape.extent, [&](std::int64_t begin, std::int64_t end) {
+      const T one = 1;
+      softmax(buffers.input<T>() + begin * shape.extent, buffers.output<T>() + begin * shape.extent,
+              end - begin, shape.extent, &one, 0);
+    });
+  }};
+}
+
 }  // namespace
 
 ScratchKernel softmax_kernel(bool logarithm, DType dtype, AroundAxis shape) {
+  if (!logarithm && shape.inner == 1 && shape.extent <= longest_short_row) {
+    return dispatch_floating(dtype, [&]<class T>() { return short_row_softmax<T>(shape); });
+  }
   // Adjacent columns come in whole cache lines, however long the axis.
   const std::int64_t unit = shape.inner == 1 ? 1 : 32;
   const std::int64_t fitting = softmax_block_size / std::max<std::int64_t>(1, shape.extent);

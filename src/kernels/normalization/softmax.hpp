@@ -12,6 +12,9 @@ struct ExponentialSum {
   T maximum, rest;
 };
 
+/// Rows up to this length each get a lane of a vector.
+inline constexpr std::int64_t longest_short_row = 48;
+
 /// A row's result may be the memory of one of its inputs.
 template <class T>
 struct SoftmaxRoutines {

@@ -47,7 +47,7 @@ HWY_NOINLINE HWY_FLATTEN ExponentialSum<T> exponentials(const T* x, T* y, std::i
 template <class T>
 struct ShortRows {
   static constexpr std::int64_t lanes = lanes_of<AllLanes<T>>;
-  static constexpr std::int64_t longest = 48;
+  static constexpr std::int64_t longest = longest_short_row;
 
   // Takes up to `lanes` rows.
   HWY_NOINLINE HWY_FLATTEN ShortRows(const T* x, std::int64_t rows, std::int64_t length)

@@ -284,6 +284,25 @@ HWY_NOINLINE void fold_runs(const Block& block, const BlockOperands<T>& in, T ce
   for (int i = 0; i < Fold::results; ++i) merge<Fold>(results + i * plane, others + i, 1);
 }
 
+// For one row of runs that are too short for vectors, such as the coordinates of points.
+template <class Fold, class T>
+HWY_NOINLINE void fold_short_runs(const Block& block, const BlockOperands<T> in, T* results,
+                                  std::int64_t plane) {
+  const OneLane<T> one;
+  for (std::int64_t column = 0, columns = block.columns; column < columns; ++column) {
+    hn::Vec<OneLane<T>> running[1][Fold::results];
+    clear<Fold>(one, running);
+    const auto center =
+        hn::Set(one, in.center != nullptr ? in.center[block.first_column + column] : T{0});
+    const std::int64_t first = block.offset + column * block.column_stride;
+    for (std::int64_t at = first; at < first + block.run; ++at)
+      Fold::step(one, in, at, center, running[0]);
+#pragma GCC unroll 2
+    for (int i = 0; i < Fold::results; ++i)
+      hn::StoreU(running[0][i], one, results + i * plane + column);
+  }
+}
+
 template <class Fold, class T>
 void fold_block(const Block& block, const BlockOperands<T>& in, T* results, std::int64_t plane) {
   if (WidenedBlock::suits(block, lanes_of<AllLanes<T>>)) {
@@ -299,6 +318,10 @@ void fold_block(const Block& block, const BlockOperands<T>& in, T* results, std:
       fold_columns<Fold>(piece, in, results + column, plane);
     }
     return;
+  }
+  if constexpr (Fold::ways > 1) {
+    if (block.rows == 1 && block.run < chain)
+      return fold_short_runs<Fold>(block, in, results, plane);
   }
   for (std::int64_t column = 0; column < block.columns; ++column) {
     piece.offset = block.offset + column * block.column_stride;

@@ -291,10 +291,39 @@ inline constexpr std::array<float, 7> erf_tail = {-1.8496056F,   -2.6389654F, -0
                                                   -0.041461717F, 0.00983396F, -0.0017888192F,
                                                   0.00017669967F};
 
+// Interpolants at Chebyshev nodes for double: erf(x)/x - 1 in x^2 up to x = 1, and
+// (x + 4) e^(x^2) erfc(x) in (x - 4) / (x + 4) up to x = 28, where erfc vanishes.
+inline constexpr std::array<double, 12> wide_erf_near_zero = {
+    0.12837916709551256,     -0.37612638903183543,   0.11283791670945006,
+    -0.02686617064323777,    0.0052239776071164225,  -0.0008548325975389692,
+    0.00012055294904839707,  -1.492473690741966e-05, 1.6447424703317362e-06,
+    -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
+inline constexpr std::array<double, 23> wide_erf_tail = {
+    1.095995661000491,       -0.9765487290808821,    0.7732087022652374,
+    -0.5408538313132201,     0.33085158787798813,    -0.17401093724044453,
+    0.07638151490987771,     -0.02637005333230321,   0.0061120556492774555,
+    -0.00028095893558087193, -0.0004550526455639654, 0.00017681319046764806,
+    -3.635296646587849e-06,  -1.886213507131139e-05, 4.694619976583313e-06,
+    1.4268525380407012e-06,  -8.46291501725211e-07,  -7.900030007324783e-08,
+    1.2397022621920958e-07,  3.3863100022513686e-09, -1.5213206819950384e-08,
+    -6.36903746253068e-10,   9.084541771213907e-10};
+
+// e^(x^2) erfc(x), for a double from 0 to 28.
+template <class D, class V>
+HWY_INLINE V scaled_erfc(D d, V x) {
+  const V sum = x + hn::Set(d, 4);
+  return polynomial(d, (x - hn::Set(d, 4)) / sum, wide_erf_tail) / sum;
+}
+
 template <class D, class V>
 HWY_INLINE V erf(D d, V x) {
   if constexpr (std::is_same_v<hn::TFromD<D>, double>) {
-    return patch_lanes(d, hn::Eq(x, x), x, x, std::erf);
+    const V one = hn::Set(d, 1);
+    const V size = at_most(d, hn::Abs(x), 6);
+    const V square = size * size;
+    const V near = hn::MulAdd(size, polynomial(d, square, wide_erf_near_zero), size);
+    const V far = hn::NegMulAdd(exp(d, hn::Neg(square)), scaled_erfc(d, size), one);
+    return hn::CopySign(hn::IfThenElse(hn::Lt(size, one), near, far), x);
   } else {
     const V one = hn::Set(d, 1);
     const V size = at_most(d, hn::Abs(x), 4);

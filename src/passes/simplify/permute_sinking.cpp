@@ -26,8 +26,10 @@ Var unpermuted(Var x, const Ints& perm) {
     return permute(reshape(small, aligned(small.shape())), inverse(perm));
   };
   const Shape shape = permuted(aligned(x.shape()), inverse(perm));
-  if (std::ranges::count_if(shape, [](const Dim& dim) { return dim != 1; }) <= 1)
-    return reshape(x, shape);
+  // Moving axes of extent 1 moves no element.
+  Ints moved = perm;
+  std::erase_if(moved, [&](std::int64_t axis) { return shape[axis] == 1; });
+  if (std::ranges::is_sorted(moved)) return reshape(x, shape);
   if (x.producer().is(op::broadcast_to))
     return broadcast_to(reordered(x.producer().input()), shape);
   return is_fixed(x) ? reordered(x) : Var();
