@@ -40,28 +40,28 @@ Types infer(const Inference& op) {
 // The gradient takes the same branch, computes it again and pulls back through it.
 Gradients vjp(const Backward& op) {
   const std::vector<std::size_t> needed = needed_inputs(op, 1, op.inputs().size());
-  const auto pull_back = [&](std::string_view branch) {
+  const auto through = [&](std::string_view branch) {
     const Vars inputs = independent(op.inputs());
-    const Vars xs = pick(inputs, needed);
     const Vars ys = inline_body(op.graph(), *op.subgraph(branch), std::span(inputs).subspan(1));
-    return or_zeros(op.differentiate(ys, xs, cotangents_of(op)), xs);
+    return op.differentiate(ys, pick(inputs, needed), cotangents_of(op));
   };
-  const Vars found = cond(
-      op.input(), [&] { return pull_back("then_branch"); },
-      [&] { return pull_back("else_branch"); });
+  Tracer tracer(op.graph());
+  const Gradients first = through("then_branch");
+  const Gradients second = through("else_branch");
+  std::vector<std::size_t> reached;
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    if (first[i].exists() || second[i].exists()) reached.push_back(i);
+  }
+  if (reached.empty()) return {};
+  const Vars xs = pick(pick(op.inputs(), needed), reached);
+  const Closure closure = tracer.close(
+      {{{}, or_zeros(pick(first, reached), xs)}, {{}, or_zeros(pick(second, reached), xs)}});
+  const Vars found =
+      op.graph().apply("cond", joined({op.inputs().first(1), closure.captures}),
+                       {{"then_branch", closure.bodies[0]}, {"else_branch", closure.bodies[1]}});
   Gradients gradients(op.inputs().size());
-  for (std::size_t i = 0; i < needed.size(); ++i) gradients[needed[i]] = found[i];
+  for (std::size_t i = 0; i < reached.size(); ++i) gradients[needed[reached[i]]] = found[i];
   return gradients;
-}
-
-Kernel kernel(Binding& op) {
-  const CompiledBody first = op.compile(*op.subgraph("then_branch"));
-  const CompiledBody second = op.compile(*op.subgraph("else_branch"));
-  op.count_flops(std::max(first.flops, second.flops));
-  return [first, second](const Buffers& buffers) {
-    (*buffers.input<bool>() ? first : second)
-        .kernel({buffers.inputs + 1, buffers.outputs, nullptr});
-  };
 }
 
 Results simplify(const Rewrite& op) {
@@ -114,7 +114,7 @@ OpDef define() {
       .traits = {.halves = true},
       .infer = infer,
       .vjp = vjp,
-      .kernel = kernel,
+      .kernel = planned_with_bodies,
       .simplify = simplify,
       .in_mode = in_mode,
       .samples = samples,

@@ -1,6 +1,8 @@
+#include <functional>
+
 #include "graph/mode.hpp"
 #include "ops/control/shared/control.hpp"
-#include "ops/control/shared/loop_state.hpp"
+#include "ops/control/shared/trip_pullback.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {
@@ -98,89 +100,30 @@ Types infer(const Inference& op) {
   return results;
 }
 
-// The carry that each step started from.
-Vars carry_history(const Node& op, const Parts& parts) {
-  if (parts.carry.empty()) return {};
-  const auto step = [&](const Vars& carry, const Vars& slices) {
-    Vars next =
-        inline_body(op.graph(), *op.subgraph("body"), joined({carry, slices, parts.shared}));
-    next.resize(carry.size());
-    return ScanResult{next, carry};
-  };
-  return replaying_scan(op.graph(), joined({parts.carry}), joined({parts.sequences}), step,
-                        {parts.length, op.flag("reverse")})
-      .outputs;
-}
-
-// A scan the other way. Each step computes its forward step again from the history and pulls back
-// through it. It carries the cotangent of the carry, and the running sums for the shared values.
+// One scan leaves the residuals, and another takes the cotangents back over them. A plan joins the
+// first with the op itself, and keeps the residuals on a tape.
 Gradients vjp(const Backward& op) {
   const Parts parts(op);
-  const std::size_t stepped = parts.carry.size() + parts.sequences.size();
-  std::vector<std::size_t> carried, emitted;
-  for (std::size_t i = 0; i < op.outputs().size(); ++i) {
-    if (i < parts.carry.size() && is_floating(op.output(i).dtype())) carried.push_back(i);
-    if (i >= parts.carry.size() && op.grad(i).exists()) emitted.push_back(i);
+  const TripPullback trip(op, parts.carry.size(), parts.sequences.size());
+  if (trip.is_zero()) return {};
+  Vars residuals;
+  if (trip.has_residuals()) {
+    residuals = replaying_scan(op.graph(), joined({parts.carry}), joined({parts.sequences}),
+                               std::bind_front(&TripPullback::out, &trip),
+                               {parts.length, op.flag("reverse")})
+                    .outputs;
   }
-  const std::size_t flowing = carried.size();
-  Vars initial = pick(cotangents_of(op), carried);
-  for (const std::size_t i : needed_inputs(op, stepped, op.inputs().size())) carried.push_back(i);
-  initial.resize(carried.size());
-  std::vector<std::size_t> wanted = carried;
-  for (const std::size_t i : needed_inputs(op, parts.carry.size(), stepped)) wanted.push_back(i);
-
-  const auto step = [&](const Vars& carry, const Vars& slices) {
-    const Vars inputs = independent(joined({std::span(slices).first(stepped), parts.shared}));
-    const Vars ys = inline_body(op.graph(), *op.subgraph("body"), inputs);
-    Vars cotangents(ys.size());
-    for (std::size_t i = 0; i < flowing; ++i) cotangents[carried[i]] = carry[i];
-    for (std::size_t i = 0; i < emitted.size(); ++i) cotangents[emitted[i]] = slices[stepped + i];
-    const Vars xs = pick(inputs, wanted);
-    Vars found = or_zeros(op.differentiate(ys, xs, cotangents), xs);
-    for (std::size_t i = flowing; i < carry.size(); ++i) found[i] = carry[i] + found[i];
-    const auto split = found.begin() + std::ssize(carry);
-    return ScanResult{{found.begin(), split}, {split, found.end()}};
-  };
   const ScanResult back = replaying_scan(
-      op.graph(), or_zeros(initial, pick(op.inputs(), carried)),
-      joined({carry_history(op, parts), parts.sequences, pick(cotangents_of(op), emitted)}), step,
-      {parts.length, !op.flag("reverse")});
-  const Vars found = joined({back.carry, back.outputs});
-  Gradients gradients(op.inputs().size());
-  for (std::size_t i = 0; i < wanted.size(); ++i) gradients[wanted[i]] = found[i];
-  return gradients;
-}
-
-Kernel kernel(Binding& op) {
-  const Parts parts(op);
-  const Graph& body = *op.subgraph("body");
-  const std::size_t first = parts.carry.size();
-  const CompiledBody compiled = op.compile(body);
-  op.count_flops(compiled.flops * static_cast<double>(parts.length.value()));
-  return [first, step = compiled.kernel, state = LoopState(op, first),
-          length = static_cast<std::size_t>(parts.length.value()), reverse = op.flag("reverse"),
-          slice_bytes = byte_sizes(body.inputs()), sequences = parts.sequences.size(),
-          output_bytes = byte_sizes(body.outputs())](const Buffers& buffers) mutable {
-    state.start(buffers);
-    for (std::size_t trip = 0; trip < length; ++trip, state.advance(buffers)) {
-      const std::size_t position = reverse ? length - 1 - trip : trip;
-      for (std::size_t i = first; i < first + sequences; ++i)
-        state.inputs[i] = buffers.input<std::byte>(i) + position * slice_bytes[i];
-      for (std::size_t i = first; i < output_bytes.size(); ++i)
-        state.outputs[i] = buffers.output<std::byte>(i) + position * output_bytes[i];
-      step(state.body());
-    }
-    state.finish(buffers);
-  };
+      op.graph(), trip.first_carry(), joined({residuals, trip.sequences()}),
+      std::bind_front(&TripPullback::back, &trip), {parts.length, !op.flag("reverse")});
+  return trip.gradients(joined({back.carry, back.outputs}));
 }
 
 Results in_mode(const Node& op, Mode mode) {
   return retrace_in_mode(op, mode, [&](const BodyCall& call) {
     const Parts parts(op);
     const auto step = [&](const Vars& carry, const Vars& slices) {
-      const Vars all = call("body", joined({carry, slices, parts.shared}));
-      const auto split = all.begin() + std::ssize(carry);
-      return ScanResult{{all.begin(), split}, {split, all.end()}};
+      return split_results(call("body", joined({carry, slices, parts.shared})), carry.size());
     };
     const ScanResult results =
         trace_scan(op.graph(), joined({parts.carry}), joined({parts.sequences}), step,
@@ -234,7 +177,7 @@ OpDef define() {
       .traits = {.halves = true},
       .infer = infer,
       .vjp = vjp,
-      .kernel = kernel,
+      .kernel = planned_with_bodies,
       .in_mode = in_mode,
       .samples = samples,
   };

@@ -28,7 +28,9 @@ bool any_with_bodies(const std::vector<Node>& nodes, NodeTest test) {
   return false;
 }
 
-bool is_loop(const Node& node) { return is_one_of(node, {op::scan, op::while_loop}); }
+bool is_loop(const Node& node) {
+  return is_one_of(node, {op::scan, op::while_loop, op::while_loop_backward});
+}
 
 // A user's rule for one mode serves the other only if a run finds it linear.
 bool checks_a_rule(const Node& node) {

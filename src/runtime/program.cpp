@@ -7,16 +7,25 @@
 #include "graph/copy.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "lowering/loops/plan_control.hpp"
 #include "lowering/lower.hpp"
 #include "passes/legalize.hpp"
 
 namespace pullback {
+namespace {
+
+Graph planned_graph(const Graph& model, const InterpreterOptions& options) {
+  const RuleLog log{options.trace, options.stop_after};
+  return plan_control(lower(model, options.optimize, log), log);
+}
+
+}  // namespace
+
 Program::Program(const Graph& model, std::vector<Replacement> replacements, PlanContext context)
     : context_(std::move(context)),
       replacements_(std::move(replacements)),
       input_count_(model.inputs().size()),
-      graph_(lower(model, context_.options.optimize,
-                   {context_.options.trace, context_.options.stop_after})) {
+      graph_(planned_graph(model, context_.options)) {
   find_frontier();
   head_.emplace(*graph_, frontier_,
                 std::span(replacements_).first(setting_count_ == 0 ? replacements_.size() : 0),
@@ -138,22 +147,35 @@ std::string Program::describe() const {
                                            : continuations_.entries().front().program->describe());
 }
 
-CompiledBody compile_body(const Graph& body, const InterpreterOptions& options) {
+PlannedBody plan_body(const Graph& body, const InterpreterOptions& options) {
+  const PlanContext context{options, std::make_shared<detail::DerivedValues>()};
+  if (Access::data(body).planning.purpose != detail::Purpose::model) {
+    const auto segment =
+        std::make_shared<Segment>(body, body.outputs(), std::span<const Replacement>(), context);
+    return {[segment](const Buffers& buffers) { segment->run(buffers.inputs, buffers.outputs); },
+            {segment->calls().begin(), segment->calls().end()},
+            segment->arena_bytes()};
+  }
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
-  // A body's calls count as part of the one that runs it.
-  PlanContext context{options, std::make_shared<detail::DerivedValues>()};
-  context.options.observer = nullptr;
   const auto program = std::make_shared<Program>(body, std::vector<Replacement>(), context);
-  CompiledBody compiled;
-  for (const KernelCall& call : program->calls()) compiled.flops += call.flops;
-  compiled.kernel = [program, shapes](const Buffers& buffers) {
+  const auto run = [program, shapes](const Buffers& buffers) {
     const Program::Ending ending = program->start(buffers.inputs);
     if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {
       fail("the shapes of the body's results have changed.");
     }
     ending.segment.run(ending.inputs, buffers.outputs);
   };
+  return {run, program->calls(), program->arena_bytes()};
+}
+
+CompiledBody compile_body(const Graph& body, const InterpreterOptions& options) {
+  // The body's calls count as part of the one that runs it.
+  InterpreterOptions unobserved = options;
+  unobserved.observer = nullptr;
+  const PlannedBody planned = plan_body(body, unobserved);
+  CompiledBody compiled{planned.kernel};
+  for (const KernelCall& call : planned.calls) compiled.flops += call.flops;
   return compiled;
 }
 

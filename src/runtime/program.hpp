@@ -53,6 +53,16 @@ class Program {
   LruCache<Continuation> continuations_{context_.options.cached_plans};
 };
 
+/// A body, or a lowered part of one, that runs as calls of kernels.
+struct PlannedBody {
+  Kernel kernel;
+  std::vector<KernelCall> calls;
+  std::size_t arena_bytes = 0;
+};
+
+PlannedBody plan_body(const Graph& body, const InterpreterOptions& options);
+
+/// For `Binding::compile`.
 CompiledBody compile_body(const Graph& body, const InterpreterOptions& options);
 
 }  // namespace pullback

@@ -8,10 +8,22 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/memory.hpp"
+#include "lowering/loops/control.hpp"
 #include "runtime/arena_guard.hpp"
 #include "runtime/bound_call.hpp"
+#include "runtime/registers/bound_control.hpp"
 
 namespace pullback {
+namespace {
+
+// NOLINTNEXTLINE(misc-no-recursion): the limit on nesting bounds it.
+void add_lines(std::string& text, const KernelCall& call, std::size_t depth) {
+  text += call.op + call.types + (call.node.empty() ? "" : "  for " + call.node) + "\n";
+  for (const KernelCall& inner : call.body)
+    add_lines(text.append(2 * depth, ' '), inner, depth + 1);
+}
+
+}  // namespace
 
 Segment::Segment(const Graph& graph, std::span<const Var> outputs,
                  std::span<const Replacement> replacements, const PlanContext& context)
@@ -31,7 +43,10 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
   for (const Schedule::Call& call : schedule.calls) {
     const Buffers buffers = {table, table + call.inputs.size(), nullptr};
     table += call.inputs.size() + call.outputs.size();
-    BoundCall bound = bind_call(schedule, call, buffers, context.options);
+    auto [bound, held] = call.kernel && control_of(call.kernel->node)
+                             ? bind_control(call.kernel->node, context.options)
+                             : BoundControl{bind_call(schedule, call, buffers, context.options)};
+    held_bytes_ += held;
     steps_.push_back({std::move(bound.kernel), buffers});
     descriptions_.push_back(std::move(bound.description));
     scratch_bytes.push_back(bound.scratch_bytes);
@@ -176,9 +191,7 @@ std::span<const KernelCall> Segment::calls() const {
 std::string Segment::describe() const {
   std::string text;
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    const KernelCall& call = descriptions_[i];
-    text += fmt::format("{}{}{}  for {}\n", i < prologue_.size() ? "once: " : "", call.op,
-                        call.types, call.node);
+    add_lines(text.append(i < prologue_.size() ? "once: " : ""), descriptions_[i], 1);
   }
   return text;
 }

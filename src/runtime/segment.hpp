@@ -29,7 +29,7 @@ class Segment {
   void run(const void* const* inputs, void* const* outputs);
 
   const std::vector<Output>& outputs() const { return outputs_; }
-  std::size_t arena_bytes() const { return arena_bytes_; }
+  std::size_t arena_bytes() const { return arena_bytes_ + held_bytes_; }
   /// Those of each run, without the prologue.
   std::span<const KernelCall> calls() const;
   std::string describe() const;
@@ -76,6 +76,8 @@ class Segment {
   std::vector<Tensor> constants_;
   std::shared_ptr<std::byte> arena_;
   std::size_t arena_bytes_ = 0;
+  /// By register programs, outside the arena.
+  std::size_t held_bytes_ = 0;
   std::vector<Output> outputs_;
 };
 

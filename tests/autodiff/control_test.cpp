@@ -33,7 +33,7 @@ TEST_CASE("a scan takes symbolic lengths, outer variables and extents, and survi
   CHECK(numbers(loaded["slope"], feeds) == Numbers{6});
 }
 
-TEST_CASE("an unbounded loop runs, and its gradient is a clear error") {
+TEST_CASE("a loop has a gradient, with a bound or without") {
   Graph graph;
   const Var x = graph.input("x", float32, {});
   const auto doubled = [&](const WhileLoopOptions& options) {
@@ -43,7 +43,7 @@ TEST_CASE("an unbounded loop runs, and its gradient is a clear error") {
   };
   const Feeds feeds = {{x, tensor({}, {3})}};
   CHECK(numbers(doubled({}), feeds) == Numbers{192});
-  CHECK_THROWS_WITH(grad(doubled({}), x), mentions("Set max_iterations"));
+  CHECK(numbers(grad(doubled({}), x), feeds) == Numbers{64});
   CHECK(numbers(grad(doubled({.max_iterations = 50}), x), feeds) == Numbers{64});
 }
 

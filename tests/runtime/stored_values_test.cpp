@@ -38,10 +38,10 @@ TEST_CASE("a model that has been in both modes updates its statistics in trainin
 
 TEST_CASE("a gradient that failed does not keep the mode from changing") {
   Graph graph = normalizing(float32);
-  const auto is_small = [](const Vars& state) { return sum(state[0]) < 9; };
-  const auto doubled = [](const Vars& state) { return Vars{state[0] * 2}; };
-  const Var unbounded = while_loop({graph["x"]}, is_small, doubled)[0];
-  CHECK_THROWS_WITH(grad(dropout(unbounded), graph["x"]), mentions("max_iterations"));
+  const auto scaled = [&](const Vars& xs) { return Vars{xs[0] * graph["x"]}; };
+  const auto unchanged = [](const Vars&, const Vars&, const Vars& dys) { return dys; };
+  const Var without_rule = custom_gradient({graph["x"]}, scaled, unchanged)[0];
+  CHECK_THROWS_WITH(grad(dropout(without_rule), graph["x"]), mentions("no rule for it"));
   check_training_step(for_training(graph));
 }
 

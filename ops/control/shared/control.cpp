@@ -1,6 +1,5 @@
 #include "ops/control/shared/control.hpp"
 
-#include "core/memory.hpp"
 #include "core/philox.hpp"
 #include "graph/random.hpp"
 #include "ops/kit/op.hpp"
@@ -25,6 +24,10 @@ Vars joined(std::initializer_list<std::span<const Var>> lists) {
   Vars all;
   for (const std::span<const Var> list : lists) all.insert(all.end(), list.begin(), list.end());
   return all;
+}
+
+ScanResult split_results(const Vars& all, std::size_t carries) {
+  return {joined({std::span(all).first(carries)}), joined({std::span(all).subspan(carries)})};
 }
 
 Vars arguments_like(Tracer& tracer, std::span<const Var> variables) {
@@ -57,6 +60,19 @@ void require_same_state(const Types& results, std::span<const Var> state) {
     fail("the body turns variable {} of the state from {} into {}. It must keep its type.", i,
          state[i], results[i]);
   }
+}
+
+void fit_condition(const Inference& op, const Types& arguments) {
+  const Types tests = fit_body(op, "condition", arguments);
+  if (tests.size() != 1) fail("the condition gives {} results, not one.", tests.size());
+  if (tests[0].dtype != boolean || differ(element_count(tests[0].shape), 1))
+    fail("the condition must give one bool, not {}.", tests[0]);
+  if (is_less(max_iterations_of(op).value_or(0), 0) == Truth::yes)
+    fail("max_iterations = {} is negative.", op.dim("max_iterations"));
+}
+
+std::optional<Dim> max_iterations_of(const Node& op) {
+  return op.has("max_iterations") ? std::optional(op.dim("max_iterations")) : std::nullopt;
 }
 
 Vars or_zeros(Gradients gradients, std::span<const Var> variables) {
@@ -92,12 +108,7 @@ Vars independent(std::span<const Var> values) {
   return copies;
 }
 
-std::vector<std::size_t> byte_sizes(std::span<const Var> variables) {
-  std::vector<std::size_t> sizes;
-  for (const Var variable : variables)
-    sizes.push_back(dense_bytes(variable.dtype(), to_ints(variable.shape())));
-  return sizes;
-}
+Kernel planned_with_bodies(Binding& /*op*/) { fail("only a plan can run a body."); }
 
 Subgraph sample_body(const std::vector<Ints>& shapes,
                      const std::function<Vars(const Vars&)>& build) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/body.hpp"
+#include "graph/mode.hpp"
 #include "pullback/ops/control.hpp"
 
 namespace pullback::ops {
@@ -37,6 +38,9 @@ class TripKeys {
 
 Vars joined(std::initializer_list<std::span<const Var>> lists);
 
+/// The first `carries` variables as the carry, and the rest as the outputs.
+ScanResult split_results(const Vars& all, std::size_t carries);
+
 /// Stand-ins with the types of these variables.
 Vars arguments_like(Tracer& tracer, std::span<const Var> variables);
 
@@ -47,6 +51,12 @@ std::size_t inputs_counted_by(const Node& op, std::string_view name, std::size_t
 
 /// Throws unless the first results of a body have the types of the loop's state.
 void require_same_state(const Types& results, std::span<const Var> state);
+
+/// During inference: fits the attribute `condition` to these arguments, and checks it and
+/// `max_iterations`.
+void fit_condition(const Inference& op, const Types& arguments);
+
+std::optional<Dim> max_iterations_of(const Node& op);
 
 /// The gradients, with zeros for those that are absent.
 Vars or_zeros(Gradients gradients, std::span<const Var> variables);
@@ -63,7 +73,8 @@ Vars cotangents_of(const Backward& op);
 /// New variables for the values, so that a derivative for one is partial even if it feeds another.
 Vars independent(std::span<const Var> values);
 
-std::vector<std::size_t> byte_sizes(std::span<const Var> variables);
+/// In place of the kernel of a branch or a loop, which a plan turns into a register program.
+Kernel planned_with_bodies(Binding& op);
 
 /// A body for samples, built by `build` from float64 inputs of these shapes.
 Subgraph sample_body(const std::vector<Ints>& shapes,

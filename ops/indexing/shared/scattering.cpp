@@ -34,11 +34,12 @@ class ScatterPlaces {
 
 // Of the updates to one place, only the last has an effect.
 Gradients replacement_gradients(const Backward& op, const ScatterPlaces& places) {
+  const Var kept = places.write(op.grad(), 0, ScatterReduction::none);
+  if (element_count(op.input(1).shape()) == 1) return {kept, Var(), places.read(op.grad())};
   const Var turn = reshape(range(op.graph(), element_count(places.shape())), places.shape());
   const Var last =
       places.write(full(op.graph(), int64, op.input().shape(), 0), turn, ScatterReduction::none);
-  return {places.write(op.grad(), 0, ScatterReduction::none), Var(),
-          where(equal(places.read(last), turn), places.read(op.grad()), 0)};
+  return {kept, Var(), where(equal(places.read(last), turn), places.read(op.grad()), 0)};
 }
 
 // An update's derivative is the product of the other factors at its place. Zeros are kept out of

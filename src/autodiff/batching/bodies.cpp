@@ -11,6 +11,7 @@ BodyRule body_rule(const Node& node) {
       {op::cond, map_cond},
       {op::scan, map_scan},
       {op::while_loop, map_while_loop},
+      {op::while_loop_backward, map_while_loop_backward},
       {op::custom_gradient, map_custom_gradient},
       {op::custom_jvp, map_custom_jvp},
       {op::linear_map, map_linear_map},

@@ -13,6 +13,7 @@ BodyRule body_rule(const Node& node);
 Values map_cond(const Node& node, const Values& inputs, const Dim& count);
 Values map_scan(const Node& node, const Values& inputs, const Dim& count);
 Values map_while_loop(const Node& node, const Values& inputs, const Dim& count);
+Values map_while_loop_backward(const Node& node, const Values& inputs, const Dim& count);
 Values map_custom_gradient(const Node& node, const Values& inputs, const Dim& count);
 Values map_custom_jvp(const Node& node, const Values& inputs, const Dim& count);
 Values map_linear_map(const Node& node, const Values& inputs, const Dim& count);

@@ -5,6 +5,7 @@
 #include "autodiff/batching/bodies.hpp"
 #include "autodiff/batching/dependence.hpp"
 #include "graph/op_names.hpp"
+#include "ops/control/shared/backward_loop.hpp"
 #include "ops/control/shared/control.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
@@ -68,6 +69,54 @@ bool only_passes_values_on(const Graph& body) {
 
 // The first two axes change places.
 Var swapped(Var x) { return swap_axes(x, 0, 1); }
+
+// A while loop of all examples. One that has ended keeps its state, so its condition goes on
+// failing.
+class MappedWhile {
+ public:
+  // The arguments are the state and the shared values.
+  MappedWhile(const Node& node, Values arguments, std::size_t states, const Dim& count)
+      : node_(node), count_(count), arguments_(std::move(arguments)) {
+    const Flags flags = mapped_trip_results(node, flags_of(arguments_), states);
+    for (const Var result : node.subgraph("body")->outputs())
+      places.push_back(flags[places.size()] ? best_place(result.shape(), count) : Place::none);
+    initial = settle(arguments_, std::span(places).first(states), count);
+    ends_apart = mapped_results(*node.subgraph("condition"), flags_of(arguments_))[0];
+  }
+
+  Var goes_on(const Vars& state) const { return ends_apart ? any(test(state)) : test(state); }
+
+  // Its outputs are the body's other results and then, if they end apart, who is still running.
+  ScanResult trip(const Vars& state) const {
+    const Values given = with_first(arguments_, state);
+    const Var is_running = ends_apart ? test(state) : Var();
+    const Values found =
+        map_body(node_.graph(), *node_.subgraph("body"),
+                 ends_apart ? with_idle_replaced(given, is_running) : given, count_);
+    ScanResult next = ops::split_results(placed(found, places, count_), state.size());
+    if (!ends_apart) return next;
+    for (std::size_t i = 0; i < state.size(); ++i)
+      next.carry[i] = select(is_running, {next.carry[i], places[i]}, state[i]);
+    next.outputs.push_back(is_running);
+    return next;
+  }
+
+  // Of the body's results.
+  Places places;
+  Vars initial;
+  bool ends_apart;
+
+ private:
+  Var test(const Vars& state) const {
+    const Mapped holds = map_body(node_.graph(), *node_.subgraph("condition"),
+                                  with_first(arguments_, state), count_)[0];
+    return ends_apart ? verdicts(holds, count_) : holds.value;
+  }
+
+  Node node_;
+  Dim count_;
+  Values arguments_;
+};
 
 }  // namespace
 
@@ -143,35 +192,47 @@ Values map_scan(const Node& node, const Values& inputs, const Dim& count) {
   return results;
 }
 
-// An example that has ended keeps its state, so its condition goes on failing.
 Values map_while_loop(const Node& node, const Values& inputs, const Dim& count) {
-  Graph& graph = node.graph();
-  const Graph& body = *node.subgraph("body");
-  const Places places = result_places(node, body, inputs, count);
-  Values arguments = inputs;
-  const Vars initial = settle(arguments, places, count);
-  const bool is_mapped = mapped_results(*node.subgraph("condition"), flags_of(arguments))[0];
-  const auto test = [&](const Vars& state) {
-    const Mapped holds =
-        map_body(graph, *node.subgraph("condition"), with_first(arguments, state), count)[0];
-    return is_mapped ? verdicts(holds, count) : holds.value;
-  };
-  const auto trip = [&](const Vars& state) {
-    const Values given = with_first(arguments, state);
-    if (!is_mapped) return placed(map_body(graph, body, given, count), places, count);
-    const Var is_running = test(state);
+  const MappedWhile loop(node, inputs, node.outputs().size(), count);
+  const Vars last = while_loop(
+      loop.initial, [&](const Vars& state) { return loop.goes_on(state); },
+      [&](const Vars& state) { return loop.trip(state).carry; }, {ops::max_iterations_of(node)});
+  return at_places(last, loop.places);
+}
+
+// On the way back, an example's carry waits for the last trip that it took.
+Values map_while_loop_backward(const Node& node, const Values& inputs, const Dim& count) {
+  const auto states = static_cast<std::size_t>(node.integer("states"));
+  const std::span<const Mapped> first = std::span(inputs).subspan(states, node.outputs().size());
+  const Values shared(inputs.begin() + std::ssize(first) + node.integer("states"), inputs.end());
+  Values arguments(inputs.begin(), inputs.begin() + node.integer("states"));
+  arguments.insert(arguments.end(), shared.begin(), shared.end());
+  const MappedWhile loop(node, arguments, states, count);
+  Places places;
+  for (const Var result : node.outputs()) places.push_back(best_place(result.shape(), count));
+
+  const auto back = [&](const Vars& carry, const Vars& left) {
+    const std::span<const Place> left_at = std::span(loop.places).subspan(states);
+    Values given = at_places(carry, places);
+    for (const Values& more : {at_places(std::span(left).first(left_at.size()), left_at),
+                               loop.ends_apart ? with_idle_replaced(shared, left.back()) : shared})
+      given.insert(given.end(), more.begin(), more.end());
     Vars next =
-        placed(map_body(graph, body, with_idle_replaced(given, is_running), count), places, count);
-    for (std::size_t i = 0; i < next.size(); ++i)
-      next[i] = select(is_running, {next[i], places[i]}, state[i]);
+        placed(map_body(node.graph(), *node.subgraph("backward"), given, count), places, count);
+    for (std::size_t i = 0; loop.ends_apart && i < next.size(); ++i)
+      next[i] = select(left.back(), {next[i], places[i]}, carry[i]);
     return next;
   };
-  WhileLoopOptions options;
-  if (node.has("max_iterations")) options.max_iterations = node.dim("max_iterations");
-  const auto goes_on = [&](const Vars& state) {
-    return is_mapped ? any(test(state)) : test(state);
-  };
-  return at_places(while_loop(initial, goes_on, trip, options), places);
+  return at_places(ops::while_loop_backward({
+                       .state = loop.initial,
+                       .condition = [&](const Vars& state) { return loop.goes_on(state); },
+                       .body = [&](const Vars& state) { return loop.trip(state); },
+                       .carry = placed(first, places, count),
+                       .backward = back,
+                       .max_iterations = ops::max_iterations_of(node),
+                       .is_linear = node.flag("linear"),
+                   }),
+                   places);
 }
 
 }  // namespace pullback::batching

@@ -19,7 +19,9 @@ Flags through_branches(const Node& node, const Flags& inputs) {
   return results;
 }
 
-Flags through_trips(const Node& node, Flags arguments, std::size_t carried) {
+}  // namespace
+
+Flags mapped_trip_results(const Node& node, Flags arguments, std::size_t carried) {
   Flags results;
   for (Flags before; results.empty() || before != arguments;) {
     before = arguments;
@@ -28,12 +30,10 @@ Flags through_trips(const Node& node, Flags arguments, std::size_t carried) {
       arguments[i] = results[i] = arguments[i] || results[i];
   }
   // Examples that end at different trips end in different states.
-  if (node.is(op::while_loop) && mapped_results(*node.subgraph("condition"), arguments)[0])
+  if (!node.is(op::scan) && mapped_results(*node.subgraph("condition"), arguments)[0])
     results.assign(results.size(), true);
   return results;
 }
-
-}  // namespace
 
 Flags mapped_results(const Graph& body, const Flags& arguments) {
   Flags by_id(Access::data(body).variables.size());
@@ -56,9 +56,9 @@ Flags mapped_results(const Node& node, const Flags& inputs) {
   if (std::ranges::none_of(inputs, std::identity()) || is_one_of(node, {op::shape_of, op::numel}))
     return Flags(count, false);
   if (node.is(op::cond)) return through_branches(node, inputs);
-  if (node.is(op::while_loop)) return through_trips(node, inputs, count);
+  if (node.is(op::while_loop)) return mapped_trip_results(node, inputs, count);
   if (node.is(op::scan))
-    return through_trips(node, inputs, static_cast<std::size_t>(node.integer("carries")));
+    return mapped_trip_results(node, inputs, static_cast<std::size_t>(node.integer("carries")));
   return Flags(count, true);
 }
 // NOLINTEND(misc-no-recursion)

@@ -17,4 +17,7 @@ Flags mapped_results(const Graph& body, const Flags& arguments);
 /// any trip may map it.
 Flags mapped_results(const Node& node, const Flags& inputs);
 
+/// Those of the results of a loop's body, from those of its arguments on the first trip.
+Flags mapped_trip_results(const Node& node, Flags arguments, std::size_t carried);
+
 }  // namespace pullback::batching

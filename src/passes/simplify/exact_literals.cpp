@@ -34,6 +34,8 @@ bool holds_widening(const Node& node) {
 std::size_t first_shared(const Node& node) {
   if (node.is(op::scan)) return static_cast<std::size_t>(node.integer("carries"));
   if (node.is(op::while_loop)) return node.outputs().size();
+  if (node.is(op::while_loop_backward))
+    return static_cast<std::size_t>(node.integer("states")) + node.outputs().size();
   return node.is(op::cond) ? 1 : node.is(op::cast) ? 0 : node.inputs().size();
 }
 
