@@ -100,8 +100,10 @@ Var grad(Var y, Var x, Var seed) { return vjp({y}, {x}, {seed}).front(); }
 std::vector<Var> hvp(Var y, const std::vector<Var>& xs, const std::vector<Var>& vectors) {
   Transaction transaction(y.graph());
   const std::vector<Var> gradients = grad(y, xs);
-  std::vector<Var> products = crosses_users_gradient(gradients, xs) ? vjp(gradients, xs, vectors)
-                                                                    : jvp(gradients, xs, vectors);
+  const bool has_users_rule =
+      crosses_users_gradient({&y, 1}, xs) || crosses_users_gradient(gradients, xs);
+  std::vector<Var> products =
+      has_users_rule ? vjp(gradients, xs, vectors) : jvp(gradients, xs, vectors);
   transaction.commit_only(products);
   return products;
 }

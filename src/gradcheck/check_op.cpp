@@ -37,8 +37,15 @@ void check_half(const OpDef& op, const Sample& sample, DType dtype, double four_
   const Sample half = converted(sample, dtype, dtype);
   const Sample exact = converted(sample, dtype, float64);
   SampleCall call(op, half, Inputs::fed);
-  check_same(call.apply(op, half).run(true),
-             SampleCall(op, exact, Inputs::fed).apply(op, exact).run(false), four_ulps);
+  try {
+    call.apply(op, half);
+  } catch (const Error& error) {
+    // A body cannot be widened, so an op may refuse to iterate on one with so few digits.
+    if (std::string_view(error.what()).ends_with("float32 or float64. Cast it first.")) return;
+    throw;
+  }
+  check_same(call.run(true), SampleCall(op, exact, Inputs::fed).apply(op, exact).run(false),
+             four_ulps);
   call.add_gradients(op);
   std::vector<Var> ys = call.graph.outputs();
   std::erase_if(ys, [](Var each) { return !is_real(each); });

@@ -174,4 +174,14 @@ TEST_CASE("a loop after a factorisation is not transposed") {
   check_close(run(tangent, feeds), {}, numbers(sum(grad(y, a) * a * a), feeds), 1e-10);
 }
 
+TEST_CASE("a simple eigenvalue has products with its Hessian beside repeated ones") {
+  Graph graph;
+  const Var a = graph.input("a", float64, {3, 3});
+  const Feeds feeds = {{a, tensor({3, 3}, {2, 1, 2, 1, 2, 2, 2, 2, 5}, float64)}};
+  for (const Var y : {eigh(a).values[2], square(svd(a).s[0])}) {
+    check_close(run(hvp(y, {a}, {a * a})[0], feeds), {3, 3},
+                numbers(grad(grad(y, a), a, a * a), feeds), 1e-10);
+  }
+}
+
 }  // namespace forward_test
