@@ -1,5 +1,11 @@
 # One program per file: examples/maxout_cnn.cpp becomes build/<preset>/examples/maxout_cnn.
 pullback_glob(examples *.cpp)
+# This one needs Ipopt, which nothing else does.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ipopt QUIET IMPORTED_TARGET ipopt)
+if(NOT ipopt_FOUND)
+  list(FILTER examples EXCLUDE REGEX "/cart_pole[.]cpp$")
+endif()
 foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
@@ -7,3 +13,6 @@ foreach(source IN LISTS examples)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} UNITY_BUILD OFF)
   target_link_libraries(example_${name} PRIVATE pullback::pullback)
 endforeach()
+if(ipopt_FOUND)
+  target_link_libraries(example_cart_pole PRIVATE PkgConfig::ipopt)
+endif()

@@ -65,6 +65,9 @@ add_test(NAME adoption COMMAND newcomer)
 foreach(example custom_op ode_fit physics_informed)
   add_test(NAME example_${example} COMMAND example_${example})
 endforeach()
+if(TARGET example_cart_pole)
+  add_test(NAME example_cart_pole COMMAND example_cart_pole)
+endif()
 
 # The C++ of the manual is compiled into test_docs, which also runs its commands. Other pages use
 # the files that the tutorial writes.

@@ -122,7 +122,7 @@ Dim::Dim(const char* expression) : Dim(DimParser(expression).parse()) {}
 Dim::Dim(const std::string& expression) : Dim(DimParser(expression).parse()) {}
 
 std::string to_string(const Dim& dim) {
-  if (dim.is_constant()) return fmt::to_string(dim.value());
+  if (dim.is_constant()) return std::to_string(dim.value());
   std::string text;
   for (const detail::Term& term : detail::Polynomial::of(dim)) {
     const bool unit = term.coefficient == 1 || term.coefficient == -1;
@@ -143,9 +143,10 @@ std::string to_string(const Dim& dim) {
 }
 
 std::string to_string(const Shape& shape) {
-  std::string text;
-  for (const Dim& dim : shape) text += (text.empty() ? "" : ", ") + to_string(dim);
-  return "[" + text + "]";
+  std::string text = "[";
+  for (const Dim& dim : shape) text.append(text.size() > 1 ? ", " : "").append(to_string(dim));
+  text += ']';
+  return text;
 }
 
 }  // namespace pullback

@@ -52,7 +52,9 @@ void print_graph(const Graph& graph, const std::string& indent, std::string& tex
 
 }  // namespace
 
-std::string to_string(const Type& type) { return fmt::format("{}{}", type.dtype, type.shape); }
+std::string to_string(const Type& type) {
+  return std::string(to_string(type.dtype)) + to_string(type.shape);
+}
 
 std::string to_string(const Graph& graph) {
   std::string text;
