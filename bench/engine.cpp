@@ -4,9 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <pullback/pullback.hpp>
 
+#include "derivatives.hpp"
 #include "machine.hpp"
 #include "memory_bound.hpp"
 #include "models.hpp"
+#include "profile.hpp"
 #include "timing.hpp"
 
 namespace pullback::bench {
@@ -109,6 +111,20 @@ void infer_task(const Json& job) {
         std::ref(inference));
 }
 
+// With "profile" in the job, it also shows its plan and where the time goes.
+void derivative_task(const Json& job) {
+  const Stopwatch watch;
+  const DerivativeCase work = build_derivative(text(job, "case"));
+  const Signature signature = {work.graph.inputs(), {}, work.graph.outputs()};
+  Interpreter interpreter(work.graph, {.threads = job.at("threads")});
+  Plan plan = interpreter.prepare(signature);
+  std::vector<Tensor> outputs = plan.run(work.inputs);
+  const double start_ms = watch.ms();
+  if (job.contains("profile")) std::cerr << profile(work.graph, signature, work.inputs);
+  serve({{"start_ms", start_ms}, {"values", work.summary(outputs[0])}},
+        [&] { plan.run(work.inputs, outputs); });
+}
+
 void replan_task(const Json& job) {
   const Graph model = load_model(text(job, "model"));
   Interpreter interpreter(model, {.threads = job.at("threads")});
@@ -178,8 +194,9 @@ int main(int argc, char** argv) try {
   using namespace pullback::bench;
   if (argc != 2) throw pullback::Error("This program is for bench/run.py to start.");
   const std::map<std::string, void (*)(const Json&)> tasks = {
-      {"build", build_task}, {"train", train_task}, {"infer", infer_task}, {"replan", replan_task},
-      {"op", op_task},       {"copy", copy_task},   {"peak", peak_task},   {"nodes", nodes_task}};
+      {"build", build_task},   {"train", train_task}, {"infer", infer_task},
+      {"replan", replan_task}, {"op", op_task},       {"copy", copy_task},
+      {"peak", peak_task},     {"nodes", nodes_task}, {"derivative", derivative_task}};
   const Json job = Json::parse(argv[1]);
   tasks.at(job.at("task"))(job);
 } catch (const std::exception& error) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures Pullback beside PyTorch, JAX and ONNX Runtime, on Linux, and prints Markdown tables.
+"""Measures Pullback beside PyTorch, JAX, CasADi and ONNX Runtime, on Linux, and prints tables.
 
 The first run installs the peers, exports the models and tries PyTorch's variants, which takes a
 while. All of that is kept in the directory. The exit status is 1 if an engine failed or if the
@@ -14,6 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import derivatives
 import measure
 import report
 import workloads
@@ -23,12 +24,14 @@ from setting import ROOT, Setting, build_engine, install_peers, note
 from workloads import MODELS, Model
 
 GROUPS = {
+    "derivatives": list(derivatives.CASES),
     "training": [name for name, model in MODELS.items() if model.training],
     "inference": [name for name, model in MODELS.items() if not model.training],
     "ops": list(workloads.OP_PASSES),
     "scaling": ["batch", "nodes", "prepare", "replan"],
 }
 HEADERS = {
+    "derivatives": derivatives.HEADER,
     "training": report.MODEL_HEADER,
     "inference": report.MODEL_HEADER,
     "ops": report.OP_HEADER,
@@ -59,6 +62,9 @@ def measure_scaling(setting: Setting, name: str) -> tuple[object, list[Row]]:
 
 
 def measure_one(setting: Setting, name: str, peak_gflops: float) -> tuple[object, list[Row]]:
+    if name in derivatives.CASES:
+        results = derivatives.compare(setting, name)
+        return results, list(derivatives.rows(name, results))
     if name in MODELS:
         model = MODELS[name]
         results = measure.compare_engines(setting, model)

@@ -33,10 +33,10 @@ def install_peers(directory: Path) -> Path:
     return python
 
 
-def build_engine() -> Path:
+def build_engine(name: str = "engine") -> Path:
     call("cmake", "--preset", "release", "--log-level=WARNING")
-    call("cmake", "--build", "--preset", "release", "--target", "bench_engine")
-    return ROOT / "build/release/bench/engine"
+    call("cmake", "--build", "--preset", "release", "--target", f"bench_{name}")
+    return ROOT / "build/release/bench" / name
 
 
 @dataclass(frozen=True)
