@@ -2,7 +2,6 @@
 #include "graph/op_names.hpp"
 #include "lowering/rules.hpp"
 #include "passes/legalize.hpp"
-#include "passes/merge_loops.hpp"
 #include "passes/simplify/exact_literals.hpp"
 #include "passes/simplify/rules.hpp"
 
@@ -66,9 +65,7 @@ Graph lower(const Graph& model, bool optimize, RuleLog log) {
     std::erase_if(rules, [](const Rule& rule) { return !rule.is_required; });
     return phase("lower", source, rules, detail::Purpose::plain_plan);
   }
-  const std::optional<Graph> merged = with_merged_loops(source, unnamed);
-  const Graph simple =
-      phase("simplify", merged ? *merged : source, simplifying_rules(), detail::Purpose::model);
+  const Graph simple = phase("simplify", source, simplifying_rules(), detail::Purpose::model);
   return phase("lower", simple, simplifying_rules(rules), detail::Purpose::optimized_plan);
 }
 

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "lowering/pass.hpp"
+#include "lowering/fusion/pass.hpp"
 #include "pullback/op_def.hpp"
 
 namespace pullback {

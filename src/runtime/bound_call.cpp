@@ -6,7 +6,7 @@
 #include "graph/format.hpp"
 #include "graph/origin.hpp"
 #include "lowering/clamp.hpp"
-#include "lowering/formulas.hpp"
+#include "lowering/fusion/formulas.hpp"
 #include "runtime/program.hpp"
 
 namespace pullback {

@@ -57,17 +57,17 @@ struct Demand {
       read_plainly(Access::data(node.graph()).nodes[anchor].outputs[0]);
   }
 
-  void add(Region& region) {
-    for (Region::Result& result : region.results)
+  void add(ControlRegion& region) {
+    for (ControlRegion::Result& result : region.results)
       std::erase_if(result.outer, [&](Var each) { return !is_live[Access::id(each)]; });
     if (!region.is_needed()) return;
     read_plainly(region.predicate);
     if (region.writer != nullptr) region.writer->has_readers = true;
     const std::vector<bool> needed = region.needed_arguments();
     for (std::size_t i = 0; i < needed.size(); ++i) {
-      const Region::Argument& argument = region.arguments[i];
+      const ControlRegion::Argument& argument = region.arguments[i];
       if (!needed[i]) continue;
-      if (argument.source == Region::Source::tape) {
+      if (argument.source == ControlRegion::Source::tape) {
         region.writer->results[argument.result].is_recorded = true;
       } else {
         is_live[Access::id(argument.outer)] = true;
@@ -75,7 +75,7 @@ struct Demand {
     }
   }
 
-  Regions regions;
+  ControlRegions regions;
   std::vector<Node> nodes;
   std::vector<bool> is_live, is_read_plainly;
 };
@@ -90,7 +90,7 @@ Results keep_tapes_in_runs(const Node& node) {
 
 // The needed arguments and results of a region, by their positions and in the order of a Control.
 struct Selection {
-  explicit Selection(const Region& region) {
+  explicit Selection(const ControlRegion& region) {
     const std::vector<bool> needed = region.needed_arguments();
     const Vars inputs = region.bodies[0]->inputs();
     const Vars& outputs = region.bodies[0]->outputs();
@@ -98,8 +98,8 @@ struct Selection {
     for (std::size_t i = 0; i < needed.size(); ++i) {
       const auto& [source, outer, result] = region.arguments[i];
       if (!needed[i]) continue;
-      if (source == Region::Source::carry) is_carry[result] = true;
-      if (source == Region::Source::carry && outputs[result] == inputs[i]) {
+      if (source == ControlRegion::Source::carry) is_carry[result] = true;
+      if (source == ControlRegion::Source::carry && outputs[result] == inputs[i]) {
         unchanged.push_back(i);
         shared.push_back(i);
       } else {
@@ -152,7 +152,7 @@ class ControlPlanner {
     return copier_.copy(variables);
   }
 
-  void add(const Region& region) {
+  void add(const ControlRegion& region) {
     const Override origin(Access::data(target_).building.origin, origin_of(region.node));
     const Selection chosen(region);
     const auto operands = [&](const std::vector<std::size_t>& positions) {
@@ -225,16 +225,16 @@ class ControlPlanner {
     Vars operands;
   };
 
-  void map(const Region::Result& result, Var planned) {
+  void map(const ControlRegion::Result& result, Var planned) {
     for (const Var outer : result.outer) copier_.map(outer, planned);
   }
 
-  static Runs runs_of(const Region& region) {
+  static Runs runs_of(const ControlRegion& region) {
     if (region.kind == Control::Kind::branch) return Runs::at_most_once;
     return !region.has_condition() && region.limit > 0 ? Runs::at_least_once : Runs::any_number;
   }
 
-  static std::vector<BodyPart> parts_of(const Region& region, const Selection& chosen) {
+  static std::vector<BodyPart> parts_of(const ControlRegion& region, const Selection& chosen) {
     std::vector<BodyPart> parts;
     for (const Subgraph& body : region.bodies) {
       const Vars inputs = body->inputs();
@@ -249,7 +249,7 @@ class ControlPlanner {
     return parts;
   }
 
-  static Control control_for(const Region& region, const Selection& chosen,
+  static Control control_for(const ControlRegion& region, const Selection& chosen,
                              const PlannedBodies& planned) {
     Control control{.kind = region.kind,
                     .name = region.name,
@@ -279,7 +279,7 @@ class ControlPlanner {
   GraphCopier copier_{source_, target_, {.keep_names = false}};
   BodyPlanner bodies_;
   Vars waiting_;
-  std::unordered_map<const Region*, Writer> writers_;
+  std::unordered_map<const ControlRegion*, Writer> writers_;
 };
 
 }  // namespace

@@ -11,23 +11,23 @@
 namespace pullback {
 namespace {
 
-using Source = Region::Source;
+using Source = ControlRegion::Source;
 
-void add_arguments(Region& region, Source source, std::span<const Var> variables) {
+void add_arguments(ControlRegion& region, Source source, std::span<const Var> variables) {
   for (std::size_t i = 0; i < variables.size(); ++i)
     region.arguments.push_back({source, variables[i], i});
 }
 
-Region& add_region(const Node& node, std::string_view name, Regions& regions) {
+ControlRegion& add_region(const Node& node, std::string_view name, ControlRegions& regions) {
   const auto kind = node.is(op::cond) ? Control::Kind::branch : Control::Kind::loop;
-  Region& region = regions.emplace_back(Region{node, kind, name});
+  ControlRegion& region = regions.emplace_back(ControlRegion{node, kind, name});
   for (const Var output : node.outputs()) region.results.push_back({{output}});
   return region;
 }
 
-Region& add_while_loop(const Node& node, std::span<const Var> state, std::span<const Var> shared,
-                       Regions& regions) {
-  Region& loop = add_region(node, op::while_loop, regions);
+ControlRegion& add_while_loop(const Node& node, std::span<const Var> state,
+                              std::span<const Var> shared, ControlRegions& regions) {
+  ControlRegion& loop = add_region(node, op::while_loop, regions);
   loop.bodies = {node.subgraph("body"), node.subgraph("condition")};
   if (node.has("max_iterations")) loop.limit = node.dim("max_iterations").value();
   add_arguments(loop, Source::carry, state);
@@ -35,10 +35,10 @@ Region& add_while_loop(const Node& node, std::span<const Var> state, std::span<c
   return loop;
 }
 
-void add_scan(const Node& node, Regions& regions) {
+void add_scan(const Node& node, ControlRegions& regions) {
   const std::span<const Var> carry = node.inputs().first(node.integer("carries"));
   const auto sequences = node.inputs().subspan(carry.size(), node.integer("sequences"));
-  Region& loop = add_region(node, op::scan, regions);
+  ControlRegion& loop = add_region(node, op::scan, regions);
   loop.bodies = {node.subgraph("body")};
   loop.limit = (node.has("length") ? node.dim("length") : sequences.front().dim(0)).value();
   loop.reverse = node.flag("reverse");
@@ -47,11 +47,11 @@ void add_scan(const Node& node, Regions& regions) {
   add_arguments(loop, Source::shared, node.inputs().subspan(carry.size() + sequences.size()));
 }
 
-void add_backward_loop(const Node& node, Regions& regions) {
+void add_backward_loop(const Node& node, ControlRegions& regions) {
   const ops::BackwardLoopParts parts(node);
-  Region& out = add_while_loop(node, parts.state, parts.shared, regions);
+  ControlRegion& out = add_while_loop(node, parts.state, parts.shared, regions);
   out.results.assign(out.bodies[0]->outputs().size(), {});
-  Region& back = add_region(node, op::while_loop_backward, regions);
+  ControlRegion& back = add_region(node, op::while_loop_backward, regions);
   back.bodies = {node.subgraph("backward")};
   back.writer = &out;
   add_arguments(back, Source::carry, parts.carry);
@@ -61,14 +61,14 @@ void add_backward_loop(const Node& node, Regions& regions) {
 }
 
 // Where the scans' stacked results come from.
-using StackedResults = std::unordered_map<Var, std::pair<Region*, std::size_t>>;
+using StackedResults = std::unordered_map<Var, std::pair<ControlRegion*, std::size_t>>;
 
-StackedResults stacked_results(Regions& regions) {
+StackedResults stacked_results(ControlRegions& regions) {
   StackedResults stacked;
-  for (Region& region : regions) {
+  for (ControlRegion& region : regions) {
     if (region.kind != Control::Kind::loop) continue;
     std::vector<bool> is_carry(region.results.size());
-    for (const Region::Argument& each : region.arguments) {
+    for (const ControlRegion::Argument& each : region.arguments) {
       if (each.source == Source::carry) is_carry[each.result] = true;
     }
     for (std::size_t i = 0; i < is_carry.size(); ++i) {
@@ -81,8 +81,8 @@ StackedResults stacked_results(Regions& regions) {
 
 // Calls `visit(region, argument)` for each variable that a region needs.
 template <class Visit>
-void for_each_operand(Regions& regions, const Visit& visit) {
-  for (Region& region : regions) {
+void for_each_operand(ControlRegions& regions, const Visit& visit) {
+  for (ControlRegion& region : regions) {
     const std::vector<bool> needed = region.needed_arguments();
     for (std::size_t i = 0; i < needed.size(); ++i) {
       if (needed[i] && region.arguments[i].outer.exists()) visit(region, region.arguments[i]);
@@ -92,12 +92,12 @@ void for_each_operand(Regions& regions, const Visit& visit) {
 
 }  // namespace
 
-bool Region::is_needed() const {
+bool ControlRegion::is_needed() const {
   return has_readers ||
          std::ranges::any_of(results, [](const Result& each) { return !each.outer.empty(); });
 }
 
-std::vector<bool> Region::needed_arguments() const {
+std::vector<bool> ControlRegion::needed_arguments() const {
   std::vector<bool> needed(arguments.size()), kept;
   if (!is_needed()) return needed;
   for (const Result& each : results) kept.push_back(each.is_recorded || !each.outer.empty());
@@ -124,9 +124,9 @@ std::vector<bool> Region::needed_arguments() const {
   return needed;
 }
 
-void add_regions(const Node& node, Regions& regions) {
+void add_regions(const Node& node, ControlRegions& regions) {
   if (node.is(op::cond)) {
-    Region& branch = add_region(node, op::cond, regions);
+    ControlRegion& branch = add_region(node, op::cond, regions);
     branch.bodies = {node.subgraph("then_branch"), node.subgraph("else_branch")};
     branch.predicate = node.input();
     add_arguments(branch, Source::shared, node.inputs().subspan(1));
@@ -140,20 +140,23 @@ void add_regions(const Node& node, Regions& regions) {
   }
 }
 
-void record_on_tapes(Regions& regions, std::vector<bool> is_read_plainly) {
+void record_on_tapes(ControlRegions& regions, std::vector<bool> is_read_plainly) {
   const StackedResults stacked = stacked_results(regions);
   // A replay cannot read a tape itself, and a loop takes the trips of one other.
-  const auto may_recall = [&](const Region& reader, const Region::Argument& argument) {
+  const auto may_recall = [&](const ControlRegion& reader,
+                              const ControlRegion::Argument& argument) {
     const auto found = stacked.find(argument.outer);
     if (argument.source != Source::slice || found == stacked.end()) return false;
-    const Region* const writer = found->second.first;
+    const ControlRegion* const writer = found->second.first;
     return writer->reverse != reader.reverse && writer->writer == nullptr &&
            (reader.writer == nullptr || reader.writer == writer);
   };
-  for_each_operand(regions, [&](const Region& reader, const Region::Argument& argument) {
-    if (!may_recall(reader, argument)) is_read_plainly[Access::id(argument.outer)] = true;
-  });
-  for_each_operand(regions, [&](Region& reader, Region::Argument& argument) {
+  for_each_operand(regions,
+                   [&](const ControlRegion& reader, const ControlRegion::Argument& argument) {
+                     if (!may_recall(reader, argument))
+                       is_read_plainly[Access::id(argument.outer)] = true;
+                   });
+  for_each_operand(regions, [&](ControlRegion& reader, ControlRegion::Argument& argument) {
     auto is_stacked = is_read_plainly[Access::id(argument.outer)];
     is_stacked = is_stacked || !may_recall(reader, argument);
     if (is_stacked) return;

@@ -8,7 +8,7 @@
 
 namespace pullback {
 
-struct Region {
+struct ControlRegion {
   enum class Source : std::uint8_t { carry, slice, tape, shared };
 
   /// One input of each body.
@@ -38,7 +38,7 @@ struct Region {
   std::optional<std::int64_t> limit = {};
   bool reverse = false;
   /// The loop whose trips it takes backwards.
-  Region* writer = nullptr;
+  ControlRegion* writer = nullptr;
   bool has_readers = false;
 
   bool has_condition() const { return kind == Control::Kind::loop && bodies.size() > 1; }
@@ -49,17 +49,18 @@ struct Region {
 };
 
 /// In the order of their nodes. They point to each other.
-using Regions = std::deque<Region>;
+using ControlRegions = std::deque<ControlRegion>;
 
 /// Adds the regions of a node whose shapes are known, if it is a branch or a loop. All their
 /// results count as needed.
-void add_regions(const Node& node, Regions& regions);
+void add_regions(const Node& node, ControlRegions& regions);
 
-/// Lets each loop that repeats the trips of an earlier one give its results from that one.
-void join_repeated_loops(Regions& regions);
+/// Lets each loop or branch that repeats the course of an earlier one give its results from that
+/// one.
+void join_repeated_loops(ControlRegions& regions);
 
 /// Puts on a tape what one scan stacks only for others to read backwards. `is_read_plainly` tells,
 /// by id, which variables are read other than by regions.
-void record_on_tapes(Regions& regions, std::vector<bool> is_read_plainly);
+void record_on_tapes(ControlRegions& regions, std::vector<bool> is_read_plainly);
 
 }  // namespace pullback

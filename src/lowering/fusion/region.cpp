@@ -1,4 +1,4 @@
-#include "lowering/region.hpp"
+#include "lowering/fusion/region.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -2,7 +2,7 @@
 // reads, and each operation that joins it replaces the reads of its result by reads of its inputs.
 #pragma once
 
-#include "lowering/region.hpp"
+#include "lowering/fusion/region.hpp"
 
 namespace pullback {
 

@@ -1,4 +1,4 @@
-#include "lowering/formulas.hpp"
+#include "lowering/fusion/formulas.hpp"
 
 #include <algorithm>
 #include <ranges>

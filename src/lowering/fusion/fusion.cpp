@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "graph/op_names.hpp"
-#include "lowering/formulas.hpp"
+#include "lowering/fusion/formulas.hpp"
 #include "lowering/schedule.hpp"
 
 namespace pullback {

@@ -1,7 +1,7 @@
 // Which buffers a call has, and which of them may be the same memory.
 #include <algorithm>
 
-#include "lowering/formulas.hpp"
+#include "lowering/fusion/formulas.hpp"
 #include "lowering/schedule.hpp"
 
 namespace pullback {

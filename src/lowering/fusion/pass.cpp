@@ -1,4 +1,4 @@
-#include "lowering/pass.hpp"
+#include "lowering/fusion/pass.hpp"
 
 #include <algorithm>
 

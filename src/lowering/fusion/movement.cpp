@@ -1,4 +1,4 @@
-#include "lowering/movement.hpp"
+#include "lowering/fusion/movement.hpp"
 
 #include <algorithm>
 #include <cstring>

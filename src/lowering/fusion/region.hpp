@@ -2,7 +2,7 @@
 // cut until each movement that it reads through is one strided view on it.
 #pragma once
 
-#include "lowering/movement.hpp"
+#include "lowering/fusion/movement.hpp"
 
 namespace pullback {
 
