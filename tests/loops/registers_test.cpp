@@ -61,6 +61,14 @@ TEST_CASE("every op gives in a loop's body what it gives outside") {
   }
 }
 
+TEST_CASE("a small result may come from operands that would be large once broadcast") {
+  Graph graph;
+  const Var a = graph.input("a", float64, {30, 1}), b = graph.input("b", float64, {30});
+  const Feeds feeds = {{a, Sampler().floats({30, 1})}, {b, Sampler().floats({30}, -0.5, 0.5)}};
+  const Var inside = in_one_trip({a, b}, [](const Vars& x) { return Vars{x[0] < x[1]}; })[0];
+  CHECK(run(inside, feeds) == run(a < b, feeds));
+}
+
 TEST_CASE("scalar instructions give the bits of the kernels") {
   const DType dtype = GENERATE(float32, float64);
   constexpr double inf = std::numeric_limits<double>::infinity();

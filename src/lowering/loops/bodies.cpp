@@ -84,7 +84,7 @@ Graph cut_body(const Graph& graph, std::span<const Var> arguments, std::span<con
 
 detail::Interceptor merging_equal_nodes() {
   return [merge = merge_common_subexpressions()](const Node& node) {
-    return merge(Access::rewrite(node, {}));
+    return node.is(op::identity) ? Results{node.input()} : merge(Access::rewrite(node, {}));
   };
 }
 

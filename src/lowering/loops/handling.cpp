@@ -23,6 +23,13 @@ bool replaces(const Node& scatter) {
   return scatter.choice<ScatterReduction>("reduction") == ScatterReduction::none;
 }
 
+// An operand that is broadcast takes a register for each element of the result.
+bool fits_when_spread(const Node& node) {
+  return std::ranges::all_of(node.inputs(), [&](Var input) {
+    return elements_of(node.output()) * size_of(input.dtype()) <= most_register_bytes;
+  });
+}
+
 bool is_rearrangement(const Node& node) {
   const bool copies =
       is_one_of(node, {op::broadcast_to, op::concat, op::dynamic_slice, op::dynamic_update_slice,
@@ -86,7 +93,7 @@ Handling handling_of(const Node& node) {
   if (control_of(node)) return Handling::control;
   const auto fits = [](Var each) { return !each.exists() || is_small(each); };
   if (std::ranges::all_of(node.inputs(), fits) && std::ranges::all_of(node.outputs(), fits)) {
-    if (!node.op().kernel) return Handling::elementwise;
+    if (!node.op().kernel) return fits_when_spread(node) ? Handling::elementwise : Handling::kernel;
     if (is_rearrangement(node)) return Handling::rearrangement;
     if (is_small_reduction(node)) return Handling::reduction;
     if (is_small_product(node)) return Handling::product;
