@@ -23,7 +23,8 @@ namespace {
 // Few ops have rules. The others are taken apart.
 Graph in_primitives(const Graph& graph) {
   const auto take_apart = [](const Rewrite& node) {
-    if (node.op().expand && !has_exact_rule(node)) return expand_node(node);
+    if (node.op().expand && !has_exact_rule(node) && !node.is(op::while_loop_backward))
+      return expand_node(node);
     return is_determined(node) && !node.op().traits.elementwise ? lower_for_kernel(node)
                                                                 : Results();
   };
@@ -42,6 +43,11 @@ Ints extents_of(Var variable) { return to_ints(variable.shape()); }
 Tensor row_of(const Tensor& sequence, std::int64_t step) {
   return sequence.rows(step, step + 1)
       .reshape({sequence.shape().begin() + 1, sequence.shape().end()});
+}
+
+void set_row(Tensor& sequence, std::int64_t step, const Tensor& row) {
+  std::copy_n(static_cast<const std::byte*>(row.data()), row.byte_size(),
+              static_cast<std::byte*>(sequence.mutable_data()) + step * row.byte_size());
 }
 
 class Propagation {
@@ -98,6 +104,7 @@ class Propagation {
     if (node.is(op::cond)) return through_cond(node, inputs);
     if (node.is(op::scan)) return through_scan(node, inputs);
     if (node.is(op::while_loop)) return through_while(node, inputs);
+    if (node.is(op::while_loop_backward)) return through_backward_loop(node, inputs);
     return step.pattern(inputs);
   }
 
@@ -147,8 +154,11 @@ class Propagation {
         sequences[i].sets = spread(sequences[i].sets, extents_of(node.input(i)));
     }
     Facts results(node.outputs().size()), arguments = inputs, earlier, next;
-    for (std::size_t i = carries; i < results.size(); ++i)
-      results[i].sets = Tensor(uint32, extents_of(node.output(i)));
+    for (std::size_t i = carries; i < results.size(); ++i) {
+      const Var stack = node.output(i);
+      results[i].sets = Tensor(uint32, extents_of(stack));
+      if (!is_floating(stack.dtype())) results[i].value = Tensor(stack.dtype(), extents_of(stack));
+    }
     for (std::int64_t trip = 0; trip < length; ++trip) {
       const std::int64_t position = node.flag("reverse") ? length - 1 - trip : trip;
       for (std::size_t i = carries; i < stepped; ++i) {
@@ -169,8 +179,9 @@ class Propagation {
       }
       for (std::size_t i = carries; i < results.size(); ++i) {
         const Tensor sets = spread(next[i].sets, extents_of(node.subgraph("body")->outputs()[i]));
-        std::ranges::copy(sets.values<Set>(),
-                          results[i].sets.mutable_values<Set>().begin() + position * sets.size());
+        set_row(results[i].sets, position, sets);
+        if (!next[i].value) results[i].value.reset();
+        if (results[i].value) set_row(*results[i].value, position, *next[i].value);
       }
     }
     std::copy_n(arguments.begin(), carries, results.begin());
@@ -192,17 +203,37 @@ class Propagation {
       if (!holds->item<bool>()) return state();
       carry_on(arguments, body(node, "body")(arguments), count);
     }
+    settle(node, "body", arguments, count);
+    return state();
+  }
+
+  Facts through_backward_loop(const Node& node, const Facts& inputs) {
+    const auto states = static_cast<std::ptrdiff_t>(node.integer("states"));
+    const std::ptrdiff_t carries = std::ssize(node.outputs());
+    Facts out = inputs;
+    out.erase(out.begin() + states, out.begin() + states + carries);
+    const Facts trip = settle(node, "body", out, states);
+    Facts back(inputs.begin() + states, inputs.end());
+    back.insert(back.begin() + carries, trip.begin() + states, trip.end());
+    settle(node, "backward", back, carries);
+    return {back.begin(), back.begin() + carries};
+  }
+
+  // Lets the first arguments gather what any number of trips may add, and gives the results of a
+  // trip from there.
+  Facts settle(const Node& node, std::string_view name, Facts& arguments, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) arguments[i].value.reset();
+    Facts next;
     for (bool has_grown = true; std::exchange(has_grown, false);) {
-      const Facts next = body(node, "body")(arguments);
+      next = body(node, name)(arguments);
       for (std::size_t i = 0; i < count; ++i) {
-        const Ints shape = extents_of(node.output(i));
+        const Ints shape = extents_of(node.subgraph(name)->outputs()[i]);
         Tensor more = joined(all_, arguments[i].sets, next[i].sets, shape);
         has_grown = !same_sets(more, arguments[i].sets, shape) || has_grown;
         arguments[i].sets = condensed(std::move(more));
       }
     }
-    return state();
+    return next;
   }
 
   IndexSets& all_;
