@@ -16,7 +16,7 @@ if(TARGET pullback::mpi)
 endif()
 
 # The op reference shows each op's C++ call, so this copies the declarations out of the headers.
-pullback_glob(op_headers include/pullback/ops/*.hpp)
+pullback_glob(op_headers include/pullback/ops/*.hpp include/pullback/solvers.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${op_headers})
 set(op_calls "")
 foreach(header IN LISTS op_headers)

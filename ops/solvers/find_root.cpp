@@ -88,14 +88,18 @@ struct Trial {
 
 // Halves the step until the residual falls by a little of what the slope promises, or the step is
 // lost in rounding. Each equation counts in units of its slopes, so their scales do not matter.
-Trial search_line(const Node& op, Var z, Var residual, Var jacobian, Var step, Var is_last) {
+Trial search_line(const Node& op, Var z, Var residual, Var jacobian, const NewtonStep& newton,
+                  Var is_last) {
+  const Var step = newton.step;
+  const Var promised = cast(newton.is_regular, z.dtype()) * 1e-4;
   const Var slopes = sum(abs(jacobian), 1);
   const Var units = where((slopes > 0) & is_finite(slopes), slopes, 1);
   const Var before = norm(residual / units);
   const Var shortest = maximum(resolution(z) * norm(z) / norm(step), 1e-30);
   const auto falls_short = [&](const Vars& state) {
     const Var part = state[0];
-    return ~(norm(state[1] / units) < (1 - 1e-4 * part) * before) & (part > shortest) & ~is_last;
+    return ~(norm(state[1] / units) < (1 - promised * part) * before) & (part > shortest) &
+           ~is_last;
   };
   const auto halve = [&](const Vars& state) {
     const Var part = state[0] / 2;
@@ -123,7 +127,7 @@ Results expand(const Node& op) {
     const Var jacobian = jacobian_at(op, z);
     const auto [step, is_regular] = newton_step(z, state[residual], jacobian);
     const Var is_short = is_regular & all(abs(step) <= tolerance * abs(z));
-    const Trial trial = search_line(op, z, state[residual], jacobian, step, is_short);
+    const Trial trial = search_line(op, z, state[residual], jacobian, {step, is_regular}, is_short);
     const Var moves = trial.is_better | (is_short & all(is_finite(trial.residual)));
     const Var next = where(moves, trial.z, z);
     const Var left = where(moves, trial.residual, state[residual]);

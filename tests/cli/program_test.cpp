@@ -155,10 +155,10 @@ TEST_CASE_METHOD(Workspace, "ops describes one op with its attributes") {
 
 TEST_CASE_METHOD(Workspace, "the op reference has every op but those that only the engine makes") {
   const std::set<std::string> internal = {
-      "attend",          "blend_rows",       "centered_affine_channel",
-      "channel_moments", "check_determined", "ctc_states",
-      "linear_map",      "max_pool_select",  "pick_class",
-      "polar_sylvester", "suppress_boxes"};
+      "attend",          "blend_rows",      "centered_affine_channel",
+      "channel_moments", "check_converged", "check_determined",
+      "ctc_states",      "linear_map",      "max_pool_select",
+      "pick_class",      "polar_sylvester", "suppress_boxes"};
   const std::string markdown = pullback("ops --markdown").out;
   for (const OpDef* op : all_ops()) {
     INFO(op->name

@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Decay, "an equation that cannot be followed is an error with th
   CHECK_THROWS_WITH(failure([](Var y, Var) { return y; }, {0, NAN}), mentions("on the way to nan"));
   CHECK_THROWS_WITH(failure([](Var y, Var) { return y; }, {0, INFINITY}), mentions("to inf"));
   const Var y = solution(times({0, 1}), {.max_steps = 20});
-  CHECK_THROWS_WITH(solved(y, at(1, 1e4)), mentions("in 20 steps") && mentions("stiff"));
+  CHECK_THROWS_WITH(solved(y, at(1, 1e4)), mentions("after 20 steps") && mentions("stiff"));
   check_close(solved(y, at(0, 1e4)), {2}, {0, 0});
   CHECK_THROWS_WITH(solved(grad(y, y0), at(0, 1e4)), mentions("the gradient of odeint did not"));
 }

@@ -167,12 +167,11 @@ class IntervalLoop {
   Vars on_arrival(Vars variables, Var way, Var attempts) const {
     const std::string message =
         method_.subject +
-        " did not converge: it reached t = {} on the way to {}, in {} steps of at most max_steps "
-        "= " +
+        " did not converge: it reached t = {} on the way to {} after {} steps. If that is "
+        "max_steps = " +
         std::to_string(method_.max_steps) +
-        ". With fewer, the steps became too short for the dtype, as they do where the solution or "
-        "its slope is infinite or NaN. Otherwise the equation may be stiff: try looser tolerances "
-        "or more max_steps.";
+        ", the equation may be stiff: try looser tolerances or more steps. If not, the steps "
+        "became too short for the dtype, as where the solution or its slope is infinite or NaN.";
     const Vars figures = {start_ + where(way > 0, sign(span_) * way, 0), start_ + span_, attempts};
     for (Var& each : variables) each = check_converged(each, equal(way, length_), message, figures);
     return variables;
