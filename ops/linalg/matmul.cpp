@@ -72,8 +72,11 @@ Gradients vjp(const Backward& op) {
                                  : matmul(dy, b, {false, !right.transposed});
   const Var db = right.transposed ? matmul(dy, a, {true, left.transposed})
                                   : matmul(a, dy, {!left.transposed, false});
-  return {reshaped(sum_to(da, a_shape), op.input(0).shape()),
-          reshaped(sum_to(db, right.stored), op.input(1).shape()), dy};
+  const auto summed = [](Var x, const Shape& shape) {
+    return x.shape() == shape ? x : sum_to(x, shape);
+  };
+  return {reshaped(summed(da, a_shape), op.input(0).shape()),
+          reshaped(summed(db, right.stored), op.input(1).shape()), dy};
 }
 
 Kernel kernel(Binding& op) {

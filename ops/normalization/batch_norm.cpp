@@ -134,7 +134,8 @@ Results in_mode(const Node& op, Mode mode) {
       differ(mean.shape(), op.input(running_mean).shape())) {
     if (is_training(op)) return {};
     fail(
-        "a batch norm inside vmap or a body cannot update \"{}\" and \"{}\". Freeze them, or use "
+        "a batch norm inside vmap or inside a body cannot update \"{}\" and \"{}\". Freeze them, "
+        "or use "
         "its "
         "training form and carry the new statistics out of the body.",
         mean.name(), variance.name());

@@ -36,6 +36,7 @@ Rules lowering_rules() {
       {"fuse-recurrence", op::gru_backward, ops::fuse_recurrence_backward},
       {"fuse-recurrence", op::lstm_backward, ops::fuse_recurrence_backward},
       {"unroll-power", op::pow, ops::unroll_power},
+      {"delay-broadcast", any_op, ops::delay_broadcast},
       {"put-short-axis-first", any_op, ops::put_short_axis_first},
 
       {"expand-op", any_op, expand_without_kernel, required},

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t addend_input = 3;
 
-// The input is [count, depth, columns], or has its last two axes swapped if `transposed`.
+// The input's elements are [count, depth, columns], with the last two axes swapped if `transposed`.
 struct WeightMatrices {
   bool transposed;
   std::int64_t count, depth, columns;
@@ -113,7 +113,7 @@ Var packed_matrices(Var w, const Shape& matrices, bool transposed) {
   const Ints extents = to_ints(matrices);
   const WeightMatrices layout{transposed, extents[0], extents[transposed ? 2 : 1],
                               extents[transposed ? 1 : 2]};
-  return apply_lowered(pack_weights_op(), {reshape(w, matrices)}, as_payload(layout))[0];
+  return apply_lowered(pack_weights_op(), {w}, as_payload(layout))[0];
 }
 
 bool has_addend(const Node& op) { return op.input(addend_input).exists(); }

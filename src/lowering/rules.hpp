@@ -17,6 +17,9 @@ namespace ops {
 /// would meet no inverse there, so it stays in its place.
 Results keep_layout_of_weights(const Rewrite& op);
 
+/// An element-wise op reads what was broadcast as it was before, and so may have less to compute.
+Results delay_broadcast(const Rewrite& op);
+
 /// A large result with a short last axis that is made from small operands, such as the differences
 /// of all pairs of points, is computed with that axis first. Its permute then sinks through the ops
 /// that follow, which all get long rows.

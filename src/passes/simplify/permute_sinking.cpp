@@ -120,7 +120,8 @@ Results sink_permute(const Rewrite& op) {
     return {};
   // These wait for lowering, since a normalisation that they are part of has yet to be recognised.
   if (Access::data(op.graph()).planning.purpose == detail::Purpose::model &&
-      is_one_of(op, {op::mean, op::square, op::reciprocal, op::rsqrt}))
+      (is_one_of(op, {op::mean, op::square, op::reciprocal, op::rsqrt}) ||
+       (op.is(op::sub) && op.input(1).producer().is(op::mean))))
     return {};
   if (op.op().traits.elementwise) return sink_past_elementwise(op);
   if (is_one_of(op, {op::softmax, op::log_softmax, op::hardmax, op::maxout}))
