@@ -41,7 +41,7 @@ double train(double bound) {
     step.push_back({weights[i], weights[i] - 0.05 * mean(clipped[i], 0)});
   Interpreter interpreter(graph);
   Plan plan = interpreter.prepare({.updates = step});
-  for (int i = 0; i < 2000; ++i) plan.run({});
+  for (int i = 0; i < 5000; ++i) plan.run({});
 
   const Var predictions = vmap({xs}, [&](const Vars& x) { return Vars{model(x[0])}; })[0];
   return interpreter.run(max(abs(predictions - curve(xs)))).item();

@@ -62,7 +62,7 @@ target_link_libraries(newcomer PRIVATE pullback::pullback)
 add_test(NAME adoption COMMAND newcomer)
 
 # These examples need no data, and check their own answers.
-foreach(example custom_op ode_fit physics_informed)
+foreach(example clipped_gradients custom_op ode_fit physics_informed)
   add_test(NAME example_${example} COMMAND example_${example})
 endforeach()
 if(TARGET example_cart_pole)

@@ -11,9 +11,9 @@ namespace fs = std::filesystem;
 
 // A layer may include itself and the layers of a lower level.
 const std::map<std::string, int> levels = {
-    {"core", 0},      {"graph", 1},    {"kernels", 1}, {"ops", 2},     {"autodiff", 3},
-    {"passes", 3},    {"lowering", 4}, {"solvers", 4}, {"runtime", 5}, {"io", 6}, {"sparse", 6},
-    {"gradcheck", 7}, {"train", 7},    {"mpi", 8},     {"cli", 9},     {"all", 9}};
+    {"core", 0},     {"graph", 1},   {"kernels", 1}, {"ops", 2}, {"autodiff", 3}, {"passes", 3},
+    {"lowering", 4}, {"solvers", 4}, {"runtime", 5}, {"io", 6},  {"sparse", 6},   {"gradcheck", 7},
+    {"train", 7},    {"mpi", 8},     {"cli", 9},     {"all", 9}};
 
 const std::map<std::string, std::string> public_layers = {{"dim", "core"},
                                                           {"dtype", "core"},

@@ -41,7 +41,8 @@ class Generator {
       if (chance(5)) outputs.push_back(value);
     }
     sample_.graph.set_outputs(outputs);
-    if (chance(2)) sample_.graph = for_training(sample_.graph);
+    // The mode cannot change once a derivative has been taken.
+    if (chance(2) && !has_tangent_) sample_.graph = for_training(sample_.graph);
     return std::move(sample_);
   }
 
@@ -366,10 +367,14 @@ class Generator {
     return vmap({x}, [&](const Vars& example) { return Vars{step_or_activation(example[0])}; })[0];
   }
 
-  Var tangent(Var x) { return tanh(jvp({step_or_activation(x)}, {x}, {cos(x)})[0]); }
+  Var tangent(Var x) {
+    has_tangent_ = true;
+    return tanh(jvp({step_or_activation(x)}, {x}, {cos(x)})[0]);
+  }
 
   RandomGraph sample_;
   std::mt19937_64 random_;
+  bool has_tangent_ = false;
   Layout image_layout_ = sample_.seed % 100 < 50 ? Layout::NCHW : Layout::NHWC;
   Bindings dims_;
   Vars values_;
