@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/movement/join_rows.hpp"
 #include "ops/kit/contents.hpp"
 #include "ops/kit/op.hpp"
 
@@ -55,6 +56,14 @@ Gradients vjp(const Backward& op) {
 }
 
 Kernel kernel(Binding& op) {
+  // Short rows are joined a block at a time, or each part would pull the result through the cache.
+  constexpr std::int64_t short_row = 1024;
+  const kernels::AroundAxis whole = around_axis(op.output().shape(), op.axis());
+  if (whole.extent * whole.inner <= short_row) {
+    Ints widths;
+    for (const Var part : op.inputs()) widths.push_back(part.dim(op.axis()).value() * whole.inner);
+    return kernels::join_rows_kernel(whole.outer, widths, size_of(op.output().dtype()));
+  }
   kernels::View target = kernels::dense_view(op.output_shape());
   std::vector<kernels::Copy> copies;
   for (const Var part : op.inputs()) {
