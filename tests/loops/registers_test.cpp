@@ -69,6 +69,20 @@ TEST_CASE("a small result may come from operands that would be large once broadc
   CHECK(run(inside, feeds) == run(a < b, feeds));
 }
 
+TEST_CASE("a sine and a cosine that are computed together leave the carry whole") {
+  const auto results = [](const std::string& form) {
+    Graph graph;
+    const Vars first = {graph.input("a", float64, {}), graph.input("b", float64, {})};
+    const Vars last = repeated(form, 4, first, [](const Vars& s) {
+      const Var sine = sin(s[0]), cosine = cos(s[1] + sine);
+      return Vars{cosine * sin(s[1] + sine) + s[1], cos(s[0])};
+    });
+    return Interpreter(graph, {.optimize = form != "unrolled"})
+        .run(last, {{first[0], Tensor::scalar(0.3)}, {first[1], Tensor::scalar(2e22)}});
+  };
+  CHECK(results("scan") == results("unrolled"));
+}
+
 TEST_CASE("scalar instructions give the bits of the kernels") {
   const DType dtype = GENERATE(float32, float64);
   constexpr double inf = std::numeric_limits<double>::infinity();

@@ -217,6 +217,7 @@ void Assembler::jump(Opcode code, Label label, Register a, Register b) {
 
 std::vector<Instruction> Assembler::encode() {
   join_arithmetic(statements_, exposed_);
+  pair_sines(statements_, exposed_);
   forward_recent_results(statements_);
   std::vector<std::uint32_t> positions = {0};
   for (const Statement& each : statements_)
@@ -226,7 +227,8 @@ std::vector<Instruction> Assembler::encode() {
   for (const Statement& each : statements_) {
     if (each.is_absorbed) continue;
     Instruction instruction{handler_of(each.variant), each.d, each.a, each.b, each.c};
-    if (each.variant.code == Opcode::load || each.variant.code == Opcode::fill) {
+    if (each.variant.code == Opcode::load || each.variant.code == Opcode::fill ||
+        each.variant.code == Opcode::sin_cos) {
       instruction.c = each.immediate;
     } else if (each.variant.code == Opcode::store) {
       instruction.d = each.immediate;

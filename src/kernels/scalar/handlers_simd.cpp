@@ -95,6 +95,10 @@ Next compute(Next at, std::byte* frame, double wide, float narrow) {
   const T a = operand < T, recent == 1 > (frame + at->a, wide, narrow);
   if constexpr (code == move) {
     return yield_result(a, at, frame, wide, narrow);
+  } else if constexpr (code == sin_cos) {
+    const T sine = of_one<sin>(a);
+    write(frame + at->c, of_one<cos>(a));
+    return yield_result(sine, at, frame, 0, 0);
   } else if constexpr (code > move && code <= cos) {
     return yield_result(of_one<code>(a), at, frame, 0, 0);
   } else if constexpr (code < move && then == move) {
@@ -200,7 +204,7 @@ template <Opcode code, class T>
 Handler typed_handler(const Variant& variant) {
   constexpr bool is_floating = std::is_floating_point_v<T>;
   constexpr bool is_bitwise = code >= bit_and && code <= bit_xor;
-  constexpr bool needs_floating = code == div || (code > move && code <= cos);
+  constexpr bool needs_floating = code == div || (code > move && code <= sin_cos);
   if constexpr (code >= select) {
     return transfer<code, T>;
   } else if constexpr (code == sub_from || (is_floating ? is_bitwise : needs_floating)) {

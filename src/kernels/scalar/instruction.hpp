@@ -51,6 +51,8 @@ enum class Opcode : std::uint8_t {
   sigmoid,
   sin,
   cos,
+  /// d = sin a, and the register k becomes cos a
+  sin_cos,
   /// d = a b + c, rounded as in a matrix product
   multiply_add,
   /// d = a ? b : c

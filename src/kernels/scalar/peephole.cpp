@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace pullback::kernels::scalar {
 namespace {
@@ -81,6 +82,28 @@ void join_arithmetic(std::span<Statement> statements, const Exposed& exposed) {
         absorb(second.a, second.b, code);
     }
     if (defines_register(second.variant.code)) set_before[second.d / float_alignment] = i + 1;
+  }
+}
+
+void pair_sines(std::span<Statement> statements, const Exposed& exposed) {
+  for (auto first = statements.begin(); first != statements.end(); ++first) {
+    const bool is_sine = first->variant.code == Opcode::sin;
+    if (first->is_absorbed || (!is_sine && first->variant.code != Opcode::cos)) continue;
+    const auto second = std::find_if(first + 1, statements.end(), [&](const Statement& each) {
+      return each.starts_block || each.d == first->a ||
+             (each.variant.code == (is_sine ? Opcode::cos : Opcode::sin) && each.a == first->a);
+    });
+    if (second == statements.end() || second->starts_block || second->is_absorbed ||
+        second->d == first->a || first->d == first->a)
+      continue;
+    // Its register may still hold the last trip's value.
+    const auto touches = [target = second->d](const Statement& each) {
+      return each.a == target || each.b == target || each.c == target || each.d == target;
+    };
+    if (exposed[second->d] || std::any_of(first, second, touches)) continue;
+    first->variant.code = Opcode::sin_cos;
+    first->immediate = is_sine ? second->d : std::exchange(first->d, second->d);
+    second->is_absorbed = true;
   }
 }
 

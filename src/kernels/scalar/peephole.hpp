@@ -36,6 +36,9 @@ void compute_in_targets(std::span<Statement> block, std::vector<Move>& moves,
 /// Joins an add, sub or mul with the one that alone reads its result.
 void join_arithmetic(std::span<Statement> statements, const Exposed& exposed);
 
+/// Lets one statement compute the sine and the cosine of a value.
+void pair_sines(std::span<Statement> statements, const Exposed& exposed);
+
 /// Marks the operands that are still in a machine register.
 void forward_recent_results(std::span<Statement> statements);
 

@@ -242,11 +242,12 @@ HWY_NOINLINE V patch_lanes(D d, Mask chosen, V x, V y, double (*function)(double
   return hn::IfThenElse(chosen, hn::LoadU(d, arguments), y);
 }
 
-// sin(x + quarter_turns pi/2), with x = n pi/2 + r and |r| <= pi/4.
+// sin(x + quarter_turns pi/2), with x = n pi/2 + r and |r| <= pi/4. The sine and the cosine of one
+// x differ only in the last steps, so a compiler shares the rest.
 template <int quarter_turns, class D, class V, class T = hn::TFromD<D>>
 HWY_INLINE V turned_sine(D d, V x, double (*exact)(double)) {
   const hn::RebindToUnsigned<D> words;
-  const V shift = hn::Set(d, rounder<T> + quarter_turns);
+  const V shift = hn::Set(d, rounder<T>);
   const V shifted = hn::MulAdd(x, hn::Set(d, 2 * std::numbers::inv_pi_v<T>), shift);
   const V n = shifted - shift;
   V r = x;
@@ -259,7 +260,7 @@ HWY_INLINE V turned_sine(D d, V x, double (*exact)(double)) {
       hn::NegMulAdd(r * square, polynomial(d, square, taylor_series<T, terms, 3, 2, -1>), r);
   const V cosine = hn::NegMulAdd(square, polynomial(d, square, taylor_series<T, terms, 2, 2, -1>),
                                  hn::Set(d, 1));
-  const auto quadrant = hn::BitCast(words, shifted);
+  const auto quadrant = hn::BitCast(words, shifted) + hn::Set(words, quarter_turns);
   const auto odd = hn::RebindMask(d, hn::TestBit(quadrant, hn::Set(words, 1)));
   const auto sign = hn::ShiftLeft<8 * sizeof(T) - 1>(hn::ShiftRight<1>(quadrant));
   const V y = hn::Xor(hn::IfThenElse(odd, cosine, sine), hn::BitCast(d, sign));
