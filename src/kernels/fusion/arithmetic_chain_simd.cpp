@@ -68,11 +68,13 @@ struct Accumulator {
     const auto factor = scales ? hn::Set(d, *address(step.factor)) : hn::Zero(d);
     const auto scalar = is_scalar ? hn::Set(d, *address(step.value)) : hn::Zero(d);
     T* const low = has_vectors ? address(step.value) + (first & step.mask) : nullptr;
-    const std::int64_t back = overlap & step.mask;
+    T* high = has_vectors ? low - (overlap & step.mask) : nullptr;
+    // Or GCC computes each address of the upper half anew, from the overlap.
+    if constexpr (has_vectors) asm("" : "+r"(high));
 #pragma GCC unroll 16
     for (int i = 0; i < registers; ++i) {
       if constexpr (has_vectors) {
-        T* const place = low + (i * lanes - (2 * i < registers ? 0 : back));
+        T* const place = (2 * i < registers ? low : high) + i * lanes;
         if constexpr (operation == store) {
           hn::StoreU(vectors[i], d, place);
         } else {

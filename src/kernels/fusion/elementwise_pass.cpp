@@ -2,18 +2,16 @@
 
 #include <algorithm>
 
-#include "core/checked.hpp"
 #include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 
 ElementwisePass::ElementwisePass(std::vector<ElementwiseFormula> formulas) {
   for (ElementwiseFormula& formula : formulas) {
-    count_ += checked_product(formula.extents);
     // A few instructions hide behind the time that memory takes.
     cost_ =
         std::max(cost_, 1 + (std::ssize(formula.instructions) + std::ssize(formula.stores)) / 5);
-    programs_.emplace_back(std::move(formula));
+    count_ = std::max(count_, programs_.emplace_back(std::move(formula)).last_number() + 1);
   }
 }
 

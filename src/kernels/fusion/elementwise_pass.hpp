@@ -8,7 +8,8 @@ namespace pullback::kernels {
 
 class ElementwisePass {
  public:
-  /// Between them, the formulas have each number from 0 up to their count once.
+  /// Between them, the formulas have each number from 0 up to their count. Where two have
+  /// the same, the later one's result stands.
   explicit ElementwisePass(std::vector<ElementwiseFormula> formulas);
 
   std::int64_t count() const { return count_; }

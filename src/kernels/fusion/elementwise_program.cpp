@@ -79,6 +79,10 @@ void ElementwiseProgram::run(const Buffers& buffers, std::int64_t begin, std::in
     tile.steps = along.extent - index[tile.axis];
     if (is_full_depth) tile.steps = std::min(tile.steps, tile_steps_);
     if (tile.steps * along.span > left) tile.steps = along.span == 1 ? left : left / along.span;
+    // A short first tile lets a long row go on in whole cache lines.
+    if (const std::int64_t odd = (first_number_ + index[0]) % 16;
+        axes_.size() == 1 && odd != 0 && left > 1024)
+      tile.steps = std::min(tile.steps, 32 - odd);
     const std::int64_t length = tile.steps * along.span;
 
     for (std::size_t i = 0; i < gathered_.size(); ++i) {

@@ -24,6 +24,8 @@ class ElementwiseProgram {
   /// of a value with its view and size, if no later instruction and no store reads that.
   void run(const Buffers& buffers, std::int64_t begin, std::int64_t end) const;
 
+  std::int64_t last_number() const { return last_number_; }
+
  private:
   friend class ProgramPlanner;
   using Index = std::uint8_t;

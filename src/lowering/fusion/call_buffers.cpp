@@ -34,7 +34,8 @@ bool may_work_in_place(const Schedule::Call& call) {
   const auto has_fill = [](const Region& region) {
     return std::ranges::count(region.terms, Region::Term::Kind::filled, &Region::Term::kind) > 0;
   };
-  return std::ranges::none_of(call.pass.regions(), has_fill) && folds_of(call).empty();
+  return std::ranges::none_of(call.pass.regions(), has_fill) && folds_of(call).empty() &&
+         !call.pass.is_bridged();
 }
 
 void list_overwrites(const Schedule& schedule, Schedule::Call& call, bool in_place) {

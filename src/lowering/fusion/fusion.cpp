@@ -52,6 +52,7 @@ class Fuser {
       Schedule::Call& call = groups_[index].call;
       if (!call.kernel && call.loops.empty()) continue;
       if (is_better_by_kernel(call)) call = {std::move(call.loops.front())};
+      if (!call.kernel && !groups_[index].replaces) call.pass.bridge_gaps();
       std::ranges::reverse(call.loops);
       std::ranges::reverse(call.outputs);
       list_buffers(schedule_, call,

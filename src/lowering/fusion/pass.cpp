@@ -109,6 +109,12 @@ bool Pass::move(std::size_t result, const Movement& movement, std::span<const st
   return true;
 }
 
+void Pass::bridge_gaps() {
+  if (regions_.size() < 2) return;
+  std::iter_swap(regions_.begin(), std::ranges::max_element(regions_, {}, &Region::volume));
+  while (regions_.front().bridge_gaps()) is_bridged_ = true;
+}
+
 std::int64_t Pass::reads_of(std::size_t buffer) const {
   std::int64_t count = 0;
   for (const Region& region : regions_) {

@@ -32,6 +32,11 @@ class Pass {
   bool compute(std::size_t result, std::span<const Operand> operands, bool is_lazy);
   bool move(std::size_t result, const Movement& movement, std::span<const std::size_t> inputs);
 
+  /// The last change. It lets the largest region, such as a stencil's interior, run first and as
+  /// one long row. No result may then be the memory of an operand.
+  void bridge_gaps();
+  bool is_bridged() const { return is_bridged_; }
+
   /// How many elements of a buffer it reads, counting each time.
   std::int64_t reads_of(std::size_t buffer) const;
   /// Whether it reads no element of the buffer but the one with each index's number.
@@ -49,6 +54,7 @@ class Pass {
 
   std::int64_t count_ = 0;
   std::vector<Region> regions_;
+  bool is_bridged_ = false;
 };
 
 }  // namespace pullback

@@ -165,6 +165,27 @@ Region::Origin Region::origin(std::uint32_t at, const Movement& movement) const 
   return {piece, std::move(source)};
 }
 
+bool Region::bridge_gaps() {
+  if (extents.size() < 2) return false;
+  const std::size_t rows = extents.size() - 2;
+  const std::int64_t pitch = views[0].strides[rows], gap = pitch - extents.back();
+  const auto keeps_pace = [&](std::uint32_t at) {
+    const Ints& strides = views[at].strides;
+    return strides.back() >= 0 && strides.back() <= 1 && strides[rows] == strides.back() * pitch;
+  };
+  const auto is_unbroken = [&](const Term& term) {
+    return term.kind != Term::Kind::read || keeps_pace(term.view);
+  };
+  const auto is_in_step = [&](const Store& store) { return views[store.view] == views[0]; };
+  if (views[0].strides.back() != 1 || gap <= 0 || gap > pitch / 4 ||
+      !std::ranges::all_of(terms, is_unbroken) || !std::ranges::all_of(stores, is_in_step))
+    return false;
+  extents.back() = extents[rows] * pitch - gap;
+  extents.erase(extents.end() - 2);
+  for (kernels::View& view : views) view.strides.erase(view.strides.end() - 2);
+  return true;
+}
+
 bool Region::is_scattered(std::uint32_t at) const {
   constexpr std::int64_t long_run = 16;
   const Ints& strides = views[at].strides;

@@ -52,6 +52,10 @@ struct Region {
   /// For a view that fits.
   Origin origin(std::uint32_t at, const Movement& movement) const;
 
+  /// Takes in the narrow gaps between its rows, if all its views have them alike, and tells whether
+  /// it has. What it then stores in the gaps is for other regions to overwrite.
+  bool bridge_gaps();
+
   /// Whether a view has to be copied element by element: it has no long runs of adjacent elements,
   /// nor of one element.
   bool is_scattered(std::uint32_t at) const;

@@ -5,6 +5,7 @@
 
 #include "graph/data.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 
 namespace pullback::registers {
 namespace {
@@ -28,7 +29,10 @@ class BodyOrder {
         entries_[Access::id(source.producer())].readers.push_back(id);
         ++entry.awaited;
       }
-      if (entry.awaited == 0) make_ready(id);
+    }
+    for (std::size_t id = nodes_.size(); id-- > 0;) {
+      if (is_read_in_place(id)) entries_[id].handling = Handling::kernel;
+      if (entries_[id].handling != Handling::view && entries_[id].awaited == 0) make_ready(id);
     }
   }
 
@@ -56,6 +60,17 @@ class BodyOrder {
     std::size_t awaited = 0;
     std::vector<std::size_t> readers;
   };
+
+  // A thin slice of an array, such as a grid's border, stays with the kernels that read it, so that
+  // they fuse through it.
+  bool is_read_in_place(std::size_t id) const {
+    const auto is_kernel = [&](std::size_t reader) {
+      return entries_[reader].handling == Handling::kernel;
+    };
+    const Entry& entry = entries_[id];
+    return entry.handling == Handling::lookup && nodes_[id].is(op::slice) &&
+           !entry.readers.empty() && std::ranges::all_of(entry.readers, is_kernel);
+  }
 
   void make_ready(std::size_t id) {
     const Handling handling = entries_[id].handling;
