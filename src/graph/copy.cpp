@@ -24,6 +24,7 @@ Types unchanged_types(const detail::NodeData& original, const detail::NodeData& 
       return {};
   }
   Types types;
+  types.reserve(original.outputs.size());
   for (const Var output : original.outputs) {
     if (types.emplace_back(output.type()).contents) return {};
   }

@@ -76,7 +76,7 @@ void require_free_name(const GraphData& graph, const std::string& name) {
 
 std::string generate_name(const GraphData& graph, std::string_view stem) {
   const auto is_taken = [&](const std::string& name) {
-    return graph.names.contains(name) ||
+    return (!graph.names.empty() && graph.names.contains(name)) ||
            (graph.building.is_reserved && graph.building.is_reserved(name));
   };
   std::string name = graph.building.scope;

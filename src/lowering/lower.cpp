@@ -36,6 +36,11 @@ Rules lowering_rules() {
       {"fuse-recurrence", op::gru_backward, ops::fuse_recurrence_backward},
       {"fuse-recurrence", op::lstm_backward, ops::fuse_recurrence_backward},
       {"unroll-power", op::pow, ops::unroll_power},
+      {"pick-component", op::slice, ops::pick_component},
+      {"gather-from-source", op::gather, ops::gather_from_source},
+      {"delay-negation", op::mul, ops::delay_negation},
+      {"delay-negation", op::add, ops::delay_negation},
+      {"delay-negation", op::sub, ops::delay_negation},
       {"delay-broadcast", any_op, ops::delay_broadcast},
       {"put-short-axis-first", any_op, ops::put_short_axis_first},
 
@@ -52,22 +57,21 @@ Rules lowering_rules() {
 
 }  // namespace
 
-Graph lower(const Graph& model, bool optimize, RuleLog log) {
+Graph lower(Graph model, bool optimize, RuleLog log) {
   const CopyOptions unnamed{.keep_names = false};
   const auto phase = [&](std::string_view name, const Graph& graph, const Rules& rules,
                          detail::Purpose purpose) {
     if (log.trace) log.trace(name);
     return rewrite(graph, rules, {.copy = unnamed, .purpose = purpose, .log = &log});
   };
-  const std::optional<Graph> exact = with_exact_literals(model, unnamed);
-  const Graph& source = exact ? *exact : model;
+  if (std::optional<Graph> exact = with_exact_literals(model, unnamed)) model = *std::move(exact);
   Rules rules = lowering_rules();
   if (!optimize) {
     std::erase_if(rules, [](const Rule& rule) { return !rule.is_required; });
-    return phase("lower", source, rules, detail::Purpose::plain_plan);
+    return phase("lower", model, rules, detail::Purpose::plain_plan);
   }
-  const Graph simple = phase("simplify", source, simplifying_rules(), detail::Purpose::model);
-  return phase("lower", simple, simplifying_rules(rules), detail::Purpose::optimized_plan);
+  model = phase("simplify", model, simplifying_rules(), detail::Purpose::model);
+  return phase("lower", model, simplifying_rules(rules), detail::Purpose::optimized_plan);
 }
 
 }  // namespace pullback

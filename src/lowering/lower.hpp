@@ -7,7 +7,8 @@
 namespace pullback {
 
 /// Simplifies first, while ops such as an NCHW convolution are whole, and again as they come apart.
-/// Unless `optimize`, only the rules fire that the graph could not run without.
-Graph lower(const Graph& model, bool optimize, RuleLog log);
+/// Unless `optimize`, only the rules fire that the graph could not run without. Each phase frees
+/// the graph before it, whose memory the next one then takes.
+Graph lower(Graph model, bool optimize, RuleLog log);
 
 }  // namespace pullback

@@ -17,6 +17,15 @@ namespace ops {
 /// would meet no inverse there, so it stays in its place.
 Results keep_layout_of_weights(const Rewrite& op);
 
+/// At a slice of one component of a short stack, or of sums and multiples of such stacks: computes
+/// only that. A mapped function of small vectors then needs no stacks between its steps.
+Results pick_component(const Rewrite& op);
+/// At a gather of constant places in a flattened permute: reads them where they were before.
+Results gather_from_source(const Rewrite& op);
+
+/// At a mul, an add or a sub: (-a) b = -(a b), a + -b = a - b and a - -b = a + b.
+Results delay_negation(const Rewrite& op);
+
 /// An element-wise op reads what was broadcast as it was before, and so may have less to compute.
 Results delay_broadcast(const Rewrite& op);
 

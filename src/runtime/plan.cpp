@@ -166,23 +166,24 @@ void Plan::Impl::build() {
     require_bound_attr(node, attr, signature.dims);
     return attr;
   };
-  GraphCopier copier(graph->self, model,
-                     {.bindings = signature.dims,
-                      .keep_names = false,
-                      .leaf = stored_as_input,
-                      .attr = checked_attr});
+  std::optional<GraphCopier> copier(std::in_place, graph->self, model,
+                                    CopyOptions{.bindings = signature.dims,
+                                                .keep_names = false,
+                                                .leaf = stored_as_input,
+                                                .attr = checked_attr});
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     const Var input = signature.inputs[i];
-    copier.map(input, add_input(input.dtype(), to_shape(input_shapes_[i])));
+    copier->map(input, add_input(input.dtype(), to_shape(input_shapes_[i])));
   }
   try {
-    model.set_outputs(copier.copy(roots));
+    model.set_outputs(copier->copy(roots));
+    copier.reset();
     std::vector<Replacement> replacements;
     for (std::size_t i = 0; i < updates.size(); ++i) {
       if (const auto read = positions.find(updates[i].target); read != positions.end())
         replacements.push_back({signature.outputs.size() + i, read->second});
     }
-    program = std::make_unique<Program>(model, std::move(replacements),
+    program = std::make_unique<Program>(std::move(model), std::move(replacements),
                                         PlanContext{options, detail::DerivedValues::of(*graph)});
   } catch (const std::exception&) {
     rethrow_between("", with_dims(signature.dims));

@@ -14,18 +14,19 @@
 namespace pullback {
 namespace {
 
-Graph planned_graph(const Graph& model, const InterpreterOptions& options) {
+Graph planned_graph(Graph model, const InterpreterOptions& options) {
   const RuleLog log{options.trace, options.stop_after};
-  return plan_control(lower(model, options.optimize, log), log);
+  model = lower(std::move(model), options.optimize, log);
+  return plan_control(std::move(model), log);
 }
 
 }  // namespace
 
-Program::Program(const Graph& model, std::vector<Replacement> replacements, PlanContext context)
+Program::Program(Graph model, std::vector<Replacement> replacements, PlanContext context)
     : context_(std::move(context)),
       replacements_(std::move(replacements)),
       input_count_(model.inputs().size()),
-      graph_(planned_graph(model, context_.options)) {
+      graph_(planned_graph(std::move(model), context_.options)) {
   find_frontier();
   head_.emplace(*graph_, frontier_,
                 std::span(replacements_).first(setting_count_ == 0 ? replacements_.size() : 0),
@@ -103,7 +104,7 @@ Program::Continuation Program::plan_continuation() const {
     }
     rest.set_outputs(copier.copy(graph_->outputs()));
   }
-  next.program = std::make_unique<Program>(rest, replacements_, context_);
+  next.program = std::make_unique<Program>(std::move(rest), replacements_, context_);
   return next;
 }
 
@@ -158,7 +159,8 @@ PlannedBody plan_body(const Graph& body, const InterpreterOptions& options) {
   }
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
-  const auto program = std::make_shared<Program>(body, std::vector<Replacement>(), context);
+  const auto program = std::make_shared<Program>(Access::unowned(Access::data(body)),
+                                                 std::vector<Replacement>(), context);
   const auto run = [program, shapes](const Buffers& buffers) {
     const Program::Ending ending = program->start(buffers.inputs);
     if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {

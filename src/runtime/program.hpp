@@ -16,7 +16,7 @@ class Program {
   };
 
   /// All leaves of `model` are inputs or constants.
-  Program(const Graph& model, std::vector<Replacement> replacements, PlanContext context);
+  Program(Graph model, std::vector<Replacement> replacements, PlanContext context);
 
   /// Runs all segments but the last.
   Ending start(const void* const* inputs);

@@ -98,10 +98,11 @@ SparseMatrix sparse_matrix(Var y, Var x, bool lower_only) {
     }
   }
   const DType dtype = promote(y.dtype(), x.dtype());
-  Vars parts = {graph.constant(Tensor(dtype, {0}))};
+  Vars parts;
   if (columns.count > 0) parts.push_back(compressed(columns, x, forward, dtype));
   if (rows.count > 0) parts.push_back(compressed(rows, y, reverse, dtype));
-  matrix.values = gather(concat(parts), list_constant(graph, places));
+  matrix.values = places.empty() ? graph.constant(Tensor(dtype, {0}))
+                                 : gather(concat(parts), list_constant(graph, places));
   return matrix;
 }
 

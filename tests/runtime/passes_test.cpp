@@ -190,6 +190,60 @@ TEST_CASE("the differences of all pairs of points are computed one coordinate at
   }
 }
 
+TEST_CASE("a stencil's interior runs across its borders, which then get their own values") {
+  for (const Ints& shape : {Ints{40, 33}, {700, 130}, {9, 20, 21}, {3, 12}}) {
+    Graph graph;
+    const Var u = graph.input("u", float64, to_shape(shape));
+    const Var before = tanh(graph.input("before", float64, to_shape(shape)));
+    const Var dying = softmax(before, -1);
+    Var around = roll(u, 1, -1) + pad(u[{ellipsis, Slice(1, {})}], {0, 1}, {.axes = -1});
+    for (std::int64_t axis = 0; axis + 1 < u.rank(); ++axis) around = around + roll(u, -1, axis);
+    check_like_plain({cumsum(2 * u - dying + around)}, 1e-12);
+    check_like_plain({sum(around * dying), max(around, 0)}, 1e-12);
+  }
+}
+
+TEST_CASE("a component of arithmetic on stacks is computed alone") {
+  Graph graph;
+  const Var x = graph.input("x", float64, {3, 500}), scale = graph.input("scale", float64, {3, 1});
+  const Var slopes = concat({exp(x[Slice(0, 1)]), sin(x[Slice(1, 3)])});
+  const Var moved = x - scale * slopes;
+  const std::string plan = plan_for({moved[2]}).describe();
+  CHECK_THAT(plan, !mentions("exp") && !mentions("concat"));
+  check_like_plain({moved[0], moved[1] * moved[-1], moved[Slice(1, 3)]}, 1e-15);
+}
+
+TEST_CASE("constant places in a permuted tensor are read where they lie") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {4, 5, 6});
+  const Var flat = reshape(permute(x, {2, 0, 1}), {120});
+  const Var picked = flat[Ints{7, 119, 0, 31, 64, 7, 2, 90, 45, 13, 100}];
+  CHECK_THAT(plan_for({picked}).describe(), !mentions("permute"));
+  check_like_plain({picked}, 0);
+  check_like_plain({flat[Ints{-1, 5}]}, 0);
+}
+
+TEST_CASE("a sum takes the negation of its term") {
+  Graph graph;
+  const Var a = graph.input("a", float64, {50}), b = graph.input("b", float64, {50});
+  const Vars sums = {a + -a * b, -b + a, a - -(a * a)};
+  CHECK_THAT(plan_for(sums).describe(), !mentions("neg+") && !mentions("neg("));
+  check_like_plain(sums, 0);
+}
+
+TEST_CASE("many thin parts are joined along their rows") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {3000, 40});
+  Vars parts;
+  for (std::int64_t i = 0; i < 40; ++i) parts.push_back(cumsum(x[{Slice(), Slice(i, i + i % 3)}]));
+  const Var joined = concat(parts, 1);
+  check_like_plain({joined}, 1e-6);
+  const Feeds feeds = random_feeds(graph);
+  const auto found = Interpreter(graph).run({joined, parts[2]}, feeds);
+  CHECK(found[0].values<float>()[2999 * found[0].shape()[1] + 2] ==
+        found[1].values<float>().back());
+}
+
 TEST_CASE("a long fused sum keeps its accuracy along any axis") {
   constexpr std::int64_t length = 1 << 20;
   for (const std::int64_t axis : {0, 1}) {

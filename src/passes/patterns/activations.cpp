@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "graph/containers.hpp"
 #include "graph/op_names.hpp"
 #include "ops/activation/shared/gelu.hpp"
 #include "ops/kit/literal.hpp"
@@ -55,8 +56,10 @@ bool is_polynomial(Var y, Var x, Var gate, const GatePolynomial& wanted) {
          std::ranges::equal((*found)[1], wanted[1], is_near);
 }
 
+using Terms = detail::SmallVector<Var, 15>;
+
 // Lists y and what its sums and products are made of.
-void list_terms(Var y, int depth, std::vector<Var>& terms) {
+void list_terms(Var y, int depth, Terms& terms) {
   terms.push_back(y);
   const Node op = y.producer();
   if (depth == 0 || !(op.is(op::mul) || op.is(op::add) || op.is(op::div))) return;
@@ -77,10 +80,13 @@ std::optional<GeluApproximation> gelu_form(Var y, Var x, Var gate) {
 }  // namespace
 
 Results recognize_gelu(const Rewrite& op) {
-  std::vector<Var> terms;
+  Terms terms;
   list_terms(op.output(), 3, terms);
   for (const Var gate : terms) {
-    if (!gate.producer().is(op::erf) && !gate.producer().is(op::tanh)) continue;
+    // The gate's argument is a polynomial in x.
+    if (!is_one_of(gate.producer(), {op::erf, op::tanh}) ||
+        !is_one_of(gate.producer().input().producer(), {op::mul, op::div, op::add}))
+      continue;
     for (const Var x : terms) {
       const auto is_spent = [&](std::size_t side) {
         return op.is_only_use(side) || op.input(side) == x || literal_of(op.input(side));
