@@ -42,6 +42,8 @@ SIZES = {
 SECONDS = {"small": 0, "quick": 0.15, "usual": 1}
 VALUES = {"objective", "primal", "cost"}
 PEERS = {"jax": "JAX", "manual": "By hand", "finite": "Differences"}
+# This gradient by hand is a closed form of the solution, and takes no steps at all.
+NO_PEER = {("ode", "gradient", "manual")}
 MEAN_TARGET, LEAST_TARGET = 1.2, 0.5
 
 
@@ -81,8 +83,12 @@ def run_eval(
             response = ours(message)
             if message["kind"] == "evaluate":
                 times = median_ms(response), median_ms(response, "prepare")
-                others = {peer: median_ms(tool(message)) for peer, tool in peers.items()}
                 function, size = message["function"], message["description"]
+                others = {
+                    peer: median_ms(tool(message))
+                    for peer, tool in peers.items()
+                    if (name, function, peer) not in NO_PEER
+                }
                 timings.append(Timing(name, function, size, *times, others))
             print(json.dumps(response), file=process.stdin, flush=True)
     if process.returncode != 0 or not timings:
