@@ -170,7 +170,7 @@ TEST_CASE_METHOD(Workspace, "the op reference has every op but those that only t
 }
 
 TEST_CASE_METHOD(Workspace, "the op reference shows each call as a public header declares it") {
-  std::string headers;
+  std::string headers = read(PULLBACK_SOURCE_DIR "/include/pullback/solvers.hpp");
   for (const auto& entry :
        std::filesystem::directory_iterator(PULLBACK_SOURCE_DIR "/include/pullback/ops"))
     headers += read(entry.path().string());
