@@ -53,10 +53,9 @@ class StencilPass {
 
   /// The rows of each partial sum, which are enough to outweigh adding it to the others.
   Partition parts() const {
-    constexpr std::int64_t most_parts = 32;
     constexpr std::int64_t least_positions = 256;
     const std::int64_t positions = rows_ * stencil_.row_size / stencil_.channels;
-    return {rows_, 1, std::clamp<std::int64_t>(positions / least_positions, 1, most_parts)};
+    return {rows_, 1, partial_sums(positions / least_positions)};
   }
 
   /// The result is [channels, taps].

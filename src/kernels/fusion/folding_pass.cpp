@@ -91,7 +91,7 @@ class FoldingPass {
   };
 
   void divide(AroundAxis grid, bool any_runs_down) {
-    constexpr std::int64_t chunk = chunk_bytes / sizeof(T), unit = 64, most_parts = 32;
+    constexpr std::int64_t chunk = chunk_bytes / sizeof(T), unit = 64;
     grid_ = grid;
     // Each chunk adds a row to the sums down the columns, so it should have several.
     const std::int64_t rows = any_runs_down ? std::min<std::int64_t>(grid.extent, 4) : 1;
@@ -99,8 +99,10 @@ class FoldingPass {
     chunk_rows_ = std::clamp<std::int64_t>(chunk / strips_.longest(), 1, grid.extent);
     chunk_entries_ = strips_.parts > 1 ? 1 : chunk / (grid.extent * grid.inner);
     chunk_entries_ = std::clamp<std::int64_t>(chunk_entries_, 1, grid.outer);
-    const std::int64_t task_rows =
-        std::max(8 * chunk_rows_, any_runs_down ? divide_up(grid.extent, most_parts) : 1);
+    std::int64_t task_rows = 8 * chunk_rows_;
+    if (any_runs_down)
+      task_rows = std::max(task_rows,
+                           divide_up(grid.extent, partial_sums(divide_up(grid.extent, task_rows))));
     row_parts_ = partition(grid.extent, task_rows, chunk_rows_);
   }
 

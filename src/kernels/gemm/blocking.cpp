@@ -24,10 +24,10 @@ PanelSource choose_source(const GemmProblem& p) {
 /// A sum is split if it is so long that adding up its parts costs less than the packing that more
 /// tasks over rows and columns would repeat.
 Partition split_depth(const GemmProblem& p) {
-  constexpr std::int64_t enough_tasks = 32;
   constexpr std::int64_t least_multiply_adds = 1 << 19;
   const std::int64_t least = std::max({std::int64_t{512}, 8 * std::max(p.rows, p.columns),
                                        least_multiply_adds / (p.rows * p.columns)});
+  const std::int64_t enough_tasks = partial_sums(p.batch * (p.depth / least));
   std::int64_t parts = 1;
   while (p.batch * parts < enough_tasks && p.depth >= 2 * parts * least) parts *= 2;
   return {p.depth, gemm_depth_unit, parts};

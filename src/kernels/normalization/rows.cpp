@@ -15,7 +15,7 @@ template <class T>
 ScratchKernel plan_normalization_backward(std::int64_t rows, RowNormalization how) {
   const std::int64_t length = how.length;
   const std::int64_t parts = std::min(rows * length >> 14, rows / 16);
-  const Partition tasks{rows, 1, std::clamp<std::int64_t>(parts, 1, 32)};
+  const Partition tasks{rows, 1, partial_sums(parts)};
   // Each task has a total and a chain of both sums, in cache lines of its own.
   const std::int64_t room = round_up(2 * length, 16);
   const auto run = [=, backward = normalization_routines<T>().backward](const Buffers& buffers) {

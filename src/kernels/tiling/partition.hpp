@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 namespace pullback::kernels {
@@ -13,6 +14,13 @@ constexpr std::int64_t divide_up(std::int64_t dividend, std::int64_t divisor) {
 
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
   return divide_up(value, unit) * unit;
+}
+
+/// Into how many partial sums to split work that has enough for `most`, whatever the threads. One
+/// thread adds them up, so past a few dozen their number grows as the root of the work.
+inline std::int64_t partial_sums(std::int64_t most) {
+  const auto balanced = static_cast<std::int64_t>(std::sqrt(32 * static_cast<double>(most)));
+  return std::max<std::int64_t>(std::min(most, balanced), 1);
 }
 
 struct Range {

@@ -20,7 +20,6 @@ constexpr double l2_bytes = 400e3;
 /// For shared operands and partial results, and for the blocks of each worker.
 constexpr double most_shared_bytes = 8e6;
 constexpr double most_own_bytes = 1.3e6;
-constexpr std::int64_t most_tasks = 32;
 
 double real(std::int64_t count) { return static_cast<double>(count); }
 
@@ -102,8 +101,7 @@ template <class Body>
 void for_each_schedule(Pass pass, Partition rows, Partition columns, Partition depth,
                        const Body& body) {
   // Only the weight gradient has a long depth and a small result.
-  const std::int64_t most_sums =
-      pass == Pass::weight_gradient ? std::min(depth.parts, most_tasks) : 1;
+  const std::int64_t most_sums = pass == Pass::weight_gradient ? partial_sums(depth.parts) : 1;
   for (std::int64_t sums = 1; sums <= most_sums; sums *= 2) {
     for (const bool share_left : {false, true}) {
       const bool whole_rows = columns.parts == 1 || (!share_left && depth.parts == 1);
@@ -115,7 +113,7 @@ void for_each_schedule(Pass pass, Partition rows, Partition columns, Partition d
                       depth,
                       share_left,
                       share_right,
-                      {cells, unit, std::min(cells / unit, most_tasks)},
+                      {cells, unit, partial_sums(cells / unit)},
                       {depth.parts, 1, sums}});
       }
     }
