@@ -16,8 +16,8 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The members of `Limits`, and what the system grants of memory and threads.
-enum class Limit : std::uint8_t { rank, nesting, nodes, memory, system };
+/// The members of `Limits`, what the system grants of memory and threads, and a `TimeLimit`.
+enum class Limit : std::uint8_t { rank, nesting, nodes, memory, system, time };
 
 /// The work would go past a limit. If that is `memory` or `system`, a smaller batch may succeed.
 class LimitError : public Error {

@@ -62,8 +62,8 @@ struct KernelCall {
 };
 
 /// A computation that is ready to run: simplified, lowered, and laid out in one arena. Copies are
-/// the same plan, which one thread may run at a time. One that has been moved from may only be
-/// assigned to or destroyed.
+/// the same plan, and to run it while it is running is an error. One that has been moved from may
+/// only be assigned to or destroyed.
 class Plan {
  public:
   /// Runs on one tensor per input and writes into one per output, without allocating. An output of
@@ -119,9 +119,9 @@ struct InterpreterOptions {
   std::optional<std::int64_t> stop_after = {};
 };
 
-/// Runs a graph, which may go on growing. Give each thread an interpreter of its own; they share
-/// the graph's weights, and may run at once while nothing changes or updates the graph. One that
-/// has been moved from may only be assigned to or destroyed.
+/// Runs a graph, which may go on growing. Threads that share an interpreter take turns. With one
+/// each they share the graph's weights, and may run at once while nothing changes or updates the
+/// graph. One that has been moved from may only be assigned to or destroyed.
 class Interpreter {
  public:
   /// It keeps the graph's contents alive.

@@ -1,7 +1,9 @@
 // Bounds on what a graph or a file can make the library do.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <stop_token>
 
 #pragma GCC visibility push(default)
 namespace pullback {
@@ -30,6 +32,27 @@ void set_limits(const Limits& limits);
 
 /// The bytes that count against `Limits::memory` now.
 std::int64_t memory_in_use();
+
+/// While it lives, this thread's runs and training steps end with a LimitError for `Limit::time`
+/// once the time has passed or a stop is requested. They end between two kernels or two trips of a
+/// loop, and store nothing. Limits nest, and the first to be reached counts.
+class [[nodiscard]] TimeLimit {
+ public:
+  explicit TimeLimit(std::chrono::duration<double> time, std::stop_token stop = {});
+  explicit TimeLimit(std::stop_token stop);
+  ~TimeLimit();
+  TimeLimit(const TimeLimit&) = delete;
+  TimeLimit& operator=(const TimeLimit&) = delete;
+
+  /// Throws if a limit of this thread is reached. A long kernel of your own may call it.
+  static void check();
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::duration<double> time_;
+  std::stop_token stop_;
+  const TimeLimit* outer_;
+};
 
 }  // namespace pullback
 #pragma GCC visibility pop

@@ -11,7 +11,6 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -24,22 +23,12 @@
 #include "core/cgroup.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "core/job_table.hpp"
 
 namespace pullback {
 namespace {
 
 thread_local int thread_limit = 1;
-
-// One step of a busy wait. Now and then it offers the processor to others, since threads may
-// outnumber processors.
-void relax(unsigned spins) {
-  if (spins % 128 == 127) std::this_thread::yield();
-#if defined(__x86_64__) || defined(__i386__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 // Spins for about as long as the gaps inside a run last.
 template <class Condition>
@@ -71,141 +60,94 @@ class SignalsBlocked {
   sigset_t outer_;
 };
 
-// Each thread has an equal share of a job's tasks, so that it works on the same part of each
-// tensor, which its own cache holds. One that has finished takes tasks from the ends of the others'
-// shares. A job ends when its tasks have, so the caller never waits for a worker that is asleep.
+// Each caller brings its job to a table. The first n workers serve them, where n is how many seats
+// the present jobs have for workers, so a lone caller always gets the same ones.
 class ThreadPool {
  public:
-  static constexpr int most_threads = 1024;
-  static constexpr std::int64_t most_tasks = (1 << 26) - 1;
+  static constexpr int most_threads = JobTable::most_seats;
 
   ~ThreadPool() {
     {
       const std::scoped_lock lock(mutex_);
       stopping_ = true;
     }
-    wake_.notify_all();
+    for (int i = 1; i <= worker_count_; ++i) sleepers_[i].wake.notify_one();
     for (std::thread& worker : workers_) worker.join();
   }
 
+  // Interpreters may run at once, so each adds workers while there are processors for them.
   void reserve(int threads) {
     const std::scoped_lock lock(mutex_);
-    while (std::ssize(workers_) + 1 < threads) {
+    if (processors_ == 0) processors_ = available_threads();
+    const int wanted =
+        std::max(threads - 1, std::min(worker_count_ + threads - 1, processors_ - 1));
+    while (worker_count_ < wanted) {
       const SignalsBlocked blocked;
-      workers_.emplace_back(
-          [this, index = static_cast<int>(workers_.size()) + 1] { serve(index); });
+      workers_.emplace_back([this, index = worker_count_ + 1] { serve(index); });
+      ++worker_count_;
     }
   }
 
-  // Returns false, having done nothing, if the pool is at another job.
+  // Returns false, having done nothing, if all tables are taken.
   bool try_run(std::int64_t count, detail::Task task, const void* context, int threads) {
-    if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    job_ = {task, context};
-    unfinished_.store(count, std::memory_order_relaxed);
+    const auto table = std::ranges::find_if(tables_, &JobTable::try_take);
+    if (table == tables_.end()) return false;
     threads = static_cast<int>(std::min<std::int64_t>(threads, count));
-    for (int i = 0; i < threads; ++i) {
-      const Share share{static_cast<std::uint64_t>(count * i / threads) & most_tasks,
-                        static_cast<std::uint64_t>(count * (i + 1) / threads) & most_tasks,
-                        static_cast<std::uint64_t>(threads) & thread_mask};
-      shares_[i].share.store(share, std::memory_order_release);
-    }
-    ticket_ = (ticket_.load(std::memory_order_relaxed) | thread_mask) + 1 + threads;
-    if (sleepers_ > 0) {
-      const std::scoped_lock lock(mutex_);
-      wake_.notify_all();
-    }
-    work(0, threads);
-    for (unsigned spins = 0; unfinished_.load(std::memory_order_acquire) > 0; ++spins) relax(spins);
-    const std::exception_ptr failure = std::exchange(failure_, nullptr);
-    busy_.store(false, std::memory_order_release);
+    table->lay(count, task, context, threads);
+    const auto seats = static_cast<std::uint64_t>(threads - 1);
+    wake(demand_of(news_.fetch_add(one_job + seats)) + threads - 1);
+    const std::exception_ptr failure = table->finish();
+    news_.fetch_sub(seats);
     if (failure) std::rethrow_exception(failure);
     return true;
   }
 
  private:
-  struct Job {
-    detail::Task task;
-    const void* context;
+  struct Sleeper {
+    std::atomic<bool> is_asleep = false;
+    std::condition_variable wake;
   };
-  static constexpr std::uint64_t thread_mask = (1 << 12) - 1;
-  // The unclaimed tasks of a share. The job's thread count comes along, since a worker that is late
-  // for one job may meet the shares of the next.
-  struct Share {
-    std::uint64_t begin : 26, end : 26, threads : 12;
-  };
-  struct alignas(128) PaddedShare {
-    std::atomic<Share> share = Share{};
-  };
+  static constexpr std::uint64_t one_job = 1 << 16;
 
-  static int threads_of(std::uint64_t ticket) { return static_cast<int>(ticket & thread_mask); }
+  static int demand_of(std::uint64_t news) { return static_cast<int>(news % one_job); }
 
-  std::optional<std::int64_t> claim(int owner, int worker) {
-    std::atomic<Share>& word = shares_[owner].share;
-    for (Share share = word.load(std::memory_order_relaxed);
-         share.begin < share.end && worker < share.threads;) {
-      Share rest = share;
-      const auto task = static_cast<std::int64_t>(owner == worker ? rest.begin++ : --rest.end);
-      if (word.compare_exchange_weak(share, rest, std::memory_order_acquire)) return task;
+  void wake(int demand) {
+    for (int worker = std::min<int>(demand, worker_count_); worker > 0; --worker) {
+      if (!sleepers_[worker].is_asleep) continue;
+      const std::scoped_lock lock(mutex_);
+      sleepers_[worker].wake.notify_one();
     }
-    return {};
-  }
-
-  void work(int worker, int threads) {
-    // The job cannot end or change until the tasks that were done here are counted.
-    std::int64_t done = 0;
-    for (int i = 0; i < threads; ++i) {
-      for (; const std::optional<std::int64_t> task = claim((worker + i) % threads, worker);
-           ++done) {
-        try {
-          job_.task(job_.context, *task, worker);
-        } catch (...) {
-          record_failure(*task);
-        }
-      }
-    }
-    if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
-  }
-
-  // The earliest task's error wins, as it would on one thread.
-  void record_failure(std::int64_t task) {
-    const std::scoped_lock lock(mutex_);
-    if (failure_ && failed_task_ < task) return;
-    failure_ = std::current_exception();
-    failed_task_ = task;
   }
 
   void serve(int worker) {
     const DefaultFloatMode float_mode;
-    std::uint64_t served = 0;
+    std::uint64_t jobs_seen = 0;
     const auto has_work = [&] {
-      const std::uint64_t ticket = ticket_;
-      if (ticket == served || worker >= threads_of(ticket)) return false;
-      served = ticket;
-      return true;
+      const std::uint64_t news = news_;
+      return worker <= demand_of(news) &&
+             std::exchange(jobs_seen, news / one_job) != news / one_job;
     };
-    for (;; work(worker, threads_of(served))) {
-      if (spin_until(has_work)) continue;
-      std::unique_lock lock(mutex_);
-      ++sleepers_;
-      wake_.wait(lock, [&] { return stopping_ || has_work(); });
-      --sleepers_;
-      if (stopping_) return;
+    while (true) {
+      if (!spin_until(has_work)) {
+        std::unique_lock lock(mutex_);
+        sleepers_[worker].is_asleep = true;
+        sleepers_[worker].wake.wait(lock, [&] { return stopping_ || has_work(); });
+        sleepers_[worker].is_asleep = false;
+        if (stopping_) return;
+      }
+      for (JobTable& table : tables_) table.help(worker);
     }
   }
 
-  // The job's serial number, above its thread count.
-  alignas(128) std::atomic<std::uint64_t> ticket_ = 0;
-  Job job_{};
-  alignas(128) std::atomic<std::int64_t> unfinished_ = 0;
-  alignas(128) std::atomic<int> sleepers_ = 0;
-  std::atomic<bool> busy_ = false;
-  std::array<PaddedShare, most_threads> shares_;
+  // How many jobs there have been, above the seats that the present ones have for workers.
+  alignas(128) std::atomic<std::uint64_t> news_ = 0;
+  std::array<JobTable, 16> tables_;
+  std::array<Sleeper, most_threads> sleepers_;
+  std::atomic<int> worker_count_ = 0;
 
   std::mutex mutex_;
-  std::condition_variable wake_;
   std::vector<std::thread> workers_;
-  std::exception_ptr failure_;
-  std::int64_t failed_task_ = 0;
+  int processors_ = 0;
   bool stopping_ = false;
 };
 
@@ -252,7 +194,7 @@ ThreadLimit::~ThreadLimit() { thread_limit = outer_; }
 void detail::run_tasks(std::int64_t count, Task task, const void* context) {
   const int threads = thread_limit;
   const ThreadLimit nested(1);
-  const bool is_shared = count > 1 && count <= ThreadPool::most_tasks && threads > 1;
+  const bool is_shared = count > 1 && count <= JobTable::most_tasks && threads > 1;
   if (is_shared && thread_pool().try_run(count, task, context, threads)) return;
   for (std::int64_t i = 0; i < count; ++i) task(context, i, 0);
 }

@@ -13,7 +13,7 @@ int available_threads();
 void reserve_threads(int threads);
 
 /// While it lives, the parallel loops of this thread use up to `threads` of the reserved threads.
-/// Without one they run serially. They do so too while another thread is using the pool.
+/// Without one they run serially. Threads that do so at once share the workers.
 class ThreadLimit {
  public:
   explicit ThreadLimit(int threads);

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
+#include <tuple>
 
 #include "core/memory.hpp"
 #include "graph/data.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 
 namespace pullback {
 namespace {
@@ -107,13 +110,28 @@ class Scheduler {
     }
   }
 
-  // Moves the element-wise calls that can overwrite an input with its next value to the end.
+  // Moves the calls that cannot fail and can overwrite an input with its next value to the end.
   void defer_replacements() {
     std::vector<bool> read_in_run(schedule_.buffers.size());
     std::vector<bool> read_at_end(schedule_.buffers.size());
     for (const std::size_t id : schedule_.outputs) read_at_end[id] = true;
+    // A scatter cannot fail at the places that a gather has read.
+    std::set<std::tuple<std::size_t, std::size_t, std::int64_t, std::int64_t>> gathered;
+    const auto places_of = [](const Schedule::Operation& each) {
+      const std::int64_t axis = each.node.axis();
+      return std::tuple(each.inputs[0], each.inputs[1], axis, each.node.input().dim(axis).value());
+    };
+    for (const Schedule::Call& call : schedule_.calls) {
+      if (call.kernel && call.kernel->node.is(op::gather) &&
+          schedule_.elements(call.outputs[0]) > 0)
+        gathered.insert(places_of(*call.kernel));
+    }
+    const auto may_fail = [&](const Schedule::Operation& kernel) {
+      return !kernel.node.is(op::scatter) || !kernel.node.flag("wrap") ||
+             !gathered.contains(places_of(kernel));
+    };
     const auto replaces_in_place = [&](const Schedule::Call& call) {
-      if (call.kernel ||
+      if ((call.kernel && may_fail(*call.kernel)) ||
           std::ranges::any_of(call.outputs, [&](std::size_t id) { return bool(read_in_run[id]); }))
         return false;
       bool any = false;
@@ -136,8 +154,10 @@ class Scheduler {
         if (id != Schedule::none) (deferred ? read_at_end : read_in_run)[id] = true;
       }
     }
-    std::ranges::stable_partition(
-        schedule_.calls, [&](const Schedule::Call& call) { return !is_deferred[call.outputs[0]]; });
+    schedule_.overwriting =
+        std::ranges::stable_partition(schedule_.calls, [&](const Schedule::Call& call) {
+          return !is_deferred[call.outputs[0]];
+        }).size();
   }
 
   Schedule schedule_;

@@ -61,6 +61,8 @@ struct Schedule {
   /// The first `prologue` calls are invariant. They run only when weights have changed.
   std::vector<Call> calls;
   std::size_t prologue = 0;
+  /// So many calls at the end overwrite inputs.
+  std::size_t overwriting = 0;
   /// The buffer of each output. One whose place is not that output is copied at the end.
   std::vector<std::size_t> outputs;
   /// By output: whether it may be given the memory of the input that it replaces. The calls that

@@ -1,6 +1,7 @@
 #include "pullback/interpreter.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/fail.hpp"
 #include "core/lru_cache.hpp"
@@ -20,10 +21,12 @@ struct Interpreter::Impl {
   std::shared_ptr<GraphData> graph;
   InterpreterOptions options;
   LruCache<CachedPlan> plans{options.cached_plans};
+  /// An observer may run the interpreter too.
+  std::recursive_mutex running = {};
 };
 
 Interpreter::Interpreter(const Graph& graph, const InterpreterOptions& options)
-    : impl_(std::make_unique<Impl>(Impl{Access::shared(graph), options})) {
+    : impl_(new Impl{Access::shared(graph), options}) {
   if (options.threads == 0) impl_->options.threads = available_threads();
   reserve_threads(impl_->options.threads);
 }
@@ -64,7 +67,8 @@ std::vector<Tensor> Interpreter::run(const std::vector<Var>& outputs, const Feed
     for (const Tensor& value : values) entry.shapes.push_back(value.shape());
     return entry;
   };
-  std::vector<Tensor> results = impl_->plans.get(matches, plan).plan.run(values);
+  const std::scoped_lock turn(impl_->running);
+  std::vector<Tensor> results = Plan(impl_->plans.get(matches, plan).plan).run(values);
   if (impl_->options.cached_plans == 0) impl_->plans.clear();
   return results;
 } catch (...) {

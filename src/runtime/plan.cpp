@@ -13,6 +13,7 @@
 #include "graph/liveness.hpp"
 #include "graph/notes.hpp"
 #include "graph/symbols.hpp"
+#include "pullback/limits.hpp"
 
 namespace pullback {
 namespace {
@@ -75,6 +76,20 @@ bool is_read_as_weight(Var constant) {
   return constant.value().size() > most_folded && constant.dtype() != int64 &&
          constant.dtype() != boolean;
 }
+
+class SoleUse {
+ public:
+  explicit SoleUse(std::atomic<bool>& is_used) : is_used_(is_used) {
+    if (!is_used.exchange(true, std::memory_order_acquire)) return;
+    fail("this plan is running already. Prepare one for each thread; they share the weights.");
+  }
+  ~SoleUse() { is_used_.store(false, std::memory_order_release); }
+  SoleUse(const SoleUse&) = delete;
+  SoleUse& operator=(const SoleUse&) = delete;
+
+ private:
+  std::atomic<bool>& is_used_;
+};
 
 }  // namespace
 
@@ -284,7 +299,9 @@ void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) 
     fail("the plan has {} outputs, but room for {} was given.", signature.outputs.size(),
          outputs.size());
   }
+  const SoleUse sole_use(is_running_);
   const DefaultFloatMode float_mode;
+  TimeLimit::check();
   if (is_outdated()) build();
   const std::vector<Tensor> copied_feeds = take_inputs(inputs);
 

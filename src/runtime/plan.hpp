@@ -1,6 +1,8 @@
 // A program together with the user's graph: feeds, stored values and updates.
 #pragma once
 
+#include <atomic>
+
 #include "graph/data.hpp"
 #include "runtime/program.hpp"
 
@@ -29,6 +31,7 @@ struct Plan::Impl {
   std::vector<Tensor> take_inputs(std::span<const Tensor> inputs);
   void take_outputs(const Segment& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
+  std::atomic<bool> is_running_ = false;
   std::uint64_t revision_ = 0;
   /// Those that the program has copied or folded. A graph that shares them may train them.
   std::vector<std::shared_ptr<const detail::Storage>> named_constants_;

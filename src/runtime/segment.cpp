@@ -29,6 +29,7 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
                  std::span<const Replacement> replacements, const PlanContext& context)
     : derived_(context.derived) {
   Schedule schedule = make_schedule(graph, outputs, replacements, context.options.optimize);
+  first_overwriting_ = schedule.calls.size() - schedule.overwriting;
   // Steps and their epilogues point into the table, so it must not move.
   std::size_t pointer_count = outputs.size();
   for (const Schedule::Call& call : schedule.calls)
@@ -141,7 +142,10 @@ void Segment::add_pointer(const Schedule::Buffer& buffer, void* derived_memory) 
 void Segment::run_steps(std::size_t begin, std::size_t end) {
   with_context([&] { return descriptions_[begin].node + ": " + descriptions_[begin].op; },
                [&] {
-                 for (; begin < end; ++begin) steps_[begin].kernel(steps_[begin].buffers);
+                 for (; begin < end; ++begin) {
+                   if (begin <= first_overwriting_) TimeLimit::check();
+                   steps_[begin].kernel(steps_[begin].buffers);
+                 }
                });
 }
 

@@ -64,6 +64,8 @@ class Segment {
   void run_steps(std::size_t begin, std::size_t end);
 
   std::vector<Step> steps_;
+  /// Once this step has begun, stored values change, so the run must go on to its end.
+  std::size_t first_overwriting_;
   std::vector<KernelCall> descriptions_;
   std::shared_ptr<detail::DerivedValues> derived_;
   std::vector<PrologueStep> prologue_;

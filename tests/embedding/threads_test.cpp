@@ -34,6 +34,38 @@ TEST_CASE("threads plan and run one loaded model at once, with the bits of a lon
     CHECK(results[thread] == predict(model, 1 + 8 * (thread % 3), 1));
 }
 
+TEST_CASE("threads that share an interpreter take turns, and a plan refuses a second run") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"}),
+            total = graph.state("total", Tensor::scalar(0.0F));
+  const Var y = sum(x * x), next = total + y;
+  Interpreter interpreter(graph, {.cached_plans = 2});
+  const auto right = on_threads(4, [&](int thread) {
+    bool is_right = true;
+    for (int round = 0; round < 50; ++round) {
+      const Feeds feeds = {{x, Tensor::full(float32, {thread + 1}, 1)}};
+      is_right = interpreter.run({y}, feeds, {{total, next}})[0].item() == thread + 1 && is_right;
+    }
+    return is_right;
+  });
+  CHECK(right == std::vector<bool>(4, true));
+  CHECK(total.value().item() == 500);
+
+  const std::vector<Tensor> inputs = {Tensor::full(float32, {2}, 3)};
+  std::optional<Plan> plan;
+  std::string refusal;
+  const auto intrude = [&](const KernelCall&, std::chrono::nanoseconds) {
+    try {
+      std::async(std::launch::async, [&] { plan->run(inputs); }).get();
+    } catch (const Error& error) {
+      refusal = error.what();
+    }
+  };
+  plan = Interpreter(graph, {.observer = intrude}).prepare({{x}, {{"n", 2}}, {y}});
+  CHECK(plan->run(inputs)[0].item() == 18);
+  CHECK_THAT(refusal, mentions("running already"));
+}
+
 TEST_CASE("threads copy, transform, evaluate and save one model at once") {
   const Graph model = varied_model();
   const Dataset data = {{"x", images(2)}, {"target", tensor({2}, {1, 4}, int64)}};

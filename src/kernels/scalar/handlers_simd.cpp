@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/scalar/instruction.hpp"
+#include "pullback/limits.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/scalar/handlers_simd.cpp"
@@ -255,7 +256,11 @@ scalar::Handler scalar::handler_of(const Variant& variant) {
 }
 
 void scalar::run_instructions(const Instruction* first, std::byte* frame) {
-  for (const Instruction* next = first; next != nullptr;) next = next->run(next, frame, 0, 0);
+  constexpr unsigned jumps_per_check = 1024;
+  for (unsigned jumps = 1; first != nullptr; ++jumps) {
+    first = first->run(first, frame, 0, 0);
+    if (jumps % jumps_per_check == 0) TimeLimit::check();
+  }
 }
 
 }  // namespace pullback::kernels
