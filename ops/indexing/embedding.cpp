@@ -47,6 +47,7 @@ OpDef define() {
       .summary = "The row of the table for each index.",
       .inputs = {{"table"}, {"indices", Role::index}},
       .attrs = {{"padding_index", AttrType::integer, Attr()}},
+      .traits = {.halves = true},
       .expand = expand,
       .samples = samples,
   };

@@ -49,6 +49,7 @@ const std::map<std::string, Optimizer (*)(const OptimizerArguments&)> optimizers
     {"adam", configured<adam>},
     {"adamw", configured<adamw>},
     {"amsgrad", configured<amsgrad>},
+    {"lazy-adam", configured<lazy_adam>},
     {"adamax", configured<adamax>},
     {"nadam", configured<nadam>},
     {"adabelief", configured<adabelief>},
@@ -74,8 +75,8 @@ void OptimizerArguments::declare(CLI::App& app) {
   std::vector<std::string> names;
   for (const auto& known : optimizers) names.push_back(known.first);
   app.add_option("--optimizer", name,
-                 "adam (default), adamw, amsgrad, adamax, nadam, adabelief, adagrad, adadelta, "
-                 "rmsprop, sgd or lbfgs")
+                 "adam (default), adamw, amsgrad, lazy-adam, adamax, nadam, adabelief, adagrad, "
+                 "adadelta, rmsprop, sgd or lbfgs")
       ->type_name("NAME")
       ->transform(CLI::IsMember(names, CLI::ignore_case).description(""));
   const auto add_number = [&](const std::string& option, auto& value, const std::string& help) {

@@ -42,7 +42,7 @@ struct SgdOptions {
 /// Stochastic gradient descent.
 Optimizer sgd(const SgdOptions& options = {});
 
-/// Options of `adam`, `amsgrad` and `adabelief`.
+/// Options of `adam`, `lazy_adam`, `amsgrad` and `adabelief`.
 struct AdamOptions {
   double learning_rate = 0.001;
   /// The weights of the old values in the running means of the gradient and of its square.
@@ -54,6 +54,9 @@ struct AdamOptions {
 
 /// Adam, with bias correction.
 Optimizer adam(const AdamOptions& options = {});
+/// Adam, but as PyTorch's `SparseAdam` for tables that are only looked up: a row whose gradient is
+/// zero keeps its value and its moments, and gets no penalty. A step costs only the rows it reads.
+Optimizer lazy_adam(const AdamOptions& options = {});
 /// Adam that divides by the largest second moment so far.
 Optimizer amsgrad(const AdamOptions& options = {});
 /// Adam whose second moment is that of the gradient's distance from its running mean.

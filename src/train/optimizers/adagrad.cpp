@@ -16,7 +16,8 @@ Optimizer adagrad(const AdagradOptions& options) {
                                options.learning_rate,
                                options.weight_decay,
                                {{"epsilon", options.epsilon}, {"initial_sum", options.initial_sum}},
-                               decrement}
+                               decrement,
+                               IdleRows::stay}
       .optimizer();
 }
 

@@ -36,6 +36,14 @@ Var adam_formula(const Descent& descent, const AdamOptions& options, Var m) {
   return corrected_ratio(descent, options, m, second_moment(descent, options.beta2));
 }
 
+// PyTorch's SparseAdam leaves epsilon uncorrected.
+Var lazy_adam_formula(const Descent& descent, const AdamOptions& options, Var m) {
+  if (!descent.is_table) return adam_formula(descent, options, m);
+  const Var rate = descent.rate * sqrt(bias_correction(descent, options.beta2)) /
+                   bias_correction(descent, options.beta1);
+  return descent.narrow(rate) * m / (sqrt(second_moment(descent, options.beta2)) + options.epsilon);
+}
+
 // Reddi et al. (2018).
 Var amsgrad_formula(const Descent& descent, const AdamOptions& options, Var m) {
   const Var v = second_moment(descent, options.beta2);
@@ -79,6 +87,12 @@ Var nadam_formula(const Descent& descent, const NadamOptions& options, Var m) {
 
 Optimizer adam(const AdamOptions& options) {
   return adam_like("adam", options, adam_formula).optimizer();
+}
+
+Optimizer lazy_adam(const AdamOptions& options) {
+  detail::OptimizerRule rule = adam_like("lazy_adam", options, lazy_adam_formula);
+  rule.idle_rows = IdleRows::are_skipped;
+  return rule.optimizer();
 }
 
 // Loshchilov and Hutter (2019).

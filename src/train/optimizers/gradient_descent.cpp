@@ -17,7 +17,7 @@ GradientDescent::GradientDescent(const Minimization& problem, const TrainerOptio
       running_{.threads = options.threads, .observer = options.observer},
       processes_(options.processes.get()),
       builder_(problem, options),
-      clipped_(builder_.clip_values(problem.gradients)),
+      clipped_(builder_.prepare(problem.gradients)),
       norm_(options.check_gradients || options.clip_norm ? squared_norm(clipped_) : Var()),
       whole_(problem.inputs, with_guards(builder_.rate()), builder_.build(clipped_), running_) {}
 
@@ -33,6 +33,8 @@ std::span<const Tensor> GradientDescent::run_guarded(Objective& objective,
   Plan& plan = objective.prepare(batch);
   try {
     return objective.run(plan, batch);
+  } catch (const LimitError&) {
+    throw;
   } catch (const Error&) {
     report_non_finite("the loss", problem_.loss, problem_.inputs, batch, running_.threads);
     if (norm_.exists())
@@ -69,7 +71,7 @@ GradientDescent::Halves& GradientDescent::halves() {
   halves_.emplace(
       Halves{sums,
              {problem_.inputs, with_guards(weight), additions, running_},
-             {{scale}, {builder_.rate()}, builder_.build(builder_.clip_values(means)), running_}});
+             {{scale}, {builder_.rate()}, builder_.build(builder_.prepare(means)), running_}});
   if (processes_) {
     std::vector<Var> statistics;
     for (const Var state : problem_.updated_state) {

@@ -51,7 +51,7 @@ class GradientDescent : public Stepper {
   InterpreterOptions running_;
   ProcessGroup* processes_;
   UpdateBuilder builder_;
-  std::vector<Var> clipped_;
+  StepGradients clipped_;
   /// The squared norm of the gradients, if they are checked.
   Var norm_;
   Objective whole_;

@@ -197,8 +197,9 @@ class Lbfgs : public Stepper {
   void require_finite(const Measure& here, std::span<const Tensor> batch) const {
     if (std::isfinite(here.loss) && std::isfinite(inner(here.gradient, here.gradient))) return;
     report_non_finite("the loss", problem_.loss, problem_.inputs, batch, threads_);
-    report_non_finite("the gradient", squared_norm(problem_.gradients), problem_.inputs, batch,
-                      threads_);
+    StepGradients gradients;
+    for (const Var gradient : problem_.gradients) gradients.push_back({gradient});
+    report_non_finite("the gradient", squared_norm(gradients), problem_.inputs, batch, threads_);
     fail("lbfgs: the loss or its gradient is not finite.");
   }
 

@@ -26,6 +26,8 @@ struct Descent {
   /// These keep a state, which starts as `first` and which each step replaces by `next` of it, and
   /// return the new value. A moment is like the parameter; a scalar is float64, and shared.
   std::function<Var(std::string_view name, double first, const Next& next)> moment, scalar;
+  /// Whether the parameter is only looked up, row by row.
+  bool is_table;
 
   /// A moment that is beta * old + (1 - beta) * value.
   Var running_mean(std::string_view name, Var value, double beta) const;
@@ -43,6 +45,9 @@ struct Hyperparameter {
 /// Throws unless it is in its range. `owner` starts the message.
 void require_in_range(std::string_view owner, const Hyperparameter& number);
 
+/// What a step does to a row of a table whose gradient is zero, and to that row of its moments.
+enum class IdleRows : std::uint8_t { move, stay, are_skipped };
+
 struct detail::OptimizerRule {
   std::string name;
   double learning_rate;
@@ -51,6 +56,7 @@ struct detail::OptimizerRule {
   std::vector<Hyperparameter> others;
   /// What to subtract from the parameter.
   std::function<Var(const Descent&)> decrement;
+  IdleRows idle_rows = IdleRows::move;
   double l1 = 0;
   double decoupled_decay = 0;
   /// In place of `decrement`, for the one optimiser that is no formula.

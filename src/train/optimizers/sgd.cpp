@@ -23,7 +23,8 @@ Optimizer sgd(const SgdOptions& options) {
       options.learning_rate,
       options.weight_decay,
       {{"momentum", options.momentum, 1}, {"nesterov", options.nesterov ? 1.0 : 0.0}},
-      decrement}
+      decrement,
+      options.momentum == 0 ? IdleRows::stay : IdleRows::move}
       .optimizer();
 }
 

@@ -3,8 +3,11 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/fail.hpp"
+#include "pullback/ops/indexing.hpp"
+#include "pullback/ops/logic.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/reduce.hpp"
 #include "train/optimizers/master_weights.hpp"
@@ -15,10 +18,10 @@ bool is_in_group(Var variable, const ParameterGroup& group) {
   return fnmatch(group.pattern.c_str(), variable.name().c_str(), 0) == 0;
 }
 
-Var squared_norm(const std::vector<Var>& gradients) {
+Var squared_norm(const StepGradients& gradients) {
   Var total;
-  for (const Var gradient : gradients) {
-    const Var part = cast(sum(square(gradient)), float64);
+  for (const StepGradient& gradient : gradients) {
+    const Var part = cast(sum(square(gradient.values)), float64);
     total = total.exists() ? total + part : part;
   }
   return total;
@@ -32,26 +35,35 @@ UpdateBuilder::UpdateBuilder(const Minimization& problem, TrainerOptions options
       rate_factor_(rate_scale_ * options_.schedule(cast(problem.steps, float64))),
       rate_(detail::OptimizerRule::of(options_.optimizer).learning_rate * rate_factor_) {}
 
-std::vector<Var> UpdateBuilder::clip_values(std::vector<Var> gradients) const {
-  if (const std::optional<double> limit = options_.clip_value) {
-    for (Var& gradient : gradients) gradient = clip(gradient, -*limit, *limit);
+StepGradients UpdateBuilder::prepare(const std::vector<Var>& gradients) const {
+  StepGradients prepared;
+  for (const Var gradient : gradients) {
+    const std::optional<TableRows> table =
+        treatment_of(problem_.parameters[prepared.size()]).leaves_idle_rows() ? table_rows(gradient)
+                                                                              : std::nullopt;
+    StepGradient& each = prepared.emplace_back(
+        table ? StepGradient{table->sums, table->rows, table->slots} : StepGradient{gradient});
+    if (const std::optional<double> limit = options_.clip_value)
+      each.values = clip(each.values, -*limit, *limit);
   }
-  return gradients;
+  return prepared;
 }
 
-std::vector<Update> UpdateBuilder::build(std::vector<Var> gradients) {
+std::vector<Update> UpdateBuilder::build(StepGradients gradients) {
   if (options_.clip_norm) {
     const Var factor = minimum(*options_.clip_norm / (sqrt(squared_norm(gradients)) + 1e-6), 1);
-    for (Var& gradient : gradients) gradient = gradient * cast(factor, gradient.dtype());
+    for (StepGradient& each : gradients) each.values *= cast(factor, each.values.dtype());
   }
   std::vector<Update> updates = {{problem_.steps, problem_.steps + 1}};
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
-    const Var stored = problem_.parameters[i], master = problem_.masters[i];
-    const Var next = next_value(stored, precise_value(stored, master), gradients[i], updates);
-    if (master != stored) updates.push_back({master, next});
-    updates.push_back({stored, cast(next, stored.dtype())});
-  }
+  for (std::size_t i = 0; i < gradients.size(); ++i) add_step(i, gradients[i], updates);
   return updates;
+}
+
+bool UpdateBuilder::Treatment::leaves_idle_rows() const {
+  const bool has_penalty =
+      (rule->weight_decay + rule->l1 + rule->decoupled_decay) * decay_factor != 0;
+  return rule->idle_rows == IdleRows::are_skipped ||
+         (rule->idle_rows == IdleRows::stay && !has_penalty);
 }
 
 UpdateBuilder::Treatment UpdateBuilder::treatment_of(Var parameter) const {
@@ -68,11 +80,29 @@ UpdateBuilder::Treatment UpdateBuilder::treatment_of(Var parameter) const {
   return treatment;
 }
 
-Var UpdateBuilder::next_value(Var stored, Var parameter, Var gradient,
-                              std::vector<Update>& updates) {
+// A row that was read several times is computed and written as often, with one value.
+void UpdateBuilder::add_step(std::size_t index, const StepGradient& given,
+                             std::vector<Update>& updates) {
+  const Var stored = problem_.parameters[index], master = problem_.masters[index];
   const Treatment treatment = treatment_of(stored);
   const detail::OptimizerRule& rule = *treatment.rule;
+  const bool by_rows = given.rows.exists(), is_table = is_from_lookups(problem_.gradients[index]);
+  Var gradient = by_rows ? gather(given.values, given.slots) : given.values;
   const DType dtype = gradient.dtype();
+  Var is_idle;
+  if (is_table && rule.idle_rows == IdleRows::are_skipped) {
+    Ints within_row(gradient.rank() - 1);
+    std::iota(within_row.begin(), within_row.end(), 1);
+    is_idle = all(equal(gradient, 0), {.axes = within_row, .keepdims = true});
+  }
+  const auto read = [&](Var whole) { return by_rows ? gather(whole, given.rows) : whole; };
+  const auto write = [&](Var whole, Var next) {
+    if (is_idle.exists()) next = where(is_idle, read(whole), next);
+    updates.push_back({whole, by_rows ? scatter(whole, given.rows, next) : next});
+  };
+
+  Var parameter = read(stored);
+  if (master != stored) parameter = precise_value(parameter, read(master));
   if (const double l2 = rule.weight_decay * treatment.decay_factor; l2 != 0) {
     gradient = gradient + l2 * parameter;
   }
@@ -84,24 +114,28 @@ Var UpdateBuilder::next_value(Var stored, Var parameter, Var gradient,
     parameter = parameter * cast(1 - decay * rate, dtype);
   }
   const auto moment = [&](std::string_view name, double first, const Descent::Next& next) {
-    return advance(fmt::format("optimizer/{}/{}", stored.name(), name), dtype,
-                   stored.value().shape(), first, next, updates);
+    const Var state = state_of(fmt::format("optimizer/{}/{}", stored.name(), name), dtype,
+                               stored.value().shape(), first);
+    const Var value = next(read(state));
+    write(state, value);
+    return value;
   };
   const auto scalar = [&](std::string_view name, double first, const Descent::Next& next) {
-    return advance(fmt::format("optimizer/{}_{}", name, treatment.owner), float64, {}, first, next,
-                   updates);
+    const Var state =
+        state_of(fmt::format("optimizer/{}_{}", name, treatment.owner), float64, {}, first);
+    const auto known = std::ranges::find(updates, state, &Update::target);
+    return known != updates.end() ? known->next
+                                  : updates.emplace_back(Update{state, next(state)}).next;
   };
-  return parameter - rule.decrement({gradient, step_, rate, moment, scalar});
+  const Var next = parameter - rule.decrement({gradient, step_, rate, moment, scalar, is_table});
+  if (master != stored) write(master, next);
+  write(stored, cast(next, stored.dtype()));
 }
 
-Var UpdateBuilder::advance(const std::string& name, DType dtype, const Ints& shape, double first,
-                           const Descent::Next& next, std::vector<Update>& updates) {
+Var UpdateBuilder::state_of(const std::string& name, DType dtype, const Ints& shape, double first) {
   Var& state = state_[name];
   if (!state.exists()) state = problem_.loss.graph().state(name, Tensor::full(dtype, shape, first));
-  const auto known = std::ranges::find(updates, state, &Update::target);
-  if (known != updates.end()) return known->next;
-  updates.push_back({state, next(state)});
-  return updates.back().next;
+  return state;
 }
 
 }  // namespace pullback

@@ -9,21 +9,30 @@
 #include "pullback/train/trainer.hpp"
 #include "train/optimizers/optimizer.hpp"
 #include "train/optimizers/stepper.hpp"
+#include "train/optimizers/table_rows.hpp"
 
 namespace pullback {
 
+/// A parameter's gradient: whole, or the `sums` of its `TableRows` with their `rows` and `slots`.
+struct StepGradient {
+  Var values;
+  Var rows = {}, slots = {};
+};
+using StepGradients = std::vector<StepGradient>;
+
 /// The sum of the squares of all elements, in float64.
-Var squared_norm(const std::vector<Var>& gradients);
+Var squared_norm(const StepGradients& gradients);
 
 class UpdateBuilder {
  public:
   UpdateBuilder(const Minimization& problem, TrainerOptions options);
 
-  /// The gradients within `clip_value`.
-  std::vector<Var> clip_values(std::vector<Var> gradients) const;
+  /// The gradients within `clip_value`. Where a step leaves the other rows of a table alone, they
+  /// are only those that were read.
+  StepGradients prepare(const std::vector<Var>& gradients) const;
 
   /// One step from those. What several calls build works on the same moments.
-  std::vector<Update> build(std::vector<Var> gradients);
+  std::vector<Update> build(StepGradients gradients);
 
   /// The learning rate of the step that is being taken, and the state that scales it.
   Var rate() const { return rate_; }
@@ -35,12 +44,13 @@ class UpdateBuilder {
     /// The group that gave the rule, from 1, or 0.
     std::size_t owner = 0;
     double rate_factor = 1, decay_factor = 1;
+
+    bool leaves_idle_rows() const;
   };
 
   Treatment treatment_of(Var parameter) const;
-  Var next_value(Var stored, Var parameter, Var gradient, std::vector<Update>& updates);
-  Var advance(const std::string& name, DType dtype, const Ints& shape, double first,
-              const Descent::Next& next, std::vector<Update>& updates);
+  void add_step(std::size_t index, const StepGradient& given, std::vector<Update>& updates);
+  Var state_of(const std::string& name, DType dtype, const Ints& shape, double first);
 
   const Minimization& problem_;
   TrainerOptions options_;
