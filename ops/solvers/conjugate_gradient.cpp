@@ -92,7 +92,8 @@ Results expand(const Node& op) {
       last[solution] * size, holds,
       "conjugate_gradient did not converge: the residual's norm is {} of b's after {} iterations. "
       "The map must be linear, symmetric and positive definite. If it is, try a preconditioner, a "
-      "looser tolerance or more max_iterations.",
+      "looser tolerance or more max_iterations. If it ended before those, rounding has spoilt the "
+      "result, which float64 may cure.",
       {left, last[iterations]})};
 }
 

@@ -83,17 +83,15 @@ NewtonStep newton_step(Var z, Var residual, Var jacobian) {
 }
 
 struct Trial {
-  Var z, residual, is_better;
+  Var z, residual, is_better, is_whole;
 };
 
 // Halves the step until the residual falls by a little of what the slope promises, or the step is
-// lost in rounding. Each equation counts in units of its slopes, so their scales do not matter.
-Trial search_line(const Node& op, Var z, Var residual, Var jacobian, const NewtonStep& newton,
+// lost in rounding.
+Trial search_line(const Node& op, Var z, Var residual, Var units, const NewtonStep& newton,
                   Var is_last) {
   const Var step = newton.step;
   const Var promised = cast(newton.is_regular, z.dtype()) * 1e-4;
-  const Var slopes = sum(abs(jacobian), 1);
-  const Var units = where((slopes > 0) & is_finite(slopes), slopes, 1);
   const Var before = norm(residual / units);
   const Var shortest = maximum(resolution(z) * norm(z) / norm(step), 1e-30);
   const auto falls_short = [&](const Vars& state) {
@@ -107,11 +105,20 @@ Trial search_line(const Node& op, Var z, Var residual, Var jacobian, const Newto
   };
   const Vars found = while_loop({full(op.graph(), z.dtype(), {}, 1), residual_at(op, z + step)},
                                 falls_short, halve);
-  return {z + found[0] * step, found[1], norm(found[1] / units) < before};
+  return {z + found[0] * step, found[1], norm(found[1] / units) < before, equal(found[0], 1)};
 }
 
-// A short Newton step shows that a root is near, whatever the scale of f. An element at zero never
-// gets a step that is short beside it, and rounding may stop the progress before any does.
+// Whether the residual has turned around a little beyond the step's end.
+Var turns_beyond(const Node& op, Var z, Var residual, Var units, Var step, double tolerance) {
+  const Var reach = maximum(8, std::max(tolerance, 16 * resolution(z)) * norm(z) / norm(step));
+  const Var here = residual / units;
+  return sum(here / norm(here) * (residual_at(op, z + reach * step) / units)) < 0;
+}
+
+// A short Newton step suggests that a root is near, whatever the scale of f. But steps are short
+// beside a pole too, so the residual must turn around there, or have fallen to its rounding, or the
+// steps must be shrinking, as they do at a multiple root. An element at zero never gets a step that
+// is short beside it, and rounding may stop the progress before any does.
 Results expand(const Node& op) {
   Graph& graph = op.graph();
   const Var guess = as_vector(op.input());
@@ -121,31 +128,44 @@ Results expand(const Node& op) {
   const Var first = residual_at(op, guess);
   const Var first_size = norm(first);
 
-  enum : std::uint8_t { point, residual, iterations, goes_on, has_converged };
+  enum : std::uint8_t { point, residual, iterations, last_step, shrinks, goes_on, has_converged };
   const auto iterate = [&](const Vars& state) {
     const Var z = state[point];
     const Var jacobian = jacobian_at(op, z);
-    const auto [step, is_regular] = newton_step(z, state[residual], jacobian);
-    const Var is_short = is_regular & all(abs(step) <= tolerance * abs(z));
-    const Trial trial = search_line(op, z, state[residual], jacobian, {step, is_regular}, is_short);
+    // Each equation counts in units of its slopes, so their scales do not matter.
+    const Var slopes = sum(abs(jacobian), 1);
+    const Var units = where((slopes > 0) & is_finite(slopes), slopes, 1);
+    const NewtonStep newton = newton_step(z, state[residual], jacobian);
+    const Var step = newton.step;
+    const auto is_within = [&](Var bound) { return newton.is_regular & all(abs(step) <= bound); };
+    const Var is_short = is_within(tolerance * abs(z));
+    const Trial trial = search_line(op, z, state[residual], units, newton, is_short);
     const Var moves = trial.is_better | (is_short & all(is_finite(trial.residual)));
-    const Var next = where(moves, trial.z, z);
     const Var left = where(moves, trial.residual, state[residual]);
-
     const Var size = norm(left);
-    const Var has_fallen = size <= rough * first_size;
-    const Var is_near = is_regular & all(abs(step) <= tolerance * (1 + abs(z)));
-    const Var is_at_limit = is_regular & ~trial.is_better & all(abs(step) <= rough * (1 + abs(z)));
-    // Steps are short beside an infinite slope too, where there need be no root.
-    const Var is_credible =
-        has_fallen | (size <= tolerance) | (norm(next - guess) <= rough * norm(next));
-    return Vars{next, left, state[iterations] + 1, trial.is_better & ~is_short & (size > 0),
-                equal(size, 0) | ((is_short | is_at_limit) & is_credible) | (is_near & has_fallen)};
+    const Var is_shrinking = where(
+        trial.is_better, trial.is_whole & (norm(step) < 0.99 * state[last_step]), state[shrinks]);
+
+    const Var may_end = is_short | (~trial.is_better & is_within(rough * (1 + abs(z))));
+    const auto is_credible = [&] {
+      return Vars{is_shrinking | (size <= 100 * resolution(z) * first_size) |
+                  turns_beyond(op, z, state[residual], units, step, tolerance)};
+    };
+    const Var ends = equal(size, 0) | cond(may_end, is_credible, [&] { return Vars{may_end}; })[0];
+    const Var nears_zero = is_shrinking & is_within(resolution(z) * max(abs(guess)));
+    return Vars{where(moves, trial.z, z),
+                left,
+                state[iterations] + 1,
+                norm(step),
+                is_shrinking,
+                trial.is_better & ~ends,
+                ends | nears_zero};
   };
-  const Vars last =
-      while_loop({guess, first, full(graph, int64, {}, 0), first_size > 0, equal(first_size, 0)},
-                 [](const Vars& state) { return state[goes_on]; }, iterate,
-                 {.max_iterations = op.integer("max_iterations")});
+  const Var none = full(graph, guess.dtype(), {}, 0);
+  const Vars last = while_loop({guess, first, full(graph, int64, {}, 0), none, none > 0,
+                                first_size > 0, equal(first_size, 0)},
+                               [](const Vars& state) { return state[goes_on]; }, iterate,
+                               {.max_iterations = op.integer("max_iterations")});
   const Var root = check_converged(
       last[point], last[has_converged],
       "find_root did not converge: the residual's norm is {} after {} iterations. Try another "

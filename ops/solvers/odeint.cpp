@@ -40,7 +40,11 @@ Tangents jvp(const Forward& op) {
   const std::size_t count = inputs.state.size();
   const DType dtype = inputs.state[0].dtype();
   Vars given = tangents_of(op);
-  const Var unit = unit_of_directions(given, dtype);
+  Vars relative = given;
+  for (std::size_t i = 1 + count; i < given.size(); ++i) {
+    if (given[i].exists()) relative[i] = given[i] / own_unit(op.input(i));
+  }
+  const Var unit = unit_of_directions(relative, dtype);
   for (Var& each : given) each = each.exists() ? cast(each / unit, each.dtype()) : each;
   const Var delays = given[0].exists() ? cast(given[0], dtype) : Var();
   const std::span<const Var> of_shared = std::span(given).subspan(1 + count);

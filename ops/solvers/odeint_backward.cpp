@@ -55,15 +55,16 @@ Vars back_over_step(const Node& op, const Vars& carry, const OdeStep& step) {
   DormandPrince adjoint = ode_method(op, inputs);
   adjoint.subject = "the gradient of odeint";
   adjoint.slope = [&](const Vars& state, Var end, Var offset) {
-    const Vars all = independent(
-        joined({Vars{end + offset}, step.interpolate(step.size + offset), inputs.shared}));
+    const Vars all = independent(joined({Vars{inputs.within_times(end + offset)},
+                                         step.interpolate(step.size + offset), inputs.shared}));
     const Vars slopes =
         ode_slope(op, std::span(all).subspan(1, count), all[0], std::span(all).subspan(1 + count));
     Vars negated;
     for (std::size_t i = 0; i < count; ++i) negated.push_back(-state[i]);
     const Vars xs = pick(all, parts.positions);
     Vars rates = or_zeros(pull_back(slopes, xs, negated), xs);
-    for (Var& rate : rates) rate = cast(rate, end.dtype());
+    for (std::size_t i = 0; i < rates.size(); ++i)
+      rates[i] = cast(i < count ? rates[i] : rates[i] * own_unit(xs[i]), end.dtype());
     return rates;
   };
   const Vars state(carry.begin() + 1, carry.end());
@@ -103,8 +104,11 @@ Results expand(const Node& op) {
                      interval, {.reverse = true})
           .carry;
   Results gradients;
-  for (std::size_t i = 0; i < op.outputs().size(); ++i)
-    gradients.push_back(cast(last[1 + i] * unit, op.output(i).dtype()));
+  for (std::size_t i = 0; i < op.outputs().size(); ++i) {
+    const Var found =
+        i < count ? last[1 + i] : last[1 + i] / own_unit(op.input(parts.positions[i]));
+    gradients.push_back(cast(found * unit, op.output(i).dtype()));
+  }
   return gradients;
 }
 

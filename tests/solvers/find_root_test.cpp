@@ -1,5 +1,6 @@
 #include <cmath>
 #include <functional>
+#include <numbers>
 
 #include "solvers/derivatives.hpp"
 
@@ -85,6 +86,32 @@ TEST_CASE("a root that is not found is an error with the residual") {
   const Var z = find_root([](Var each) { return stack({sum(each), sum(each) - 1}); }, guess);
   CHECK_THROWS_WITH(solved(z, {{guess, Tensor(float64, {2})}}),
                     mentions("residual's norm is 0.707"));
+}
+
+TEST_CASE("a short step beside a pole is no root, and neither is the last of too few") {
+  CHECK(root_from(1 + 1e-12, [](Var z) { return log(z - 1); }) == Approx(2).epsilon(1e-14));
+  CHECK(root_from(
+            273.1502, [](Var z) { return log(z - 273.15) - 3; }, float32) ==
+        Approx(273.15 + std::exp(3)).epsilon(1e-6));
+  CHECK(root_from(
+            1.000001, [](Var z) { return 1 / (z - 1) - 1; }, float32) == Approx(2).epsilon(1e-6));
+  CHECK_THROWS_WITH(root_from(std::numbers::pi / 2, [](Var z) { return tan(z) - 1; }),
+                    mentions("did not converge"));
+  CHECK_THROWS_WITH(root_from(3, [](Var z) { return abs(z) * 1e6 + 1; }),
+                    mentions("residual's norm is 1 "));
+  Graph graph;
+  const Var cut =
+      find_root([](Var z) { return z * z - 1e-26; }, graph.constant(1.0), {.max_iterations = 35});
+  CHECK_THROWS_WITH(solved(cut), mentions("after 35 iterations"));
+}
+
+TEST_CASE("a guess that is a root but for rounding is accepted") {
+  for (const DType dtype : {float32, float64}) {
+    for (double x = 0.3; x < 300; x *= 1.37) {
+      const auto f = [&](Var z) { return exp(z / 7) * z - std::exp(x / 7) * x; };
+      CHECK(root_from(x, f, dtype) == Approx(x).epsilon(dtype == float64 ? 1e-14 : 1e-6));
+    }
+  }
 }
 
 TEST_CASE("find_root works nested, in loops and under vmap") {

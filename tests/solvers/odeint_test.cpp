@@ -124,4 +124,33 @@ TEST_CASE("the function of a solver follows the graph's mode") {
   check_close(solved(for_inference(graph).outputs()[0]), {8}, Numbers(8, 1));
 }
 
+TEST_CASE("the derivative by a parameter does not depend on its unit") {
+  const double unit = GENERATE(1e-12, 1.0, 1e12);
+  Graph graph;
+  const Var p = graph.input("p", float64, {});
+  const Var y = odeint([&](Var, Var t) { return (p / unit - 1) * cos(50 * t); },
+                       graph.constant(1.0), graph.constant(tensor({2}, {0, 2}, float64)))[-1];
+  for (const Var slope : {grad(y, p), along_ones(y, p)}) {
+    CHECK(solved(slope, {{p, Tensor::scalar(unit)}}).item() * unit ==
+          Approx(std::sin(100.0) / 50).epsilon(1e-5));
+  }
+}
+
+TEST_CASE("the function is never asked beyond the times") {
+  Graph graph;
+  const Var times = graph.input("times", float64, {2}), p = graph.constant(1.0);
+  const Var y = odeint([&](Var, Var t) { return p * sqrt((times[1] - t) * (t - times[0])); },
+                       graph.constant(0.0), times)[-1];
+  Interpreter interpreter(graph);
+  const Vars both = {y, grad(y, p)};
+  for (int first = 0; first < 12; ++first) {
+    for (int last = first + 1; last <= 12; ++last) {
+      const Feeds feeds = {{times, tensor({2}, {first / 10.0, last / 10.0}, float64)}};
+      const double half_disc = std::atan(1.0) / 2 * std::pow((last - first) / 10.0, 2);
+      for (const Tensor& area : interpreter.run(both, feeds))
+        CHECK(area.item() == Approx(half_disc).epsilon(1e-4));
+    }
+  }
+}
+
 }  // namespace odeint_test

@@ -26,6 +26,12 @@ Types OdeInputs::unknowns() const {
   return types;
 }
 
+Var OdeInputs::within_times(Var time) const {
+  return minimum(maximum(time, cast(min(times), time.dtype())), cast(max(times), time.dtype()));
+}
+
+Var own_unit(Var x) { return stop_gradient(where(is_finite(x), maximum(abs(x), 1), 1)); }
+
 std::vector<AttrSpec> ode_schema() {
   return {{"function", AttrType::graph},
           {"rtol", AttrType::number, 1e-8},
@@ -58,8 +64,8 @@ Vars ode_slope(const Node& op, std::span<const Var> state, Var time, std::span<c
 }
 
 DormandPrince ode_method(const Node& op, const OdeInputs& inputs) {
-  const auto slope = [op, shared = inputs.shared](const Vars& state, Var start, Var offset) {
-    return ode_slope(op, state, start + offset, shared);
+  const auto slope = [op, inputs](const Vars& state, Var start, Var offset) {
+    return ode_slope(op, state, inputs.within_times(start + offset), inputs.shared);
   };
   return {.slope = slope,
           .rtol = std::max(op.number("rtol"), 4 * resolution(inputs.state[0])),

@@ -16,6 +16,8 @@ struct OdeInputs {
 
   /// What the function takes before the shared values.
   Types unknowns() const;
+  /// Rounding may carry a step's time past the last, where the function need not be defined.
+  Var within_times(Var time) const;
 
   Var times;
   std::span<const Var> state, shared;
@@ -37,6 +39,10 @@ DormandPrince ode_method(const Node& op, const OdeInputs& inputs);
 /// Derivatives are integrated in this unit, so that atol means the same whatever their direction's
 /// length.
 Var unit_of_directions(std::span<const Var> directions, DType dtype);
+
+/// The size of each element of a shared value, or 1 if that is more. The derivative by a large one
+/// is small, so it is integrated for a change of that size.
+Var own_unit(Var x);
 
 /// The function of a sample: y' = cos(t) - rate y^3 - y.
 Subgraph sample_ode(const Ints& shape);
