@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "graph/axes.hpp"
-#include "pullback/op_def.hpp"
+#include "ops/fft/shared/fourier.hpp"
+#include "ops/kit/op.hpp"
 
 namespace pullback::sparse {
 namespace {
@@ -27,9 +28,49 @@ Ints mixed_axes(const Node& node, Var widest) {
   if (op.vmap || axes.empty()) return axes;
   if (op.axes.carried == Carried::unnamed) return named_axes(node, widest);
   if (op.axes.carried == Carried::first) axes.erase(axes.begin());
-  if (op.axes.carried == Carried::leading && op.family == "linalg" && axes.size() > 2)
-    axes.erase(axes.begin(), axes.end() - 2);
   return axes;
+}
+
+// For a batch of matrices or of signals: how many axes the batch has.
+std::int64_t batch_rank(const Node& node, Var widest) {
+  const OpDef& op = node.op();
+  if (op.axes.carried != Carried::leading || op.vmap) return 0;
+  if (op.family == "fft") return ops::signal_axis(node);
+  return op.family == "linalg" ? widest.rank() - 2 : 0;
+}
+
+// Each result element gets all that its member of the batch has in the inputs.
+void tie_within_members(IndexSets& all, const Node& node, const Facts& inputs, const Ints& batch,
+                        Facts& results) {
+  const auto has_batch = [&](Var variable) {
+    const Ints shape = to_ints(variable.shape());
+    return shape.size() >= batch.size() &&
+           std::ranges::equal(std::span(shape).first(batch.size()), batch);
+  };
+  const auto one_each = [&](Var variable) {
+    Ints shape = batch;
+    shape.resize(variable.rank(), 1);
+    return shape;
+  };
+  Tensor sets = Tensor::scalar(nonzero);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Var input = node.input(i);
+    if (!holds_sets(input)) continue;
+    Tensor own = joined_whole(all, inputs[i].sets);
+    if (has_batch(input)) {
+      Ints within = all_axes(input.rank());
+      within.erase(within.begin(), within.begin() + std::ssize(batch));
+      own =
+          spread(joined_along(all, inputs[i].sets, to_ints(input.shape()), within), one_each(input))
+              .reshape(batch);
+    }
+    sets = joined(all, sets, own, batch);
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Var output = node.output(i);
+    if (holds_sets(output) && has_batch(output))
+      results[i].sets = condensed(spread(sets, batch).reshape(one_each(output)));
+  }
 }
 
 }  // namespace
@@ -48,6 +89,10 @@ Facts along_carried_axes(IndexSets& all, const Node& node, const Facts& inputs) 
   Var widest = node.output();
   for (const Var input : node.inputs())
     widest = input.exists() && input.rank() > widest.rank() ? input : widest;
+  if (const std::int64_t rank = batch_rank(node, widest); rank > 0) {
+    tie_within_members(all, node, inputs, to_ints(ops::subshape(widest.shape(), 0, rank)), results);
+    return results;
+  }
   const Ints mixed = mixed_axes(node, widest);
   const auto places_of = [&](Var variable) {
     Ints places = to_ints(variable.shape());

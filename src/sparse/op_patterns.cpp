@@ -94,6 +94,14 @@ std::optional<Tensor> OpPattern::by_rule(const Facts& inputs) {
   if (scatters(node_)) return scattered(inputs);
   if (node_.is(op::cumsum)) return cumulated(inputs);
   if (node_.is(op::matmul)) return matrix_product(inputs);
+  if (is_one_of(node_, {op::solve, op::triangular_solve}) && node_.input(1).rank() > 1) {
+    // Each column of the solution comes from its matrix and its own right-hand side.
+    const std::int64_t last = node_.input().rank() - 1, rows = node_.input(1).rank() - 2;
+    const Tensor matrices = joined_along(all_, inputs[0].sets, shape(0), {last - 1, last});
+    const Tensor columns = joined_along(all_, inputs[1].sets, shape(1), {rows});
+    return joined(all_, joined(all_, Tensor::scalar(nonzero), matrices, result_shape()), columns,
+                  result_shape());
+  }
   if (is_probed(node_)) return probed(inputs);
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -188,23 +189,27 @@ class Propagation {
     return results;
   }
 
-  // Trips that are certain are followed. From there on, the state gathers what any trip may add.
-  Facts through_while(const Node& node, const Facts& inputs) {
+  // Follows the trips that are certain, and tells whether those are all. `trips` gets their
+  // results.
+  bool follow(const Node& node, Facts& arguments, std::size_t count, std::vector<Facts>* trips) {
     constexpr std::int64_t most_followed = 1 << 14;
-    const std::size_t count = node.outputs().size();
-    Facts arguments = inputs;
-    const auto state = [&] {
-      return Facts(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(count));
-    };
     for (std::int64_t trip = 0; trip < most_followed; ++trip) {
-      if (node.has("max_iterations") && node.dim("max_iterations") == trip) return state();
+      if (node.has("max_iterations") && node.dim("max_iterations") == trip) return true;
       const std::optional<Tensor> holds = body(node, "condition")(arguments)[0].value;
       if (!holds) break;
-      if (!holds->item<bool>()) return state();
-      carry_on(arguments, body(node, "body")(arguments), count);
+      if (!holds->item<bool>()) return true;
+      const Facts next = body(node, "body")(arguments);
+      carry_on(arguments, next, count);
+      if (trips != nullptr) trips->emplace_back(next.begin() + std::ptrdiff_t(count), next.end());
     }
-    settle(node, "body", arguments, count);
-    return state();
+    return false;
+  }
+
+  Facts through_while(const Node& node, Facts arguments) {
+    const std::size_t count = node.outputs().size();
+    if (!follow(node, arguments, count, nullptr)) settle(node, "body", arguments, count);
+    arguments.resize(count);
+    return arguments;
   }
 
   Facts through_backward_loop(const Node& node, const Facts& inputs) {
@@ -212,10 +217,19 @@ class Propagation {
     const std::ptrdiff_t carries = std::ssize(node.outputs());
     Facts out = inputs;
     out.erase(out.begin() + states, out.begin() + states + carries);
-    const Facts trip = settle(node, "body", out, states);
     Facts back(inputs.begin() + states, inputs.end());
-    back.insert(back.begin() + carries, trip.begin() + states, trip.end());
-    settle(node, "backward", back, carries);
+    const std::ptrdiff_t residuals = std::ssize(node.subgraph("body")->outputs()) - states;
+    back.insert(back.begin() + carries, residuals, Fact());
+    std::vector<Facts> trips;
+    if (!follow(node, out, states, &trips)) {
+      const Facts any_trip = settle(node, "body", out, states);
+      std::copy(any_trip.begin() + states, any_trip.end(), back.begin() + carries);
+      settle(node, "backward", back, carries);
+    }
+    for (const Facts& trip : std::views::reverse(trips)) {
+      std::ranges::copy(trip, back.begin() + carries);
+      carry_on(back, body(node, "backward")(back), carries);
+    }
     return {back.begin(), back.begin() + carries};
   }
 

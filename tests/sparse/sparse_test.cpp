@@ -95,6 +95,33 @@ TEST_CASE("loops, branches and vmap have exact patterns") {
   });
 }
 
+TEST_CASE("a loop that counts has an exact pattern") {
+  check_exact({6}, [](Var x) {
+    const auto step = [&](const Vars& s) {
+      return Vars{s[0] + 1, scatter(s[1], s[0], x[s[0]] * x[s[0] + 1])};
+    };
+    return while_loop(
+        {x.graph().constant(0), zeros_like(x)}, [](const Vars& s) { return s[0] < 5; }, step)[1];
+  });
+}
+
+TEST_CASE("the members of a batch of matrices or signals stay apart") {
+  Graph graph;
+  const Var x = graph.input("x", float64, {5, 3, 3});
+  const Var a = matmul(x, x, {.transpose_b = true}) + eye(graph, 3, {.dtype = float64});
+  const Var fixed =
+      graph.constant(Sampler().floats({3, 3}, 0, 0.2)) + eye(graph, 3, {.dtype = float64});
+  const Var mapped =
+      vmap({a, x}, [](const Vars& each) { return Vars{solve(each[0], each[1][0])}; })[0];
+  for (const Var y : {mapped, solve(fixed, x), cholesky(a), det(a), eigh(a).values, rfft(x)}) {
+    const SparseMatrix matrix = sparse_jacobian(y, x);
+    structural_zeros(matrix, jacobian(y, x), x, {{x, Sampler().floats({5, 3, 3})}}, false);
+    const std::int64_t rows = element_count(y.shape()).value() / 5;
+    for (std::size_t k = 0; k < matrix.rows.size(); ++k)
+      REQUIRE(matrix.rows[k] / rows == matrix.columns[k] / 9);
+  }
+}
+
 TEST_CASE("a pattern holds for whatever is fed") {
   Graph graph;
   const Var x = graph.input("x", float64, {4, 2});
