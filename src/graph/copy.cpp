@@ -5,6 +5,7 @@
 #include "graph/build.hpp"
 #include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "graph/op_names.hpp"
 #include "graph/random.hpp"
 #include "graph/symbols.hpp"
 
@@ -29,6 +30,14 @@ Types unchanged_types(const detail::NodeData& original, const detail::NodeData& 
     if (types.emplace_back(output.type()).contents) return {};
   }
   return types;
+}
+
+// Once sizes decide a predicate, the other branch need not fit them, so this one stands for both.
+const Attr* branch_taken(const Node& original, const detail::NodeData& copy) {
+  if (!original.is(op::cond)) return nullptr;
+  const auto& known = copy.inputs[0].type().contents;
+  if (!known || known->size() != 1 || !known->front().is_constant()) return nullptr;
+  return &original.attr(known->front() != 0 ? "then_branch" : "else_branch");
 }
 
 }  // namespace
@@ -116,9 +125,12 @@ void GraphCopier::copy_node(const Node& node) {
                           .differentiated = original.differentiated};
     for (const Var input : original.inputs) copy.inputs.push_back((*this)[input]);
     copy.attrs.reserve(original.attrs.size());
-    for (const Attr& attr : original.attrs)
+    const Attr* const taken = options_.bindings.empty() ? nullptr : branch_taken(node, copy);
+    for (const Attr& own : original.attrs) {
+      const Attr& attr = taken != nullptr ? *taken : own;
       copy.attrs.push_back(
           substitute(options_.attr ? options_.attr(node, attr) : attr, options_.bindings));
+    }
     // Whatever a rewrite makes of the node is still known to the user by the node's name.
     const Override origin(target_.building.origin,
                           target_.building.interceptor ? origin_of(node) : target_.building.origin);

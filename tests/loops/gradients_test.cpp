@@ -172,6 +172,41 @@ TEST_CASE("under vmap each example goes back over its own trips") {
     check_close(run(bends, feeds), {3}, {-1.0 / 32, 0, -0.25e-6});
 }
 
+TEST_CASE("a sum over many trips keeps its accuracy in a narrow dtype") {
+  const auto slope = [](DType dtype, std::int64_t size, std::int64_t trips, double each) {
+    Graph graph;
+    const Var w = graph.input("w", dtype, {size});
+    const auto step = [&](const Vars&, const Vars& x) { return ScanResult{{}, {x[0] * w}}; };
+    const Var y = scan({}, {full(graph, dtype, {trips}, each)}, step).outputs[0];
+    return numbers(grad(y, w), {{w, Tensor::full(dtype, {size}, 1)}})[0];
+  };
+  CHECK(slope(bfloat16, 1, 1000, 1) == 1000);
+  CHECK(slope(float16, 100, 5000, 1) == 5000);
+  CHECK(slope(float32, 1, 1'000'000, 0.1) == 100'000);
+}
+
+TEST_CASE("an exported loop still fails after fail_after") {
+  Graph graph;
+  graph.set_outputs({root_of(graph.input("a", float64, {}), {.fail_after = 6})});
+  const Graph copy = from_onnx(to_onnx(graph));
+  CHECK(run(copy.outputs()[0], {{copy["a"], Tensor::scalar(4.0)}}).item() == Approx(2));
+  CHECK_THROWS_WITH(run(copy.outputs()[0], {{copy["a"], Tensor::scalar(1e9)}}),
+                    mentions("out of range"));
+}
+
+TEST_CASE("a branch that the sizes rule out need not fit them") {
+  Graph graph;
+  const Var a = graph.input("a", float64, {"n"});
+  const Var best = cond(
+      from_dim(graph, a.dim(0)) > 0, [&] { return Vars{argmax(a, 0)}; },
+      [&] { return Vars{graph.constant(-1)}; })[0];
+  for (const bool optimize : {true, false}) {
+    Interpreter interpreter(graph, {.optimize = optimize});
+    CHECK(interpreter.run(best, {{a, Tensor(float64, {0})}}).item() == -1);
+    CHECK(interpreter.run(best, {{a, tensor({2}, {1, 5}, float64)}}).item() == 1);
+  }
+}
+
 TEST_CASE("a loop has a Hessian") {
   Graph graph;
   const Var x = graph.input("x", float64, {2});

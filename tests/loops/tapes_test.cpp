@@ -94,7 +94,8 @@ constexpr std::size_t few_passes = 20 * array_size * sizeof(double);
 
 TEST_CASE("the gradient of lookups in a table adds up in place") {
   const std::string form = GENERATE("scan", "while");
-  const std::string lookup = GENERATE("gather", "window", "two", "branch", "inner loop");
+  const std::string lookup =
+      GENERATE("gather", "window", "two", "constant", "branch", "inner loop");
   CAPTURE(form, lookup);
   const auto traffic = [&](const std::string& how) {
     Graph graph;
@@ -103,6 +104,7 @@ TEST_CASE("the gradient of lookups in a table adds up in place") {
       const auto entry = [&] { return Vars{gather(table, s[1])}; };
       Var found = entry()[0];
       if (lookup == "window") found = sum(dynamic_slice(table, s[1], {3}));
+      if (lookup == "constant") found = table[3] * table[5];
       if (lookup == "two") found = found * gather(table, s[1] + 1);
       if (lookup == "branch") found = cond(s[0] > 0, entry, [&] { return Vars{s[0]}; })[0];
       if (lookup == "inner loop") {
@@ -122,7 +124,7 @@ TEST_CASE("the gradient of lookups in a table adds up in place") {
 
 TEST_CASE("a carried array is updated in place, and so is its cotangent") {
   const std::string form = GENERATE("scan", "while");
-  const std::string update = GENERATE("window", "scatter", "add", "branch");
+  const std::string update = GENERATE("window", "scatter", "add", "constant", "branch");
   CAPTURE(form, update);
   const auto traffic = [&](const std::string& how) {
     Graph graph;
@@ -132,6 +134,7 @@ TEST_CASE("a carried array is updated in place, and so is its cotangent") {
       const auto window = [&] { return Vars{dynamic_update_slice(s[0], reshape(value, {1}), at)}; };
       Var next = window()[0];
       if (update == "scatter") next = scatter(s[0], at, value);
+      if (update == "constant") next = scatter(s[0], at, sin(s[0][3]));
       if (update == "add") next = scatter(s[0], at, value, {.reduction = ScatterReduction::add});
       if (update == "branch") next = cond(value > 0, window, [&] { return Vars{s[0]}; })[0];
       return Vars{next, at};

@@ -23,11 +23,18 @@ Var add_stand_in(Graph& graph, const Type& type, Var original = {}) {
   return stand_in;
 }
 
-// Whether the node reads a few places of an array, which are found while it runs.
+// Whether the node may read only a few places of an array.
 bool is_lookup(const Node& node) {
-  return node.is(op::dynamic_slice) ||
+  return node.is(op::dynamic_slice) || (node.is(op::slice) && node.inputs().size() == 1) ||
          (is_one_of(node, {op::gather, op::gather_nd, op::take_along_axis}) &&
           is_concrete(node.input(1).shape()));
+}
+
+// A sum over the trips takes its terms one by one, so it is wider wherever that costs little.
+DType dtype_of_sum(Var x) {
+  constexpr std::int64_t few_elements = 64;
+  const bool is_few = is_less(few_elements, element_count(x.shape())) == Truth::no;
+  return is_few ? float64 : promote(x.dtype(), float32);
 }
 
 Dim total_elements(const Vars& variables) {
@@ -90,8 +97,9 @@ void TripPullback::differentiate(const Backward& op) {
       back_carry_.push_back(cotangents[i]);
       back_results_.push_back(found[k].exists() ? found[k] : zeros_like(xs[k]));
     } else {
-      first_carry_.push_back(zeros_like(op.input(i)));
-      back_carry_.push_back(add_stand_in(trip_, like(xs[k])));
+      const DType dtype = dtype_of_sum(xs[k]);
+      first_carry_.push_back(full(op.graph(), dtype, op.input(i).shape(), 0));
+      back_carry_.push_back(add_stand_in(trip_, {dtype, xs[k].shape()}));
       back_results_.push_back(back_carry_.back() + found[k]);
     }
   }
@@ -159,7 +167,8 @@ ScanResult TripPullback::back(const Vars& carry, const Vars& slices) const {
 
 Gradients TripPullback::gradients(const Vars& results) const {
   Gradients gradients(arguments_.size());
-  for (std::size_t i = 0; i < targets_.size(); ++i) gradients[targets_[i]] = results[i];
+  for (std::size_t i = 0; i < targets_.size(); ++i)
+    gradients[targets_[i]] = cast(results[i], arguments_[targets_[i]].dtype());
   return gradients;
 }
 

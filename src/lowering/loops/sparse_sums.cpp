@@ -11,6 +11,7 @@
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "ops/shape/shared/dynamic_window.hpp"
+#include "ops/shape/shared/slicing.hpp"
 #include "pullback/ops/indexing.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): the limit on nesting bounds it.
@@ -22,6 +23,18 @@ bool is_zeros(Var x) { return x.producer().is(op::full) && x.producer().number("
 bool adds_at_indices(const Node& node) {
   return is_one_of(node, {op::scatter, op::scatter_along_axis, op::scatter_nd}) &&
          node.choice<ScatterReduction>("reduction") == ScatterReduction::add;
+}
+
+// The gradient of a few adjacent elements at a constant place.
+bool places_few(const Node& node) {
+  constexpr std::int64_t most_elements = 64;
+  if (!node.is(op::slice_backward) || node.inputs().size() > 1 ||
+      !is_concrete(node.input().shape()))
+    return false;
+  const auto is_adjacent = [](const ops::AxisSlice& each) { return each.step == 1; };
+  const std::int64_t count = element_count(node.input().shape()).value();
+  return count > 0 && count <= most_elements &&
+         std::ranges::all_of(ops::axis_slices(node, node.output().shape()), is_adjacent);
 }
 
 bool is_sum_of_like(const Node& node) {
@@ -52,7 +65,7 @@ class SparseTerms {
       note_branch(node);
     } else if (is_one_of(node, {op::scan, op::while_loop_backward})) {
       note_loop(node);
-    } else if (is_zeros(node.output()) ||
+    } else if (is_zeros(node.output()) || places_few(node) ||
                (node.is(op::dynamic_update_slice) && is_zeros(node.input()))) {
       note_sum(node.output(), {});
     } else if (is_one_of(node, {op::identity, op::reshape}) || adds_at_indices(node)) {
@@ -119,6 +132,15 @@ Var add_window(Var total, const Node& update) {
   return dynamic_update_slice(total, before + values, starts, axes);
 }
 
+Var add_slice(Var total, const Node& placing) {
+  Ints firsts;
+  for (const ops::AxisSlice& each : ops::axis_slices(placing, total.shape()))
+    firsts.push_back(each.first.value());
+  const Var values = placing.input();
+  const Var starts = total.graph().constant(Tensor::from({std::ssize(firsts)}, firsts));
+  return dynamic_update_slice(total, dynamic_slice(total, starts, values.shape()) + values, starts);
+}
+
 // The branches' own sums are turned into updates when they are planned.
 Var add_in_branches(Var total, const Node& node, std::size_t result) {
   const auto branch = [&](std::string_view name) {
@@ -142,6 +164,8 @@ Var add_by_updates(Var array, Var sparse) {
     const std::size_t result = std::ranges::find(node.outputs(), term) - node.outputs().begin();
     if (node.is(op::dynamic_update_slice)) {
       total = add_window(shaped(total, term), node);
+    } else if (node.is(op::slice_backward)) {
+      total = add_slice(shaped(total, term), node);
     } else if (node.is(op::cond)) {
       total = add_in_branches(shaped(total, term), node, result);
     } else if (adds_at_indices(node) || is_one_of(node, {op::scan, op::while_loop_backward})) {

@@ -4,6 +4,8 @@
 #include "io/onnx/export/exporter.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/setting.hpp"
+#include "pullback/ops/indexing.hpp"
+#include "pullback/ops/logic.hpp"
 
 namespace pullback::onnx::exporting {
 namespace {
@@ -49,6 +51,15 @@ Results export_split(const Call& op) {
 
 Results export_as_input(const Call& op) { return {op.input()}; }
 
+// A check with a reason guards the meaning of a result, so a failed one reads an index that is out
+// of range, which runtimes refuse.
+Results export_check_finite(const Call& op) {
+  const Var x = op.input();
+  if (!op.has("reason")) return {x};
+  const Var one = op.graph().constant(Tensor::full(x.dtype(), {1}, 1));
+  return {x * gather(one, cast(~all(is_finite(x)), int64))};
+}
+
 Results export_stop_gradient(const Call& op) {
   if (!is_floating(op.input().dtype())) return {op.input()};
   return op.emit("Identity", {op.input()}, {{std::string(stop_gradient_key), std::monostate()}});
@@ -59,7 +70,7 @@ Results export_stop_gradient(const Call& op) {
 Exporters shape_exporters() {
   return {
       {"broadcast_to", export_broadcast_to, ~only(bfloat16)},
-      {"check_finite", export_as_input},
+      {"check_finite", export_check_finite},
       {"concat", direct_on_axis<"Concat">},
       {"expand", export_expand, ~only(bfloat16)},
       {"identity", export_as_input},
