@@ -1,6 +1,6 @@
 #include "ops/indexing/shared/scattering.hpp"
 #include "ops/kit/contents.hpp"
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {

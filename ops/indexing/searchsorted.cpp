@@ -1,5 +1,5 @@
 #include "kernels/sort/order.hpp"
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 #include "pullback/ops/indexing.hpp"
 

@@ -1,7 +1,7 @@
 #include "ops/kit/channels.hpp"
 
 #include "ops/kit/copying.hpp"
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {

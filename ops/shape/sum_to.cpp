@@ -1,4 +1,4 @@
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback {

@@ -5,7 +5,7 @@
 #include "core/limits.hpp"
 #include "graph/format.hpp"
 #include "graph/origin.hpp"
-#include "lowering/clamp.hpp"
+#include "lowering/forms/clamp.hpp"
 #include "lowering/fusion/formulas.hpp"
 #include "runtime/program.hpp"
 

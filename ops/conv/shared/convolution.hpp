@@ -4,7 +4,7 @@
 
 #include "kernels/conv/conv.hpp"
 #include "ops/conv/shared/window.hpp"
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/spatial.hpp"
 #include "pullback/ops/conv.hpp"
 

@@ -3,7 +3,7 @@
 #include "core/dispatch.hpp"
 #include "graph/frozen.hpp"
 #include "ops/kit/copying.hpp"
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/kit/examples.hpp"
+#include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/linalg/shared/matrices.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "graph/frozen.hpp"
 #include "graph/op_names.hpp"
-#include "lowering/recurrent_walk.hpp"
+#include "lowering/forms/recurrent_walk.hpp"
 #include "lowering/rules.hpp"
 #include "ops/indexing/shared/scattering.hpp"
 #include "ops/kit/op.hpp"

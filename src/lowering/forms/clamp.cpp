@@ -1,4 +1,4 @@
-#include "lowering/clamp.hpp"
+#include "lowering/forms/clamp.hpp"
 
 #include <cmath>
 

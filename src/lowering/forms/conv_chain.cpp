@@ -2,9 +2,9 @@
 
 #include "graph/op_names.hpp"
 #include "kernels/conv/chain.hpp"
-#include "lowering/clamp.hpp"
+#include "lowering/forms/clamp.hpp"
+#include "lowering/forms/packed_weights.hpp"
 #include "lowering/lowered_op.hpp"
-#include "lowering/packed_weights.hpp"
 #include "lowering/rules.hpp"
 #include "ops/conv/shared/convolution.hpp"
 #include "ops/kit/op.hpp"

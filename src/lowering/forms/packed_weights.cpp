@@ -1,4 +1,4 @@
-#include "lowering/packed_weights.hpp"
+#include "lowering/forms/packed_weights.hpp"
 
 #include "graph/op_names.hpp"
 #include "kernels/gemm/gemm.hpp"

@@ -1,8 +1,8 @@
-#include "lowering/recurrent_walk.hpp"
+#include "lowering/forms/recurrent_walk.hpp"
 
 #include "kernels/recurrent/walk.hpp"
+#include "lowering/forms/packed_weights.hpp"
 #include "lowering/lowered_op.hpp"
-#include "lowering/packed_weights.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops::lowered {
