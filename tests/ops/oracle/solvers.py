@@ -7,7 +7,7 @@ c = Cases("solvers")
 
 
 def body(shapes, nodes):
-    """A nested graph whose result is that of its last node. Each node is (output, op, inputs...)."""
+    """A nested graph that gives the result of its last node. A node is (output, op, inputs...)."""
     return {
         "inputs": [{"name": k, "dtype": "float64", "shape": v} for k, v in shapes.items()],
         "nodes": [{"op": op, "inputs": inputs, "outputs": [name]} for name, op, *inputs in nodes],
