@@ -1,6 +1,7 @@
 # pullback::pullback, shared or static.
 pullback_glob(library_sources src/*.cpp ops/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|mpi)/[^/]*$")
+pullback_glob(outside_library src/cli/*.cpp src/mpi/*.cpp)
+list(REMOVE_ITEM library_sources ${outside_library})
 add_library(pullback ${library_sources})
 add_library(pullback::pullback ALIAS pullback)
 pullback_configure_library(pullback)
