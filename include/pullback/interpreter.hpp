@@ -105,8 +105,8 @@ struct InterpreterOptions {
   int threads = 0;
   /// Off, the graph runs node by node as it was written.
   bool optimize = true;
-  /// How many plans `run` keeps; the least recently used goes first.
-  std::size_t cached_plans = 16;
+  /// How many plans `run` keeps; the least recently used goes first. They share one arena.
+  std::size_t cached_plans = 256;
   /// Fills each kernel's results and scratch with NaN before it runs, to expose a custom kernel
   /// that counts on what they held.
   bool poison_memory = false;

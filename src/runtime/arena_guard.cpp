@@ -1,7 +1,5 @@
 #include "runtime/arena_guard.hpp"
 
-#include <algorithm>
-
 #ifdef PULLBACK_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #endif
@@ -20,16 +18,21 @@ void allow([[maybe_unused]] std::span<const std::byte> memory) {
 #endif
 }
 
-Kernel confined(Kernel kernel, std::vector<std::span<const std::byte>> parts) {
-  return [kernel = std::move(kernel), parts = std::move(parts)](const Buffers& buffers) {
-    std::ranges::for_each(parts, allow);
+Kernel confined(Kernel kernel, std::size_t scratch_offset, std::vector<ArenaPart> parts) {
+  return [kernel = std::move(kernel), scratch_offset,
+          parts = std::move(parts)](const Buffers& buffers) {
+    const auto mark_parts = [&](void (*mark)(std::span<const std::byte>)) {
+      for (const auto [offset, bytes] : parts)
+        mark({buffers.scratch - scratch_offset + offset, bytes});
+    };
+    mark_parts(allow);
     try {
       kernel(buffers);
     } catch (...) {
-      std::ranges::for_each(parts, forbid);
+      mark_parts(forbid);
       throw;
     }
-    std::ranges::for_each(parts, forbid);
+    mark_parts(forbid);
   };
 }
 

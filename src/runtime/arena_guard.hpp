@@ -30,7 +30,12 @@ inline constexpr std::size_t arena_red_zone = guards_arenas ? 64 : 0;
 void forbid(std::span<const std::byte> memory);
 void allow(std::span<const std::byte> memory);
 
-/// The kernel, allowed into these parts of a forbidden arena for as long as it runs.
-Kernel confined(Kernel kernel, std::vector<std::span<const std::byte>> parts);
+struct ArenaPart {
+  std::size_t offset, bytes;
+};
+
+/// The kernel, allowed into these parts of a forbidden arena for as long as it runs. It finds the
+/// arena by its scratch.
+Kernel confined(Kernel kernel, std::size_t scratch_offset, std::vector<ArenaPart> parts);
 
 }  // namespace pullback

@@ -109,9 +109,12 @@ void require_feed_dtype(Var input, const Tensor& value) {
   }
 }
 
-Plan::Impl::Impl(std::shared_ptr<GraphData> source, Signature wanted,
-                 const InterpreterOptions& settings)
-    : graph(std::move(source)), signature(std::move(wanted)), options(settings) {
+PreparedPlan::PreparedPlan(std::shared_ptr<GraphData> source, Signature wanted,
+                           const InterpreterOptions& settings, std::shared_ptr<SharedArena> arena)
+    : graph(std::move(source)),
+      signature(std::move(wanted)),
+      options(settings),
+      arena_(std::move(arena)) {
   check_dims(*graph, signature.dims);
   std::unordered_set<Var> fed;
   for (const Var input : signature.inputs) {
@@ -123,7 +126,12 @@ Plan::Impl::Impl(std::shared_ptr<GraphData> source, Signature wanted,
   build();
 }
 
-std::vector<Update> Plan::Impl::all_updates() const {
+bool PreparedPlan::fits(std::span<const Tensor> inputs) const {
+  return std::ranges::equal(input_shapes_, inputs, {}, {}, &Tensor::shape) &&
+         std::ranges::equal(signature.inputs, inputs, {}, &Var::dtype, &Tensor::dtype);
+}
+
+std::vector<Update> PreparedPlan::all_updates() const {
   std::vector<Update> updates = signature.updates;
   std::vector<Var> roots = signature.outputs;
   std::unordered_set<Var> targets;
@@ -141,7 +149,7 @@ std::vector<Update> Plan::Impl::all_updates() const {
   return updates;
 }
 
-void Plan::Impl::build() {
+void PreparedPlan::build() {
   const DefaultFloatMode float_mode;
   std::vector<Update> updates = all_updates();
   std::vector<Var> roots = signature.outputs;
@@ -198,8 +206,9 @@ void Plan::Impl::build() {
       if (const auto read = positions.find(updates[i].target); read != positions.end())
         replacements.push_back({signature.outputs.size() + i, read->second});
     }
-    program = std::make_unique<Program>(std::move(model), std::move(replacements),
-                                        PlanContext{options, detail::DerivedValues::of(*graph)});
+    program =
+        std::make_unique<Program>(std::move(model), std::move(replacements),
+                                  PlanContext{options, detail::DerivedValues::of(*graph), arena_});
   } catch (const std::exception&) {
     rethrow_between("", with_dims(signature.dims));
   }
@@ -212,12 +221,12 @@ void Plan::Impl::build() {
   constants_version_ = detail::version_of(named_constants_);
 }
 
-bool Plan::Impl::is_outdated() const {
+bool PreparedPlan::is_outdated() const {
   return revision_ != graph->planning.revision ||
          constants_version_ != detail::version_of(named_constants_);
 }
 
-std::vector<Tensor> Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
+std::vector<Tensor> PreparedPlan::take_inputs(std::span<const Tensor> inputs) {
   if (inputs.size() != input_shapes_.size()) {
     fail("the plan takes {} inputs, but {} were given.", input_shapes_.size(), inputs.size());
   }
@@ -251,8 +260,8 @@ std::vector<Tensor> Plan::Impl::take_inputs(std::span<const Tensor> inputs) {
   return copies;
 }
 
-void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> inputs,
-                              std::span<Tensor> outputs) {
+void PreparedPlan::take_outputs(const Segment& last, std::span<const Tensor> inputs,
+                                std::span<Tensor> outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Tensor& output = outputs[i];
     const Segment::Output& type = last.outputs()[i];
@@ -294,7 +303,7 @@ void Plan::Impl::take_outputs(const Segment& last, std::span<const Tensor> input
   }
 }
 
-void Plan::Impl::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+void PreparedPlan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   if (outputs.size() != signature.outputs.size()) {
     fail("the plan has {} outputs, but room for {} was given.", signature.outputs.size(),
          outputs.size());

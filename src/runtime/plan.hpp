@@ -8,9 +8,12 @@
 
 namespace pullback {
 
-struct Plan::Impl {
-  Impl(std::shared_ptr<GraphData> source, Signature wanted, const InterpreterOptions& settings);
+struct PreparedPlan {
+  PreparedPlan(std::shared_ptr<GraphData> source, Signature wanted,
+               const InterpreterOptions& settings, std::shared_ptr<SharedArena> arena);
 
+  /// Whether the tensors have the dtypes and shapes of its inputs.
+  bool fits(std::span<const Tensor> inputs) const;
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
   std::shared_ptr<GraphData> graph;
@@ -31,6 +34,7 @@ struct Plan::Impl {
   std::vector<Tensor> take_inputs(std::span<const Tensor> inputs);
   void take_outputs(const Segment& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
+  std::shared_ptr<SharedArena> arena_;
   std::atomic<bool> is_running_ = false;
   std::uint64_t revision_ = 0;
   /// Those that the program has copied or folded. A graph that shares them may train them.
@@ -43,6 +47,10 @@ struct Plan::Impl {
   std::vector<Update> updates_;
   std::vector<const void*> input_pointers_;
   std::vector<void*> output_pointers_;
+};
+
+struct Plan::Impl : PreparedPlan {
+  using PreparedPlan::PreparedPlan;
 };
 
 /// Throws unless `variable` is an input of the graph.

@@ -112,7 +112,8 @@ Program& Program::continuation() {
   const auto matches = [&](const Continuation& each) {
     return std::equal(each.settings.begin(), each.settings.end(), frontier_values_.begin());
   };
-  return *continuations_.get(matches, [&] { return plan_continuation(); }).program;
+  const auto share = [](const Continuation& each) { return each.program->share_of_cache(); };
+  return *continuations_.get(matches, [&] { return plan_continuation(); }, share).program;
 }
 
 Program::Ending Program::start(const void* const* inputs) {
@@ -125,11 +126,28 @@ Program::Ending Program::start(const void* const* inputs) {
   return {*program->head_, inputs};
 }
 
-std::size_t Program::arena_bytes() const {
-  std::size_t bytes = head_->arena_bytes();
-  for (const Tensor& value : frontier_values_) bytes += value.byte_size();
-  for (const Continuation& each : continuations_.entries()) bytes += each.program->arena_bytes();
+// NOLINTBEGIN(misc-no-recursion): once for each shape that depends on the one before.
+std::size_t Program::shared_bytes() const {
+  std::size_t bytes = head_->shared_bytes();
+  for (const Continuation& each : continuations_.entries())
+    bytes = std::max(bytes, each.program->shared_bytes());
   return bytes;
+}
+
+std::size_t Program::held_bytes() const {
+  std::size_t bytes = head_->held_bytes();
+  for (const Tensor& value : frontier_values_) bytes += value.byte_size();
+  for (const Continuation& each : continuations_.entries()) bytes += each.program->held_bytes();
+  return bytes;
+}
+// NOLINTEND(misc-no-recursion)
+
+// A cache has room for 128 MiB, but for 16 programs of any size. One that stops or loops may come
+// to hold more as it runs, so it counts as large.
+double Program::share_of_cache() const {
+  constexpr double room = 128 << 20, largest_share = 1.0 / 16;
+  if (!is_complete() || head_->has_bodies()) return largest_share;
+  return std::min(static_cast<double>(head_->footprint()) / room, largest_share);
 }
 
 std::vector<KernelCall> Program::calls() const {
@@ -149,13 +167,14 @@ std::string Program::describe() const {
 }
 
 PlannedBody plan_body(const Graph& body, const InterpreterOptions& options) {
-  const PlanContext context{options, std::make_shared<detail::DerivedValues>()};
+  const PlanContext context{options, std::make_shared<detail::DerivedValues>(),
+                            std::make_shared<SharedArena>()};
   if (Access::data(body).planning.purpose != detail::Purpose::model) {
     const auto segment =
         std::make_shared<Segment>(body, body.outputs(), std::span<const Replacement>(), context);
     return {[segment](const Buffers& buffers) { segment->run(buffers.inputs, buffers.outputs); },
             {segment->calls().begin(), segment->calls().end()},
-            segment->arena_bytes()};
+            segment->shared_bytes() + segment->held_bytes()};
   }
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));

@@ -21,7 +21,9 @@ class Program {
   /// Runs all segments but the last.
   Ending start(const void* const* inputs);
 
-  std::size_t arena_bytes() const;
+  std::size_t arena_bytes() const { return shared_bytes() + held_bytes(); }
+  /// For an `LruCache`, by the memory that it holds beside the shared arena.
+  double share_of_cache() const;
   std::vector<KernelCall> calls() const;
   bool is_complete() const { return setting_count_ == 0; }
   std::string describe() const;
@@ -32,6 +34,8 @@ class Program {
     std::unique_ptr<Program> program;
   };
 
+  std::size_t shared_bytes() const;
+  std::size_t held_bytes() const;
   void find_frontier();
   Program& continuation();
   Continuation plan_continuation() const;

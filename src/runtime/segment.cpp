@@ -7,7 +7,6 @@
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "core/memory.hpp"
 #include "lowering/loops/control.hpp"
 #include "runtime/arena_guard.hpp"
 #include "runtime/bound_call.hpp"
@@ -44,7 +43,9 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
   for (const Schedule::Call& call : schedule.calls) {
     const Buffers buffers = {table, table + call.inputs.size(), nullptr};
     table += call.inputs.size() + call.outputs.size();
-    auto [bound, held] = call.kernel && control_of(call.kernel->node)
+    const auto control = call.kernel ? control_of(call.kernel->node) : nullptr;
+    has_bodies_ |= control && control->kind != Control::Kind::block;
+    auto [bound, held] = control
                              ? bind_control(call.kernel->node, context.options)
                              : BoundControl{bind_call(schedule, call, buffers, context.options)};
     held_bytes_ += held;
@@ -53,8 +54,7 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
     scratch_bytes.push_back(bound.scratch_bytes);
   }
   const MemoryPlan memory = plan_memory(schedule, scratch_bytes);
-  arena_bytes_ = memory.arena_bytes;
-  arena_ = allocate_aligned(arena_bytes_);
+  arena_.emplace(context.arena, memory.arena_bytes);
   const std::vector<void*> derived = plan_prologue(schedule);
 
   const auto point_to = [&](std::size_t id) {
@@ -65,7 +65,7 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
     }
   };
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    steps_[i].buffers.scratch = arena_.get() + memory.scratch[i];
+    steps_[i].scratch_offset = memory.scratch[i];
     std::ranges::for_each(schedule.calls[i].inputs, point_to);
     std::ranges::for_each(schedule.calls[i].outputs, point_to);
   }
@@ -84,18 +84,16 @@ Segment::Segment(const Graph& graph, std::span<const Var> outputs,
 // From here on, each step may touch only its own buffers.
 void Segment::guard_arena(const Schedule& schedule, const MemoryPlan& memory,
                           std::span<const std::size_t> scratch_bytes) {
-  const std::span<const std::byte> arena(arena_.get(), arena_bytes_);
-  forbid(arena);
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    std::vector parts = {arena.subspan(memory.scratch[i], scratch_bytes[i])};
+    std::vector<ArenaPart> parts = {{memory.scratch[i], scratch_bytes[i]}};
     for (const auto* ids : {&schedule.calls[i].inputs, &schedule.calls[i].outputs}) {
       for (const std::size_t id : *ids) {
         if (id == Schedule::none || schedule.buffers[id].place != Schedule::Buffer::Place::arena)
           continue;
-        parts.push_back(arena.subspan(schedule.buffers[id].index, schedule.buffers[id].bytes));
+        parts.push_back({schedule.buffers[id].index, schedule.buffers[id].bytes});
       }
     }
-    steps_[i].kernel = confined(std::move(steps_[i].kernel), std::move(parts));
+    steps_[i].kernel = confined(std::move(steps_[i].kernel), memory.scratch[i], std::move(parts));
   }
 }
 
@@ -128,7 +126,7 @@ void Segment::add_pointer(const Schedule::Buffer& buffer, void* derived_memory) 
   void*& pointer = pointers_.emplace_back();
   switch (buffer.place) {
     using enum Schedule::Buffer::Place;
-    case arena: pointer = arena_.get() + buffer.index; break;
+    case arena: arena_patches_.push_back({slot, buffer.index}); break;
     case input: input_patches_.push_back({slot, buffer.index}); break;
     case output: output_patches_.push_back({slot, buffer.index}); break;
     case constant:
@@ -170,11 +168,18 @@ void Segment::run_prologue() {
   prologue_version_ = version;
 }
 
+void Segment::move_to(std::byte* arena) {
+  base_ = arena;
+  for (const auto [slot, offset] : arena_patches_) pointers_[slot] = base_ + offset;
+  for (Step& step : steps_) step.buffers.scratch = base_ + step.scratch_offset;
+}
+
 void Segment::run(const void* const* inputs, void* const* outputs) {
+  const SharedArena::Lease arena(*arena_);
+  if (arena.data() != base_) move_to(arena.data());
   // Only an absent input is null to a kernel, but an empty tensor may have no memory.
   for (const auto [slot, position] : input_patches_) {
-    pointers_[slot] =
-        inputs[position] != nullptr ? const_cast<void*>(inputs[position]) : arena_.get();
+    pointers_[slot] = inputs[position] != nullptr ? const_cast<void*>(inputs[position]) : base_;
   }
   for (const auto [slot, position] : output_patches_) pointers_[slot] = outputs[position];
 
@@ -186,6 +191,13 @@ void Segment::run(const void* const* inputs, void* const* outputs) {
     std::memcpy(outputs[position], source.data(), bytes);
     if (guards_arenas && is_in_arena) forbid(source);
   }
+}
+
+std::size_t Segment::footprint() const {
+  constexpr std::size_t usual_step_bytes = 4096;
+  std::size_t bytes = held_bytes_ + steps_.size() * usual_step_bytes;
+  for (const Tensor& constant : constants_) bytes += constant.byte_size();
+  return bytes;
 }
 
 std::span<const KernelCall> Segment::calls() const {

@@ -3,6 +3,7 @@
 
 #include "pullback/interpreter.hpp"
 #include "runtime/derived_values.hpp"
+#include "runtime/shared_arena.hpp"
 
 namespace pullback {
 
@@ -11,6 +12,7 @@ struct PlanContext {
   /// `threads` is not 0.
   InterpreterOptions options;
   std::shared_ptr<detail::DerivedValues> derived;
+  std::shared_ptr<SharedArena> arena;
 };
 
 class Segment {
@@ -29,7 +31,12 @@ class Segment {
   void run(const void* const* inputs, void* const* outputs);
 
   const std::vector<Output>& outputs() const { return outputs_; }
-  std::size_t arena_bytes() const { return arena_bytes_ + held_bytes_; }
+  /// Its intermediate values in the arena, and those that register programs hold.
+  std::size_t shared_bytes() const { return arena_->bytes(); }
+  std::size_t held_bytes() const { return held_bytes_; }
+  /// About what it keeps outside the arena, with its constants and its kernels' tables.
+  std::size_t footprint() const;
+  bool has_bodies() const { return has_bodies_; }
   /// Those of each run, without the prologue.
   std::span<const KernelCall> calls() const;
   std::string describe() const;
@@ -38,6 +45,7 @@ class Segment {
   struct Step {
     Kernel kernel;
     Buffers buffers;
+    std::size_t scratch_offset = 0;
   };
   /// What decides whether a step of the prologue has to run.
   struct PrologueStep {
@@ -47,7 +55,7 @@ class Segment {
     std::vector<std::size_t> sources;
     bool is_due = false;
   };
-  /// An entry of `pointers_` that each run sets to one of the caller's.
+  /// An entry of `pointers_` that is set to one of the caller's, or to an offset in the arena.
   struct Patch {
     std::size_t slot, position;
   };
@@ -60,6 +68,7 @@ class Segment {
   void add_pointer(const Schedule::Buffer& buffer, void* derived);
   void guard_arena(const Schedule& schedule, const MemoryPlan& memory,
                    std::span<const std::size_t> scratch_bytes);
+  void move_to(std::byte* arena);
   void run_prologue();
   void run_steps(std::size_t begin, std::size_t end);
 
@@ -73,13 +82,14 @@ class Segment {
   std::optional<std::uint64_t> prologue_version_;
   /// The inputs and outputs of all steps, then the sources of the final copies.
   std::vector<void*> pointers_;
-  std::vector<Patch> input_patches_, output_patches_;
+  std::vector<Patch> input_patches_, output_patches_, arena_patches_;
   std::vector<FinalCopy> final_copies_;
   std::vector<Tensor> constants_;
-  std::shared_ptr<std::byte> arena_;
-  std::size_t arena_bytes_ = 0;
-  /// By register programs, outside the arena.
+  std::optional<SharedArena::Claim> arena_;
+  /// Where the arena was in the last run.
+  std::byte* base_ = nullptr;
   std::size_t held_bytes_ = 0;
+  bool has_bodies_ = false;
   std::vector<Output> outputs_;
 };
 

@@ -181,3 +181,42 @@ TEST_CASE("a product of symbols may be zero, which leaves its other factor open"
   CHECK(bind_dims({{a, empty}, {b, empty}, {c, tensor({3}, {1, 2, 3})}}).at("n") == 2);
   CHECK_THROWS_WITH(bind_dims({{a, empty}, {b, tensor({1}, {1})}}), mentions("makes m = 0"));
 }
+
+TEST_CASE("a thousand lengths take the memory of the longest, and give the bits of a new plan") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n", 8});
+  const Var w = graph.parameter("w", float32, {8, 256}, init::normal());
+  const Var y = matmul(softmax(matmul(x, w)), transpose(w));
+  const auto feeds = [&](std::int64_t n) { return Feeds{{x, Tensor::full(float32, {n, 8}, 0.5)}}; };
+  int planned = 0;
+  Interpreter interpreter(graph,
+                          {.trace = [&](std::string_view line) { planned += line == "lower"; }});
+  interpreter.run(y, feeds(1));
+  const std::size_t before = memory_in_use();
+  for (std::int64_t n = 2; n <= 1000; ++n) interpreter.run(y, feeds(n));
+  const std::size_t longest = Interpreter(graph).prepare({{x}, {{"n", 1000}}, {y}}).arena_bytes();
+  CHECK(memory_in_use() - before < 2 * longest);
+
+  planned = 0;
+  for (std::int64_t n = 800; n <= 1000; n += 20)
+    CHECK(interpreter.run(y, feeds(n)) == Interpreter(graph, {.threads = 1}).run(y, feeds(n)));
+  CHECK(planned == 0);
+  for (std::int64_t n = 1; n <= 300; ++n) interpreter.run(y, feeds(n));
+  CHECK(planned == 300);
+  CHECK(memory_in_use() - before < longest / 2);
+}
+
+TEST_CASE("an observer may run the interpreter that it observes") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {"n"});
+  const Var y = cumsum(cumsum(cumsum(x, 0), 0), 0);
+  bool is_inside = false;
+  std::optional<Interpreter> interpreter;
+  const auto run_another = [&](const KernelCall&, std::chrono::nanoseconds) {
+    if (std::exchange(is_inside, true)) return;
+    check_close(interpreter->run(y, {{x, tensor({4}, {2, 0, 0, 0})}}), {4}, {2, 6, 12, 20});
+    is_inside = false;
+  };
+  interpreter.emplace(graph, InterpreterOptions{.observer = run_another});
+  check_close(interpreter->run(y, {{x, tensor({3}, {1, 1, 1})}}), {3}, {1, 4, 10});
+}

@@ -30,7 +30,7 @@ std::vector<Var> GradientDescent::with_guards(Var second) const {
 
 std::span<const Tensor> GradientDescent::run_guarded(Objective& objective,
                                                      std::span<const Tensor> batch) const {
-  Plan& plan = objective.prepare(batch);
+  PreparedPlan& plan = objective.prepare(batch);
   try {
     return objective.run(plan, batch);
   } catch (const LimitError&) {
