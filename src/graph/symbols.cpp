@@ -45,6 +45,13 @@ std::vector<std::string> symbols_of(const Attr& attr) {
   return names;
 }
 
+bool is_computed(const Graph& graph, const Dim& extent, std::size_t first_node) {
+  return std::ranges::any_of(extent.symbols(), [&](const std::string& symbol) {
+    const std::uint32_t node = Access::data(graph).symbols.at(symbol);
+    return node != detail::no_node && node >= first_node;
+  });
+}
+
 Shape substitute(const Shape& shape, const Bindings& bindings) {
   Shape result = shape;
   for (Dim& dim : result) dim = dim.substitute(bindings);

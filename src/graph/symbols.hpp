@@ -8,6 +8,9 @@ namespace pullback {
 /// The symbols that an attribute takes from the graph around it.
 std::vector<std::string> symbols_of(const Attr& attr);
 
+/// Whether one of the graph's nodes, from the one with this number on, computes the extent.
+bool is_computed(const Graph& graph, const Dim& extent, std::size_t first_node = 0);
+
 Shape substitute(const Shape& shape, const Bindings& bindings);
 Attr substitute(const Attr& attr, const Bindings& bindings);
 

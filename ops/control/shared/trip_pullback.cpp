@@ -7,6 +7,7 @@
 #include "graph/copy.hpp"
 #include "graph/liveness.hpp"
 #include "graph/op_names.hpp"
+#include "graph/symbols.hpp"
 #include "ops/control/shared/gradient_flow.hpp"
 #include "ops/kit/op.hpp"
 
@@ -23,8 +24,10 @@ Var add_stand_in(Graph& graph, const Type& type, Var original = {}) {
   return stand_in;
 }
 
-// Whether the node may read only a few places of an array.
+// Whether the node may read only a few places of an array, and as many in each trip.
 bool is_lookup(const Node& node) {
+  const auto varies = [&](const Dim& dim) { return is_computed(node.graph(), dim); };
+  if (std::ranges::any_of(node.output().shape(), varies)) return false;
   return node.is(op::dynamic_slice) || (node.is(op::slice) && node.inputs().size() == 1) ||
          (is_one_of(node, {op::gather, op::gather_nd, op::take_along_axis}) &&
           is_concrete(node.input(1).shape()));
