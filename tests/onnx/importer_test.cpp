@@ -150,8 +150,8 @@ TEST_CASE("sequences of a fixed length are taken apart at import") {
   CHECK_THROWS_WITH(Onnx(model).output("parts").import(), mentions("is a sequence"));
   CHECK_THROWS_WITH(Onnx(model).node("SequenceAt", {"parts", "two"}, {"z"}).import(),
                     mentions("the sequence has 2 items"));
-  CHECK_THROWS_WITH(model.node("SplitToSequence", {"x"}, {"rows"}).import(),
-                    mentions("needs a fixed length"));
+  CHECK_THROWS_WITH(model.node("SplitToSequence", {"x", "two"}, {"rows"}).import(),
+                    mentions("the last may be shorter"));
 }
 
 }  // namespace pullback::testing

@@ -45,10 +45,19 @@ std::vector<Var> Call::inputs(std::size_t first) {
   return all;
 }
 
-const Results& Call::sequence() {
-  read_inputs_.insert(0);
-  if (input_count() == 0) fail("its input 0 is missing.");
-  return scope_.sequence(node_.inputs[0]);
+const Value& Call::value(std::size_t index) {
+  read_inputs_.insert(index);
+  const Value* const found = index < input_count() && !node_.inputs[index].empty()
+                                 ? &scope_.find(node_.inputs[index])
+                                 : nullptr;
+  if (found == nullptr || (std::holds_alternative<Var>(*found) && !std::get<Var>(*found).exists()))
+    fail("its input {} is missing.", index);
+  return *found;
+}
+
+const Sequence& Call::sequence() {
+  if (const auto* sequence = std::get_if<Sequence>(&value())) return *sequence;
+  fail("\"{}\" must be a sequence, but is a tensor.", node_.inputs[0]);
 }
 
 Var Call::setting(std::size_t index) {
@@ -65,10 +74,9 @@ Var Call::state(std::size_t index) {
   const Var stored = behind_identities(input(index));
   if (stored.kind() != VarKind::parameter) return input(index);
   if (notes_of(stored).is_optional_input) return as_state(stored);
-  Import& import = scope_.import();
   const std::string& name = input(index).name();
-  const Var copy = graph().state(import.free_name(name), stored.value());
-  import.heirs.emplace_back(copy.name(), name);
+  const Var copy = graph().state(import().free_name(name), stored.value());
+  import().heirs.emplace_back(copy.name(), name);
   return copy;
 }
 
@@ -90,7 +98,7 @@ const GraphProto& Call::subgraph(std::string_view name) {
   return *get<std::shared_ptr<const GraphProto>>(name);
 }
 
-Results Call::add_subgraph(std::string_view name, std::span<const Var> arguments) {
+Values Call::add_subgraph(std::string_view name, const Values& arguments) {
   const GraphProto& body = subgraph(name);
   return with_context([&] { return name; }, [&] { return scope_.add_subgraph(body, arguments); });
 }

@@ -15,7 +15,9 @@ class Call {
  public:
   Call(const Scope& scope, const NodeProto& node);
 
-  Graph& graph() const { return scope_.import().graph; }
+  Import& import() const { return scope_.import(); }
+  Graph& graph() const { return import().graph; }
+  std::string label() const { return node_label(node_); }
   /// The version of the node's domain.
   std::int64_t opset() const { return scope_.opset(node_.domain); }
 
@@ -25,8 +27,10 @@ class Call {
   Var optional_input(std::size_t index);
   /// All from `first` on.
   std::vector<Var> inputs(std::size_t first = 0);
-  /// The items of the first input.
-  const Results& sequence();
+  /// A tensor or a sequence.
+  const Value& value(std::size_t index = 0);
+  /// The first input.
+  const Sequence& sequence();
   /// An input that is not to be trained, such as a bound or a scale. An initialiser comes as a
   /// constant, or as state if a run may feed it.
   Var setting(std::size_t index);
@@ -94,7 +98,7 @@ class Call {
 
   /// The graph in an attribute, and its outputs when its nodes are added on these arguments.
   const GraphProto& subgraph(std::string_view name);
-  Results add_subgraph(std::string_view name, std::span<const Var> arguments = {});
+  Values add_subgraph(std::string_view name, const Values& arguments = {});
 
   void require_all_read() const;
 

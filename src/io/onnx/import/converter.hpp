@@ -9,11 +9,17 @@ struct Converter {
   /// The operator's qualified name.
   std::string_view name;
   /// Builds the node's outputs. Those that it does not want may be none, or left off the end.
-  Results (*convert)(Call&);
+  Results (*convert)(Call&) = nullptr;
   /// The oldest opset of its domain for which this is right.
   std::int64_t since = 7;
-  /// Its only output is a sequence, and the results are the items.
-  bool gives_sequence = false;
+  /// In place of `convert`, if an output may be a sequence.
+  Values (*convert_values)(Call&) = nullptr;
+
+  Values operator()(Call& call) const {
+    if (convert == nullptr) return convert_values(call);
+    const Results results = convert(call);
+    return {results.begin(), results.end()};
+  }
 };
 
 using Converters = std::vector<Converter>;
@@ -24,6 +30,7 @@ Converters box_converters();
 Converters control_converters();
 Converters elementwise_converters();
 Converters indexing_converters();
+Converters loop_converters();
 Converters loss_converters();
 Converters ngram_converters();
 Converters normalization_converters();

@@ -79,7 +79,7 @@ class InputSymbols {
       const std::string text = extent == nullptr ? std::get<std::string>(dimension) : "";
       if (extent != nullptr && *extent >= 0) {
         shape.emplace_back(*extent);
-      } else if (text.empty() || text == "?") {
+      } else if (text.empty() || text == "?" || text == "None") {
         shape.push_back(new_symbol(fmt::format("{}_{}", input.name, shape.size())));
       } else {
         if (!named_.contains(text)) named_[text] = new_symbol(text);
@@ -205,7 +205,7 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
     const Override folding(data.building.interceptor, import.folding());
     Scope scope(import, model.opsets);
     add_inputs(proto, model.ir_version, scope);
-    import.graph.set_outputs(scope.add_graph(proto));
+    import.graph.set_outputs(tensors_of(scope.add_graph(proto)));
   }
   settle_kinds(import, recovered);
 

@@ -9,6 +9,7 @@
 #include "graph/op_names.hpp"
 #include "io/node_order.hpp"
 #include "io/onnx/element_type.hpp"
+#include "io/onnx/import/control/branches.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "ops/kit/setting.hpp"
 #include "passes/rewrite.hpp"
@@ -94,6 +95,11 @@ void require_tensor(const ValueInfo& declared) {
     fail("it is not a tensor. Sequences, maps and optionals are not supported.");
 }
 
+void Import::count_retrial() {
+  if (++retrials <= most_retrials) return;
+  fail("too many loops and branches change the shapes of their values. Nest fewer of them.");
+}
+
 std::string Import::free_name(const std::string& name) const {
   std::string candidate = name;
   for (int n = 2;
@@ -132,7 +138,7 @@ Attributes Scope::attributes(const NodeProto& node) const {
   return resolved;
 }
 
-const Scope::Value& Scope::find(const std::string& name) const {
+const Value& Scope::find(const std::string& name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
     if (const auto found = scope->values_.find(name); found != scope->values_.end())
       return found->second;
@@ -146,15 +152,7 @@ const Scope::Value& Scope::find(const std::string& name) const {
 Var Scope::operator[](const std::string& name) const {
   if (name.empty()) return {};
   if (const Var* tensor = std::get_if<Var>(&find(name))) return *tensor;
-  fail(
-      "\"{}\" is a sequence, which only the operators on sequences can take. It cannot be an "
-      "output, or pass through a loop or a function.",
-      name);
-}
-
-const Results& Scope::sequence(const std::string& name) const {
-  if (const Results* items = std::get_if<Results>(&find(name))) return *items;
-  fail("\"{}\" must be a sequence, but is a tensor.", name);
+  fail("\"{}\" is a sequence, but must be a tensor.", name);
 }
 
 void Scope::define(const std::string& name, Value value) {
@@ -181,27 +179,28 @@ void Scope::add_initializer(const NamedTensor& stored) {
   if (kind == VarKind::constant && is_floating(value.dtype())) import_.unfolded.insert(name);
 }
 
-Results Scope::add_graph(const GraphProto& graph) {
+Values Scope::add_graph(const GraphProto& graph) {
   unreadable_ = graph.unreadable;
   for (const NamedTensor& stored : graph.initializers) {
     // In a subgraph, it may be the default of an input that is given.
     if (outer_ == nullptr || !values_.contains(stored.name)) add_initializer(stored);
   }
   for (const ValueInfo& output : graph.outputs) read_.insert(output.name);
-  add_nodes(graph.nodes);
-  Results outputs;
+  add_nodes(graph.nodes, graph.outputs);
+  Values outputs;
   for (const ValueInfo& output : graph.outputs) {
     with_context([&] { return fmt::format("output \"{}\"", output.name); },
                  [&] {
-                   if (!outputs.emplace_back((*this)[output.name]).exists())
-                     fail("it has no value.");
-                   require_declared_dtype(output, outputs.back());
+                   const Value& value = outputs.emplace_back(find(output.name));
+                   if (outer_ != nullptr && std::holds_alternative<Sequence>(value)) return;
+                   if (!(*this)[output.name].exists()) fail("it has no value.");
+                   require_declared_dtype(output, std::get<Var>(value));
                  });
   }
   return outputs;
 }
 
-Results Scope::add_subgraph(const GraphProto& graph, std::span<const Var> arguments) const {
+Values Scope::add_subgraph(const GraphProto& graph, const Values& arguments) const {
   if (arguments.size() != graph.inputs.size()) {
     fail("the graph \"{}\" has {} inputs, but is given {}.", graph.name, graph.inputs.size(),
          arguments.size());
@@ -217,7 +216,7 @@ Results Scope::add_subgraph(const GraphProto& graph, std::span<const Var> argume
   return inner.add_graph(graph);
 }
 
-Results Scope::add_function(const FunctionProto& function, const NodeProto& call) const {
+Values Scope::add_function(const FunctionProto& function, const NodeProto& call) const {
   if (call.inputs.size() > function.inputs.size()) {
     fail("the function has {} inputs, but is given {}.", function.inputs.size(),
          call.inputs.size());
@@ -233,26 +232,32 @@ Results Scope::add_function(const FunctionProto& function, const NodeProto& call
   Scope inner(import_, opsets);
   inner.arguments_ = &arguments;
   for (std::size_t i = 0; i < function.inputs.size(); ++i) {
-    inner.define(function.inputs[i], i < call.inputs.size() ? (*this)[call.inputs[i]] : Var());
+    const bool is_given = i < call.inputs.size() && !call.inputs[i].empty();
+    inner.define(function.inputs[i], is_given ? find(call.inputs[i]) : Var());
   }
+  std::vector<ValueInfo> wanted;
   for (std::size_t i = 0; i < std::min(function.outputs.size(), call.outputs.size()); ++i) {
-    if (is_read(call.outputs[i])) inner.read_.insert(function.outputs[i]);
+    if (!is_read(call.outputs[i])) continue;
+    inner.read_.insert(function.outputs[i]);
+    wanted.push_back({function.outputs[i]});
   }
-  inner.add_nodes(function.nodes);
-  Results outputs;
-  for (const std::string& name : function.outputs)
-    outputs.push_back(inner.is_read(name) ? inner[name] : Var());
+  inner.add_nodes(function.nodes, wanted);
+  Values outputs(function.outputs.size());
+  for (std::size_t i = 0; i < std::min(outputs.size(), call.outputs.size()); ++i) {
+    if (is_read(call.outputs[i])) outputs[i] = inner.find(function.outputs[i]);
+  }
   return outputs;
 }
 
-void Scope::define_outputs(const NodeProto& node, const Results& results) {
+void Scope::define_outputs(const NodeProto& node, const Values& results) {
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
-    if (i >= results.size() || (!results[i].exists() && is_read(name)))
+    const Var* const tensor = i < results.size() ? std::get_if<Var>(&results[i]) : nullptr;
+    if (i >= results.size() || (tensor != nullptr && !tensor->exists() && is_read(name)))
       fail("its output {}, \"{}\", is not supported.", i, name);
-    const bool takes_name = import_.depth == 0 && results[i].exists();
-    define(name, takes_name ? with_name(results[i], name) : results[i]);
+    const bool takes_name = import_.depth == 0 && tensor != nullptr && tensor->exists();
+    define(name, takes_name ? with_name(*tensor, name) : results[i]);
   }
 }
 
@@ -268,23 +273,45 @@ void Scope::add_node(const NodeProto& node) {
     fail("opset {} is too old. Convert the model to opset {} or later.", call.opset(),
          converter.since);
   }
-  const Results results = converter.convert(call);
+  const Values results = converter(call);
   call.require_all_read();
-  if (!converter.gives_sequence) {
-    define_outputs(node, results);
-  } else if (node.outputs.size() == 1) {
-    define(node.outputs[0], results);
-  } else {
-    fail("it has {} outputs, but gives one sequence.", node.outputs.size());
-  }
+  define_outputs(node, results);
 }
 
-void Scope::add_nodes(const std::vector<NodeProto>& nodes) {
+void Scope::add_nodes(const std::vector<NodeProto>& nodes, std::span<const ValueInfo> outputs) {
   for (const NodeProto& node : nodes) read_.merge(names_read(node));
-  for (const std::size_t index : conversion_order(nodes)) {
-    const NodeProto& node = nodes[index];
-    with_context([&] { return fmt::format("{} {}", node.op_type, node_label(node)); },
-                 [&] { add_node(node); });
+  std::vector<const NodeProto*> ordered;
+  for (const std::size_t index : conversion_order(nodes)) ordered.push_back(&nodes[index]);
+  add_in_order(ordered, outputs);
+}
+
+void Scope::add_in_order(std::span<const NodeProto* const> nodes,
+                         std::span<const ValueInfo> outputs) {
+  std::vector<const NodeProto*> waiting;
+  std::set<std::string> unsettled;
+  const auto is_unsettled = [&](const std::string& name) { return unsettled.contains(name); };
+  const auto add = [&](const NodeProto& node) {
+    if (!unsettled.empty() && std::ranges::any_of(names_read(node), is_unsettled)) return false;
+    try {
+      with_context([&] { return fmt::format("{} {}", node.op_type, node_label(node)); },
+                   [&] { add_node(node); });
+    } catch (const RanksDiffer&) {
+      return false;
+    }
+    return true;
+  };
+  for (const NodeProto* node : nodes) {
+    if (add(*node)) continue;
+    waiting.push_back(node);
+    unsettled.insert(node->outputs.begin(), node->outputs.end());
+  }
+  if (!waiting.empty()) fork(waiting, outputs);
+  if (!checks_ranks_) return;
+  for (const ValueInfo& output : outputs) {
+    const Var* const value = std::get_if<Var>(&find(output.name));
+    if (value != nullptr && output.shape && value->rank() != std::ssize(*output.shape))
+      fail("the output \"{}\" is {}, but is declared with {} axes.", output.name, *value,
+           output.shape->size());
   }
 }
 

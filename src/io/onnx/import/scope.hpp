@@ -4,8 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "io/onnx/import/value.hpp"
 #include "io/onnx/proto.hpp"
-#include "pullback/op_def.hpp"
 
 namespace pullback::onnx {
 
@@ -32,6 +32,11 @@ struct Import {
   /// The constants that keep their names, so that they can be unfrozen.
   std::set<std::string> unfolded;
   int depth = 0;
+  /// How often nodes were converted again. With nesting, that could take exponential time.
+  int retrials = 0, forks = 0;
+  static constexpr int most_retrials = 1024, most_forks = 64;
+
+  void count_retrial();
 
   /// `name`, with a number after it if it is taken or still to come.
   std::string free_name(const std::string& name) const;
@@ -54,26 +59,25 @@ class Scope {
 
   /// The value of that name, here or further out. None for an empty name.
   Var operator[](const std::string& name) const;
-  /// The items of the sequence of that name.
-  const Results& sequence(const std::string& name) const;
+  const Value& find(const std::string& name) const;
   /// Whether a value of this scope is read by a node or a subgraph, or as an output.
   bool is_read(const std::string& name) const { return read_.contains(name); }
-  /// A tensor, or the items of a sequence.
-  using Value = std::variant<Var, Results>;
   void define(const std::string& name, Value value);
 
   /// Adds the initialisers and the nodes, once the inputs are defined, and returns the outputs.
-  Results add_graph(const GraphProto& graph);
+  Values add_graph(const GraphProto& graph);
   /// The same for a graph in an attribute, on these arguments.
-  Results add_subgraph(const GraphProto& graph, std::span<const Var> arguments) const;
+  Values add_subgraph(const GraphProto& graph, const Values& arguments) const;
 
  private:
-  void add_nodes(const std::vector<NodeProto>& nodes);
+  void add_nodes(const std::vector<NodeProto>& nodes, std::span<const ValueInfo> outputs);
+  void add_in_order(std::span<const NodeProto* const> nodes, std::span<const ValueInfo> outputs);
+  /// Adds an If whose branches differ in rank, and the nodes that depend on it.
+  void fork(std::span<const NodeProto* const> nodes, std::span<const ValueInfo> outputs);
   void add_initializer(const NamedTensor& stored);
-  const Value& find(const std::string& name) const;
   void add_node(const NodeProto& node);
-  void define_outputs(const NodeProto& node, const Results& results);
-  Results add_function(const FunctionProto& function, const NodeProto& call) const;
+  void define_outputs(const NodeProto& node, const Values& results);
+  Values add_function(const FunctionProto& function, const NodeProto& call) const;
 
   Import& import_;
   const Opsets& opsets_;
@@ -83,6 +87,8 @@ class Scope {
   std::unordered_map<std::string, Value> values_;
   std::set<std::string> read_;
   decltype(GraphProto::unreadable) unreadable_;
+  /// Within a fork, whether outputs must have the ranks that they are declared with.
+  bool checks_ranks_ = false;
 };
 
 }  // namespace pullback::onnx

@@ -32,8 +32,8 @@ Results convert_constant_of_shape(Call& call) {
   return {expand(as_scalar(value), call.input())};
 }
 
-Results convert_identity(Call& call) {
-  return {call.has_note(stop_gradient_key) ? stop_gradient(call.input()) : call.input()};
+Values convert_identity(Call& call) {
+  return {call.has_note(stop_gradient_key) ? stop_gradient(call.input()) : call.value()};
 }
 
 Results convert_shape(Call& call) {
@@ -203,7 +203,7 @@ Converters shape_converters() {
       {"Expand", [](Call& call) { return Results{expand(call.input(0), call.input(1))}; }},
       {"Flatten",
        [](Call& call) { return Results{flatten(call.input(), call.integer("axis", 1))}; }},
-      {"Identity", convert_identity, 1},
+      {.name = "Identity", .since = 1, .convert_values = convert_identity},
       {"Pad", convert_pad},
       {"Reshape", convert_reshape},
       {"ReverseSequence", convert_reverse_sequence},
