@@ -117,7 +117,8 @@ Results in_mode(const Node& op, Mode mode) {
 Samples samples(Sampler& make) {
   const auto call = [&](const Tensor& times, const Ints& shape, Attrs attrs, std::string error) {
     attrs.emplace_back("function", sample_ode(shape));
-    return Sample{{times, make.floats(shape, -1, 1), make.floats({}, 0.5, 1)}, attrs, error};
+    return Sample{
+        {times, make.floats(shape, -1, 1), make.floats({}, 0.5, 1)}, attrs, std::move(error)};
   };
   const Tensor times = Tensor::from<double>({3}, {0.25, 0.5, 0.125});
   return {

@@ -146,7 +146,7 @@ Samples samples(Sampler& make) {
         {Tensor::from<double>({2}, {0.25, 0.375}), make.floats({}, -1, 1), make.floats({}, 0.5, 1),
          make.floats(cotangent)},
         {{"function", sample_ode({})}, {"wanted", wanted}, {"rtol", 1e-12}, {"atol", 1e-12}},
-        error};
+        std::move(error)};
   };
   return {call({2}, 2, ""), call({3}, 2, "the cotangent of"), call({2}, 1, "but has 1")};
 }

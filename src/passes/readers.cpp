@@ -51,9 +51,9 @@ bool Readers::is_needed_elsewhere(const Node& node, std::size_t input) {
   return false;
 }
 
-bool Rewrite::is_only_use(std::size_t index) const {
-  return !input(index).exists() ||
-         (readers_ != nullptr && !readers_->is_needed_elsewhere(*this, index));
+bool Rewrite::is_only_use(std::size_t input) const {
+  return !this->input(input).exists() ||
+         (readers_ != nullptr && !readers_->is_needed_elsewhere(*this, input));
 }
 
 }  // namespace pullback

@@ -86,7 +86,7 @@ std::optional<Tensor> OpPattern::by_rule(const Facts& inputs) {
     return elementwise(inputs);
   }
   if (is_one_of(node_, {op::sum, op::mean})) {
-    const Tensor sets = joined_along(all_, inputs[0].sets, shape(0), ops::reduced_axes(node_));
+    Tensor sets = joined_along(all_, inputs[0].sets, shape(0), ops::reduced_axes(node_));
     if (sets.size() == 1) return sets;
     return spread(sets, to_ints(ops::reduced_shape(node_, true))).reshape(result_shape());
   }

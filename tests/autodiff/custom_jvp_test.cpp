@@ -107,7 +107,7 @@ TEST_CASE("an op with only a forward rule has gradients") {
   Graph graph;
   const Var x = graph.constant(2.0);
   CHECK(numbers(grad(grad(apply_op(op.name, {x}), x), x)) == Numbers{12});
-  CHECK(check_op(op.name) == std::vector<std::string>());
+  CHECK(check_op(op.name).empty());
 }
 
 TEST_CASE("check_op finds a forward rule that disagrees with the gradient") {

@@ -37,10 +37,12 @@ TEST_CASE("a Jacobian is that of one gradient per row, in either mode", "[jacobi
   const Var second = graph.constant(make.floats({outputs, 4}));
   const Var y = tanh(linear(sin(matmul(x * x, first)), second, {}));
   const Var matrix = jacobian(y, x), expected = row_by_row(y, x);
-  CHECK(difference(run(matrix), run(expected), 1e-12) == "");
-  CHECK(difference(run(grad(square(matrix), first)), run(grad(square(expected), first)), 1e-10) ==
-        "");
-  CHECK(difference(run(hessian(y, x)), run(row_by_row(grad(y, x), x)), 1e-11) == "");
+  CHECK_THAT(difference(run(matrix), run(expected), 1e-12), Catch::Matchers::Equals(""));
+  CHECK_THAT(
+      difference(run(grad(square(matrix), first)), run(grad(square(expected), first)), 1e-10),
+      Catch::Matchers::Equals(""));
+  CHECK_THAT(difference(run(hessian(y, x)), run(row_by_row(grad(y, x), x)), 1e-11),
+             Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("a Jacobian takes the cheaper mode, once the sizes are known", "[jacobian]") {
@@ -74,7 +76,7 @@ TEST_CASE("a large Jacobian goes in chunks, whose memory does not grow with it",
   const Var direction = cos(range(graph, x.dim(0), {.dtype = float64}));
   const std::vector<Tensor> products =
       Interpreter(graph).run({matmul(direction, matrix), grad(y, x, direction)}, feeds);
-  CHECK(difference(products[0], products[1], 1e-8) == "");
+  CHECK_THAT(difference(products[0], products[1], 1e-8), Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("all rows of a Jacobian see the draws of the forward pass", "[jacobian]") {
@@ -104,9 +106,11 @@ TEST_CASE("Jacobians through a loop are right in both modes", "[jacobian]") {
   };
   const ScanResult walk = scan({x}, {}, step, {.length = 4});
   for (const Var y : {walk.outputs[0], walk.carry[0], sum(walk.carry[0])})
-    CHECK(difference(run(jacobian(y, x)), run(row_by_row(y, x)), 1e-12) == "");
+    CHECK_THAT(difference(run(jacobian(y, x)), run(row_by_row(y, x)), 1e-12),
+               Catch::Matchers::Equals(""));
   const Var total = sum(square(walk.carry[0]));
-  CHECK(difference(run(hessian(total, x)), run(row_by_row(grad(total, x), x)), 1e-12) == "");
+  CHECK_THAT(difference(run(hessian(total, x)), run(row_by_row(grad(total, x), x)), 1e-12),
+             Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("given seeds go through a derivative in chunks", "[jacobian]") {

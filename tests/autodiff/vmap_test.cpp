@@ -163,8 +163,9 @@ TEST_CASE("inside vmap a gradient is that of one example, without a loop", "[vma
     for (Var& part : parts) part = reshape(part, {-1});
     return concat(parts);
   };
-  CHECK(difference(run(map_one(examples, gradients)), run(one_by_one(examples, gradients)),
-                   1e-10) == "");
+  CHECK_THAT(
+      difference(run(map_one(examples, gradients)), run(one_by_one(examples, gradients)), 1e-10),
+      Catch::Matchers::Equals(""));
   CHECK(nodes_of(graph, "scan") == 0);
 }
 
@@ -297,7 +298,7 @@ TEST_CASE("each example draws anew, in nested vmaps and loops too", "[vmap]") {
   for (int round = 0; round < 2; ++round) {
     for (const double value : interpreter.run(draws).to_vector<double>()) distinct.insert(value);
   }
-  CHECK(distinct.size() == 2 * 3 * 3 * 3 * 5);
+  CHECK(distinct.size() == std::size_t{2} * 3 * 3 * 3 * 5);
 }
 
 TEST_CASE("a gradient sees the draws of its example, inside vmap and outside", "[vmap]") {

@@ -56,7 +56,8 @@ TEST_CASE("without a limit, a long scan takes memory as the root of its length")
   Graph graph;
   const Var x = graph.input("x", float64, {4096});
   const Var y = repeated("scan", 40'000, {x}, [](const Vars& s) { return Vars{sin(s[0])}; })[0];
-  CHECK(Interpreter(graph).prepare({{x}, {}, {grad(y, x)}}).arena_bytes() < 420 * 4096 * 8);
+  CHECK(Interpreter(graph).prepare({{x}, {}, {grad(y, x)}}).arena_bytes() <
+        std::size_t{420} * 4096 * 8);
 }
 
 TEST_CASE("a linear loop keeps nothing for its gradient") {

@@ -69,7 +69,7 @@ TEST_CASE("positions in variables and lists broadcast, and their axes go where N
 TEST_CASE("bounds and positions may be symbolic, and equal ranges get equal extents") {
   Graph graph;
   const Var x = graph.input("x", float32, {"n"});
-  const Dim n = x.dim(0);
+  const Dim& n = x.dim(0);
   const Feeds feeds = {{x, counting({5})}};
   CHECK(x[Slice(2, {})].shape() == x[Slice({}, -2)].shape());
   CHECK(x[Slice(1, -1)].shape() == x[Slice({}, -2)].shape());

@@ -194,8 +194,11 @@ TEST_CASE("a thousand lengths take the memory of the longest, and give the bits 
   interpreter.run(y, feeds(1));
   const std::size_t before = memory_in_use();
   for (std::int64_t n = 2; n <= 1000; ++n) interpreter.run(y, feeds(n));
-  const std::size_t longest = Interpreter(graph).prepare({{x}, {{"n", 1000}}, {y}}).arena_bytes();
-  CHECK(memory_in_use() - before < 2 * longest);
+  const auto arena_for = [&](std::int64_t n) {
+    return Interpreter(graph).prepare({{x}, {{"n", n}}, {y}}).arena_bytes();
+  };
+  const std::size_t longest = arena_for(1000), short_one = arena_for(300);
+  CHECK(memory_in_use() - before <= longest);
 
   planned = 0;
   for (std::int64_t n = 800; n <= 1000; n += 20)
@@ -203,7 +206,7 @@ TEST_CASE("a thousand lengths take the memory of the longest, and give the bits 
   CHECK(planned == 0);
   for (std::int64_t n = 1; n <= 300; ++n) interpreter.run(y, feeds(n));
   CHECK(planned == 300);
-  CHECK(memory_in_use() - before < longest / 2);
+  CHECK(memory_in_use() - before <= 2 * short_one);
 }
 
 TEST_CASE("an observer may run the interpreter that it observes") {

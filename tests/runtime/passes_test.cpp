@@ -176,7 +176,7 @@ TEST_CASE("sums over all pairs share a pass, and never store the pairs") {
   const Plan plan = plan_for({sum(pairs, {0}), max(pairs, {1}), mean(pairs)});
   INFO(plan.describe());
   CHECK(plan.calls().size() == 1);
-  CHECK(plan.arena_bytes() < 2000 * 2000 * sizeof(float) / 20);
+  CHECK(plan.arena_bytes() < sizeof(float) * 2000 * 2000 / 20);
 }
 
 TEST_CASE("the differences of all pairs of points are computed one coordinate at a time") {

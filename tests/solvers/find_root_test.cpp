@@ -107,7 +107,8 @@ TEST_CASE("a short step beside a pole is no root, and neither is the last of too
 
 TEST_CASE("a guess that is a root but for rounding is accepted") {
   for (const DType dtype : {float32, float64}) {
-    for (double x = 0.3; x < 300; x *= 1.37) {
+    for (int step = 0; step < 22; ++step) {
+      const double x = 0.3 * std::pow(1.37, step);
       const auto f = [&](Var z) { return exp(z / 7) * z - std::exp(x / 7) * x; };
       CHECK(root_from(x, f, dtype) == Approx(x).epsilon(dtype == float64 ? 1e-14 : 1e-6));
     }

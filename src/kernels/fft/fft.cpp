@@ -25,7 +25,7 @@ class FourierPlan {
         block_(fills_lanes() ? loops_.wide : loops_.single),
         transform_(points_, job.is_inverse, &block_ == &loops_.wide),
         blocks_((signal_.count() + block_.width - 1) / block_.width),
-        shares_signals_(&block_ == &loops_.single && capacity_ >= 1 << 14 && blocks_ < 4 * threads),
+        shares_signals_(&block_ == &loops_.single && capacity_ >= 1 << 14 && blocks_ / 4 < threads),
         threads_(threads) {
     for (std::int64_t k = 0; is_packed_ && k <= points_ / 2; ++k) {
       const std::complex<double> root = unit_root(k, length_);

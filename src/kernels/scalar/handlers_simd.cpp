@@ -27,7 +27,8 @@ using Next = const Instruction*;
 template <class T>
 HWY_INLINE T read(const std::byte* place) {
   T value;
-  std::memcpy(&value, place, sizeof value);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): registers hold pointers too.
+  std::memcpy(static_cast<void*>(&value), place, sizeof value);
   return value;
 }
 

@@ -53,6 +53,7 @@ bool Pass::fit(std::size_t result, const Movement& movement) {
   // Starting a region costs as much as some dozens of elements.
   const auto most_regions = static_cast<std::size_t>(std::clamp<std::int64_t>(count_ / 32, 3, 128));
   std::vector<Region> rest;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way.
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     for (const Region::Term& term : regions_[i].terms) {
       if (is_read_of(term, result) && !regions_[i].fit(term.view, movement, rest)) return false;

@@ -141,7 +141,7 @@ class BodyEmitter {
       default: break;
     }
     const Var a = node.input();
-    const Dim depth = a.dim(a.rank() > 1 && node.flag("transpose_a") ? -2 : -1);
+    const Dim& depth = a.dim(a.rank() > 1 && node.flag("transpose_a") ? -2 : -1);
     flops_ += 2 * static_cast<double>((element_count(node.output().shape()) * depth).value());
     return emit_product(code, node, operands);
   }
