@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <pullback/pullback.hpp>
 
+#include "changing_shapes.hpp"
 #include "derivatives.hpp"
 #include "machine.hpp"
 #include "memory_bound.hpp"
@@ -125,6 +126,18 @@ void derivative_task(const Json& job) {
         [&] { plan.run(work.inputs, outputs); });
 }
 
+// Each turn has a new interpreter, so it meets every length for the first time. The first one keeps
+// the packed weights.
+void changing_shapes_task(const Json& job) {
+  const Graph model = load_model(text(job, "model"));
+  const auto work = text(job, "case") == "requests" ? serve_requests : decode;
+  Interpreter first(model, {.threads = job.at("threads")});
+  serve({{"values", work(first, model)}}, [&] {
+    Interpreter interpreter(model, {.threads = job.at("threads")});
+    work(interpreter, model);
+  });
+}
+
 void replan_task(const Json& job) {
   const Graph model = load_model(text(job, "model"));
   Interpreter interpreter(model, {.threads = job.at("threads")});
@@ -194,9 +207,16 @@ int main(int argc, char** argv) try {
   using namespace pullback::bench;
   if (argc != 2) throw pullback::Error("This program is for bench/run.py to start.");
   const std::map<std::string, void (*)(const Json&)> tasks = {
-      {"build", build_task},   {"train", train_task}, {"infer", infer_task},
-      {"replan", replan_task}, {"op", op_task},       {"copy", copy_task},
-      {"peak", peak_task},     {"nodes", nodes_task}, {"derivative", derivative_task}};
+      {"build", build_task},
+      {"train", train_task},
+      {"infer", infer_task},
+      {"replan", replan_task},
+      {"op", op_task},
+      {"copy", copy_task},
+      {"peak", peak_task},
+      {"nodes", nodes_task},
+      {"derivative", derivative_task},
+      {"changing_shapes", changing_shapes_task}};
   const Json job = Json::parse(argv[1]);
   tasks.at(job.at("task"))(job);
 } catch (const std::exception& error) {

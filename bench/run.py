@@ -14,6 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import changing_shapes
 import derivatives
 import measure
 import report
@@ -27,6 +28,7 @@ GROUPS = {
     "derivatives": list(derivatives.CASES),
     "training": [name for name, model in MODELS.items() if model.training],
     "inference": [name for name, model in MODELS.items() if not model.training],
+    "shapes": list(changing_shapes.CASES),
     "ops": list(workloads.OP_PASSES),
     "scaling": ["batch", "nodes", "prepare", "replan"],
 }
@@ -34,6 +36,7 @@ HEADERS = {
     "derivatives": derivatives.HEADER,
     "training": report.MODEL_HEADER,
     "inference": report.MODEL_HEADER,
+    "shapes": changing_shapes.HEADER,
     "ops": report.OP_HEADER,
     "scaling": report.SCALING_HEADER,
 }
@@ -65,6 +68,9 @@ def measure_one(setting: Setting, name: str, peak_gflops: float) -> tuple[object
     if name in derivatives.CASES:
         results = derivatives.compare(setting, name)
         return results, list(derivatives.rows(name, results))
+    if name in changing_shapes.CASES:
+        results = changing_shapes.compare(setting, name)
+        return results, [changing_shapes.row(name, results)]
     if name in MODELS:
         model = MODELS[name]
         results = measure.compare_engines(setting, model)

@@ -1,0 +1,41 @@
+"""The table of work whose shapes change from run to run."""
+
+import statistics
+from functools import partial
+
+from measure import TOLERANCE, Launch, Results, in_turn
+from protocol import EngineError
+from report import Row, figure, verdict
+from setting import HERE, Setting, call, note
+
+HEADER = ["Work", "ONNX Runtime, ms", "Pullback, ms", "Speed-up (range)", "Target", "Peak MiB"]
+# The model, the target, and how far results may differ. Tokens must be the same.
+CASES = {"requests": ("minilm", 1.2, TOLERANCE), "decoding": ("smollm2", 1.05, 0)}
+
+
+def compare(setting: Setting, name: str) -> Results:
+    model, _, tolerance = CASES[name]
+    path = setting.directory / "models" / f"{model}.onnx"
+    if not path.exists():
+        note(f"{model}: fetching")
+        call(setting.python, HERE / "pretrained.py", model, path)
+    launches: dict[str, Launch] = {
+        "ONNX Runtime": partial(setting.peer, "changing_shapes", case=name, model=path),
+        "Pullback": partial(setting.pullback, "changing_shapes", case=name, model=path),
+    }
+    results = in_turn(launches, setting.rounds, setting.seconds)
+    theirs, ours = (result.values for result in results.values())
+    for index, (a, b) in enumerate(zip(theirs, ours, strict=True)):
+        if not abs(a - b) <= tolerance * max(map(abs, theirs)):
+            raise EngineError(f"value {index} is {b} in Pullback but {a} in ONNX Runtime")
+    return results
+
+
+def row(name: str, results: Results) -> Row:
+    peer, ours = results.values()
+    ratios = peer.times_as_long_as(ours)
+    ratio, target = statistics.median(ratios), CASES[name][1]
+    speed_up = f"**{ratio:.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
+    memory = f"{figure(ours.peak_mib)} ({figure(peer.peak_mib)})"
+    met = verdict(f"{target}", ratio >= target)
+    return [name, figure(peer.ms), figure(ours.ms), speed_up, met, memory]
