@@ -2,6 +2,7 @@
 
 #include "graph/mode.hpp"
 #include "graph/op_names.hpp"
+#include "graph/registry.hpp"
 #include "ops/control/shared/backward_loop.hpp"
 #include "ops/control/shared/control.hpp"
 #include "ops/control/shared/trip_pullback.hpp"
@@ -89,7 +90,7 @@ Types infer(const Inference& op) {
 // A user's rule need not be linear in its cotangent.
 bool has_users_rule(const Graph& body) {  // NOLINT(misc-no-recursion): nesting is limited.
   for (const Node& node : body.nodes()) {
-    if (node.is(op::custom_gradient) || node.op().name.find('.') != std::string::npos) return true;
+    if (node.is(op::custom_gradient) || is_users(node.op())) return true;
     for (const Attr& attr : Access::data(node).attrs) {
       const auto* inner = std::get_if<Subgraph>(&attr.value());
       if (inner != nullptr && has_users_rule(**inner)) return true;

@@ -8,6 +8,7 @@
 #include "graph/expansion.hpp"
 #include "graph/liveness.hpp"
 #include "graph/op_names.hpp"
+#include "graph/registry.hpp"
 #include "graph/transaction.hpp"
 #include "lowering/lowered_op.hpp"
 #include "ops/kit/op.hpp"
@@ -26,12 +27,12 @@ bool stops_part_of_gradient(const Node& node) {
   const Transaction trial(graph.self);
   const Override plain(graph.building.interceptor, nullptr);
   const auto floor = static_cast<std::uint32_t>(graph.variables.size());
-  const bool is_users = op.name.find('.') != std::string::npos;
   const auto is_chosen = [](Var each) {
     return each.producer().is(op::where) || each.producer().is(op::stop_gradient);
   };
-  return std::ranges::any_of(ancestors(expand_node(node), floor, is_users ? nullptr : +is_chosen),
-                             [](const Node& each) { return each.is(op::stop_gradient); });
+  return std::ranges::any_of(
+      ancestors(expand_node(node), floor, is_users(op) ? nullptr : +is_chosen),
+      [](const Node& each) { return each.is(op::stop_gradient); });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "graph/copy.hpp"
 #include "graph/liveness.hpp"
 #include "graph/op_names.hpp"
+#include "graph/registry.hpp"
 #include "lowering/loops/control.hpp"
 #include "lowering/loops/plan_control.hpp"
 #include "lowering/loops/sparse_sums.hpp"
@@ -25,7 +26,7 @@ bool may_run_in_vain(const Node& node, Runs runs) {
   if (control_of(node) || std::ranges::count(op.inputs, Role::index, &InputSpec::role) > 0)
     return false;
   // A lowered op that reads only weights prepares them.
-  const bool is_lowered = op.family == "custom" && op.name.find('.') == std::string::npos;
+  const bool is_lowered = op.family == "custom" && !is_users(op);
   return op.traits.routing || is_lowered || (node.is(op::matmul) && runs == Runs::any_number);
 }
 
