@@ -1,8 +1,12 @@
 # pullback::pullback, shared or static.
 pullback_glob(library_sources src/*.cpp ops/*.cpp)
 pullback_glob(outside_library src/cli/*.cpp src/mpi/*.cpp)
-list(REMOVE_ITEM library_sources ${outside_library})
-add_library(pullback ${library_sources})
+# This code runs once for each node of a file or a check, so it is compiled for size.
+pullback_glob(compact_sources src/gradcheck/*.cpp src/io/dot/*.cpp src/io/onnx/export/*.cpp
+              src/io/onnx/import/*.cpp src/solvers/*.cpp)
+list(REMOVE_ITEM library_sources ${outside_library} ${compact_sources})
+add_library(pullback_compact OBJECT ${compact_sources})
+add_library(pullback ${library_sources} $<TARGET_OBJECTS:pullback_compact>)
 add_library(pullback::pullback ALIAS pullback)
 pullback_configure_library(pullback)
 target_include_directories(pullback PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -15,3 +19,9 @@ set(pullback_dependencies fmt::fmt hwy::hwy PkgConfig::pullback_openblas Threads
 # An installed library needs nothing of those that are headers alone.
 target_link_libraries(pullback PRIVATE ${pullback_dependencies}
                                        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+pullback_configure_library(pullback_compact)
+target_compile_options(pullback_compact PRIVATE $<$<CONFIG:Release>:-Os>)
+target_include_directories(pullback_compact PRIVATE include src . ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(pullback_compact SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
+target_link_libraries(pullback_compact PRIVATE ${pullback_dependencies} nlohmann_json::nlohmann_json)

@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 # Tests may look at the library's internals, which a shared library hides.
-add_library(pullback_internals STATIC $<TARGET_OBJECTS:pullback>)
+add_library(pullback_internals STATIC $<TARGET_OBJECTS:pullback> $<TARGET_OBJECTS:pullback_compact>)
 set_target_properties(pullback_internals PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(pullback_internals PUBLIC cxx_std_20)
 target_compile_options(pullback_internals INTERFACE -fvisibility=hidden)
