@@ -5,7 +5,7 @@ from functools import partial
 
 from measure import TOLERANCE, Launch, Results, in_turn
 from protocol import EngineError
-from report import Row, figure, verdict
+from report import Row, figure, verdict, with_range
 from setting import HERE, Setting, call, note
 
 HEADER = ["Work", "ONNX Runtime, ms", "Pullback, ms", "Speed-up (range)", "Target", "Peak MiB"]
@@ -35,7 +35,7 @@ def row(name: str, results: Results) -> Row:
     peer, ours = results.values()
     ratios = peer.times_as_long_as(ours)
     ratio, target = statistics.median(ratios), CASES[name][1]
-    speed_up = f"**{ratio:.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
+    speed_up = with_range(ratios)
     memory = f"{figure(ours.peak_mib)} ({figure(peer.peak_mib)})"
     met = verdict(f"{target}", ratio >= target)
     return [name, figure(peer.ms), figure(ours.ms), speed_up, met, memory]

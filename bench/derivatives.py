@@ -8,7 +8,7 @@ from functools import partial
 
 from measure import Launch, Results, in_turn
 from protocol import EngineError
-from report import Row, figure, verdict
+from report import Row, figure, verdict, with_range
 from setting import Setting
 
 HEADER = [
@@ -77,7 +77,7 @@ def rows(name: str, results: Results) -> Iterator[Row]:
         best = min((key for key in results if key.startswith(peer)), key=lambda k: results[k].ms)
         ratios = results[best].times_as_long_as(ours)
         ratio = statistics.median(ratios)
-        speed_up = f"**{ratio:.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
+        speed_up = with_range(ratios)
         times = [figure(results[best].ms), figure(ours.ms)]
         set_up = f"{figure(ours.start_ms)} ({figure(results[best].start_ms)})"
         set_up = verdict(set_up, ours.start_ms <= CASES[name].set_up_share * results[best].start_ms)

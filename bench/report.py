@@ -34,6 +34,10 @@ def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def with_range(ratios: list[float]) -> str:
+    return f"**{statistics.median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def verdict(text: str, met: bool) -> str:
     return text if met else f"{text} **missed**"
 
@@ -47,7 +51,7 @@ def model_rows(model: Model, results: Results, flops: int, peak_gflops: float) -
         speed_up, target = f"{ratio:.2f}", ""
         start, memory = figure(result.start_ms), figure(result.peak_mib)
         if name not in peers:
-            speed_up = f"**{speed_up}** ({min(ratios):.2f} to {max(ratios):.2f})"
+            speed_up = with_range(ratios)
             target = verdict(f"{model.target}", ratio >= model.target)
             if model.training:
                 memory = against_pytorch(result, peers)

@@ -177,8 +177,8 @@ Types fit_body(const Inference& op, std::string_view attr, const Types& argument
         const Graph& stored = *op.subgraph(attr);
         Types results;
         for (const Var output : stored.outputs()) {
-          for (const std::string& symbol : symbols_of(output.shape())) {
-            if (Access::data(stored).symbols.at(symbol) == detail::no_node) continue;
+          for (const Dim& extent : output.shape()) {
+            if (!is_computed(stored, extent)) continue;
             fail(
                 "the shape of its result {} depends on a value. Reshape or pad it to a known "
                 "shape.",
