@@ -3,7 +3,8 @@ pullback_glob(library_sources src/*.cpp ops/*.cpp)
 pullback_glob(outside_library src/cli/*.cpp src/mpi/*.cpp)
 # This code runs once for each node of a file or a check, so it is compiled for size.
 pullback_glob(compact_sources src/gradcheck/*.cpp src/io/dot/*.cpp src/io/onnx/export/*.cpp
-              src/io/onnx/import/*.cpp src/solvers/*.cpp)
+              src/io/onnx/import/*.cpp src/io/json/*.cpp src/solvers/*.cpp src/train/checkpoint/*.cpp
+              src/train/loss/*.cpp)
 list(REMOVE_ITEM library_sources ${outside_library} ${compact_sources})
 add_library(pullback_compact OBJECT ${compact_sources})
 add_library(pullback ${library_sources} $<TARGET_OBJECTS:pullback_compact>)

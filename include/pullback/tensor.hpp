@@ -15,6 +15,10 @@
 #pragma GCC visibility push(default)
 namespace pullback {
 
+namespace detail {
+class [[gnu::visibility("hidden")]] GrowingTensor;
+}
+
 /// A span that keeps its elements alive.
 template <class T>
 struct OwningSpan : std::span<const T> {
@@ -99,7 +103,7 @@ class Tensor {
     return {static_cast<T*>(mutable_data()), static_cast<std::size_t>(size_)};
   }
   /// The same without a type.
-  const void* data() const { return data_; }
+  const void* data() const { return is_growing_ ? dense_data() : data_; }
   void* mutable_data();
 
   /// The elements, converted to T as by `cast`.
@@ -132,8 +136,10 @@ class Tensor {
   bool operator==(const Tensor& other) const;
 
  private:
+  friend class detail::GrowingTensor;
   Tensor(DType dtype, Ints shape, const void* data, std::shared_ptr<const void> owner);
   void* allocate();
+  const void* dense_data() const;
   static Tensor copy_of(DType dtype, Ints shape, const void* values, std::size_t count);
   static void require_alike(DType dtype, DType pointee);
   void require_dtype(DType dtype) const;
@@ -141,6 +147,8 @@ class Tensor {
 
   DType dtype_ = float32;
   bool writable_ = true;
+  /// Its owner is a `GrowingTensor`, which has the elements.
+  bool is_growing_ = false;
   Ints shape_ = {0};
   std::int64_t size_ = 0;
   const void* data_ = nullptr;

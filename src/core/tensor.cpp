@@ -7,6 +7,7 @@
 
 #include "core/dispatch.hpp"
 #include "core/format.hpp"
+#include "core/growing_tensor.hpp"
 #include "core/memory.hpp"
 
 namespace pullback {
@@ -62,6 +63,7 @@ Tensor::Tensor(Tensor&& other) noexcept : shape_() { *this = std::move(other); }
 Tensor& Tensor::operator=(Tensor&& other) noexcept {
   dtype_ = other.dtype_;
   writable_ = other.writable_;
+  is_growing_ = std::exchange(other.is_growing_, false);
   shape_ = std::exchange(other.shape_, {});
   size_ = std::exchange(other.size_, 0);
   data_ = std::exchange(other.data_, nullptr);
@@ -79,6 +81,10 @@ void* Tensor::allocate() {
   data_ = memory.get();
   writable_ = true;
   return memory.get();
+}
+
+const void* Tensor::dense_data() const {
+  return static_cast<const detail::GrowingTensor*>(owner_.get())->dense(*this);
 }
 
 Tensor Tensor::copy_of(DType dtype, Ints shape, const void* values, std::size_t count) {
@@ -119,7 +125,7 @@ Tensor Tensor::borrow(DType dtype, Ints shape, const void* data,
 
 void* Tensor::mutable_data() {
   if (!writable_ || owner_.use_count() > 1) {
-    *this = copy_of(dtype_, shape_, data_, static_cast<std::size_t>(size_));
+    *this = copy_of(dtype_, shape_, data(), static_cast<std::size_t>(size_));
   }
   // Another thread may just have read from the last other copy, and dropped it.
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -133,12 +139,12 @@ Tensor Tensor::owned() const {
 Tensor Tensor::cast(DType dtype) const {
   if (dtype == dtype_) return *this;
   Tensor result(dtype, shape_, nullptr, nullptr);
-  convert_elements(dtype_, data_, dtype, result.allocate(), size_);
+  convert_elements(dtype_, data(), dtype, result.allocate(), size_);
   return result;
 }
 
 Tensor Tensor::reshape(Ints shape) const {
-  Tensor result(dtype_, std::move(shape), data_, owner_);
+  Tensor result(dtype_, std::move(shape), data(), owner_);
   result.writable_ = writable_;
   if (result.size_ != size_) {
     fail("cannot reshape {}{} to {}: {} elements are not {}.", dtype_, shape_, result.shape_, size_,
@@ -152,7 +158,7 @@ Tensor Tensor::rows(std::int64_t begin, std::int64_t end) const {
     fail("{}{} has no rows from {} up to {}.", dtype_, shape_, begin, end);
   Ints shape = shape_;
   shape[0] = begin;
-  const void* first = static_cast<const std::byte*>(data_) + dense_bytes(dtype_, shape);
+  const void* first = static_cast<const std::byte*>(data()) + dense_bytes(dtype_, shape);
   shape[0] = end - begin;
   Tensor result(dtype_, std::move(shape), first, owner_);
   result.writable_ = writable_;
@@ -161,7 +167,7 @@ Tensor Tensor::rows(std::int64_t begin, std::int64_t end) const {
 
 bool Tensor::operator==(const Tensor& other) const {
   return dtype_ == other.dtype_ && shape_ == other.shape_ && size_ == other.size_ &&
-         (size_ == 0 || std::memcmp(data_, other.data_, byte_size()) == 0);
+         (size_ == 0 || std::memcmp(data(), other.data(), byte_size()) == 0);
 }
 
 // Programs keep half-precision numbers in 16-bit integers.
@@ -181,7 +187,7 @@ void Tensor::require_dtype(DType dtype) const {
 
 void Tensor::read_item(DType dtype, void* value) const {
   if (size_ != 1) fail("item needs one element, but {}{} has {}.", dtype_, shape_, size_);
-  convert_elements(dtype_, data_, dtype, value, 1);
+  convert_elements(dtype_, data(), dtype, value, 1);
 }
 
 std::string to_string(const Tensor& tensor) {

@@ -109,6 +109,8 @@ Var GraphCopier::copy_leaf(Var leaf) {
                        .weight = original.weight,
                        .is_literal = original.is_literal};
   copy.type.shape = substitute(copy.type.shape, options_.bindings);
+  if (copy.type.contents && !copy.storage)
+    copy.type.contents = substitute(*copy.type.contents, options_.bindings);
   if (copy.storage && !options_.share_storage) {
     copy.storage = std::make_shared<detail::Storage>(detail::Storage{copy.storage->value});
   }

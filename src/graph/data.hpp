@@ -167,6 +167,8 @@ struct Access {
   static std::shared_ptr<GraphData> shared(const Graph& graph) {
     return data(graph).shared_from_this();
   }
+  /// Another handle that keeps the graph alive.
+  static Graph shared_graph(const Graph& graph) { return Graph(shared(graph)); }
   static Graph unowned(GraphData& graph) { return Graph({std::shared_ptr<void>(), &graph}); }
 
   static VarData& data(Var variable);

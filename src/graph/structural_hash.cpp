@@ -31,6 +31,11 @@ std::size_t hash_of(const Tensor& value) {
       {static_cast<const char*>(value.data()), std::min(value.byte_size(), hashed_bytes)});
 }
 
+std::size_t hash_of(const Type& type) {
+  return mixed(mixed(value_hash(type.shape), type.contents ? value_hash(*type.contents) : 0),
+               static_cast<std::size_t>(type.dtype));
+}
+
 std::size_t operation_hash(const detail::NodeData& node) {
   std::size_t hash = std::hash<const OpDef*>()(node.op);
   for (const Attr& attr : node.attrs)

@@ -13,6 +13,9 @@ inline std::size_t mixed(std::size_t hash, std::size_t part) {
 /// By its first bytes.
 std::size_t hash_of(const Tensor& value);
 
+/// Of the dtype, and of the extents and contents that are numbers.
+std::size_t hash_of(const Type& type);
+
 /// Of the op, the attributes and the payload.
 std::size_t operation_hash(const detail::NodeData& node);
 bool same_operation(const detail::NodeData& a, const detail::NodeData& b);

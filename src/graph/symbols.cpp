@@ -8,8 +8,15 @@
 namespace pullback {
 namespace {
 
+void add_symbols(std::vector<std::string>& names, const Shape& dims) {
+  for (const Dim& dim : dims) {
+    if (!dim.is_constant()) std::ranges::move(dim.symbols(), std::back_inserter(names));
+  }
+}
+
 // Binds the one unknown symbol of `declared`, if that has the form a*n + b.
 bool solve_extent(const Dim& declared, const Dim& given, Bindings& bindings) {
+  if (declared.is_constant() || declared.is_symbol()) return false;
   std::vector<std::string> unknown = declared.symbols();
   std::erase_if(unknown, [&](const std::string& name) { return bindings.contains(name); });
   if (unknown.size() != 1) return false;
@@ -34,13 +41,34 @@ bool solve_extent(const Dim& declared, const Dim& given, Bindings& bindings) {
 std::vector<std::string> symbols_of(const Attr& attr) {
   std::vector<std::string> names;
   if (const auto* dim = std::get_if<Dim>(&attr.value())) return dim->symbols();
-  if (const auto* dims = std::get_if<Shape>(&attr.value())) {
-    for (const Dim& dim : *dims) std::ranges::move(dim.symbols(), std::back_inserter(names));
-  }
-  if (const auto* body = std::get_if<Subgraph>(&attr.value())) {
-    for (const auto& [name, node] : Access::data(**body).symbols) {
-      if (node == detail::no_node) names.push_back(name);
+  if (const auto* body = std::get_if<Subgraph>(&attr.value())) return given_symbols(**body);
+  if (const auto* dims = std::get_if<Shape>(&attr.value())) add_symbols(names, *dims);
+  return names;
+}
+
+std::vector<std::string> symbols_of(const Type& type) {
+  std::vector<std::string> names;
+  add_symbols(names, type.shape);
+  if (type.contents) add_symbols(names, *type.contents);
+  return names;
+}
+
+std::vector<std::string> symbols_of(const Node& node) {
+  std::vector<std::string> names;
+  for (const Attr& attr : Access::data(node).attrs)
+    std::ranges::move(symbols_of(attr), std::back_inserter(names));
+  for (const std::span<const Var> variables : {node.inputs(), node.outputs()}) {
+    for (const Var each : variables) {
+      if (each.exists()) std::ranges::move(symbols_of(each.type()), std::back_inserter(names));
     }
+  }
+  return names;
+}
+
+std::vector<std::string> given_symbols(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const auto& [name, node] : Access::data(graph).symbols) {
+    if (node == detail::no_node) names.push_back(name);
   }
   return names;
 }

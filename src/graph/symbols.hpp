@@ -7,6 +7,13 @@ namespace pullback {
 
 /// The symbols that an attribute takes from the graph around it.
 std::vector<std::string> symbols_of(const Attr& attr);
+/// Those of a shape and its contents, and those of a node's inputs, attributes and results. One may
+/// be listed twice.
+std::vector<std::string> symbols_of(const Type& type);
+std::vector<std::string> symbols_of(const Node& node);
+
+/// Those of a graph that none of its nodes computes.
+std::vector<std::string> given_symbols(const Graph& graph);
 
 /// Whether one of the graph's nodes, from the one with this number on, computes the extent.
 bool is_computed(const Graph& graph, const Dim& extent, std::size_t first_node = 0);

@@ -55,23 +55,35 @@ Rules lowering_rules() {
   return rules;
 }
 
+Graph phase(std::string_view name, const Graph& graph, const Rules& rules, detail::Purpose purpose,
+            const Bindings& dims, RuleLog& log) {
+  if (log.trace) log.trace(name);
+  return rewrite(
+      graph, rules,
+      {.copy = {.bindings = dims, .keep_names = false}, .purpose = purpose, .log = &log});
+}
+
 }  // namespace
 
-Graph lower(Graph model, bool optimize, RuleLog log) {
-  const CopyOptions unnamed{.keep_names = false};
-  const auto phase = [&](std::string_view name, const Graph& graph, const Rules& rules,
-                         detail::Purpose purpose) {
-    if (log.trace) log.trace(name);
-    return rewrite(graph, rules, {.copy = unnamed, .purpose = purpose, .log = &log});
-  };
-  if (std::optional<Graph> exact = with_exact_literals(model, unnamed)) model = *std::move(exact);
+Graph simplify_for_any_size(const Graph& model, RuleLog& log) {
+  const std::optional<Graph> exact = with_exact_literals(model, {.keep_names = false});
+  return phase("simplify for any size", exact ? *exact : model, simplifying_rules(),
+               detail::Purpose::model, {}, log);
+}
+
+Graph lower(const Graph& model, const Bindings& dims, bool optimize, RuleLog& log) {
+  const std::optional<Graph> exact =
+      with_exact_literals(model, {.bindings = dims, .keep_names = false});
+  const Graph& source = exact ? *exact : model;
+  const Bindings& left = exact ? Bindings() : dims;
   Rules rules = lowering_rules();
   if (!optimize) {
     std::erase_if(rules, [](const Rule& rule) { return !rule.is_required; });
-    return phase("lower", model, rules, detail::Purpose::plain_plan);
+    return phase("lower", source, rules, detail::Purpose::plain_plan, left, log);
   }
-  model = phase("simplify", model, simplifying_rules(), detail::Purpose::model);
-  return phase("lower", model, simplifying_rules(rules), detail::Purpose::optimized_plan);
+  const Graph simple =
+      phase("simplify", source, simplifying_rules(), detail::Purpose::model, left, log);
+  return phase("lower", simple, simplifying_rules(rules), detail::Purpose::optimized_plan, {}, log);
 }
 
 }  // namespace pullback

@@ -20,6 +20,7 @@ struct Schedule {
     enum class Place : std::uint8_t {
       arena,
       input,
+      /// Only linking makes one that.
       output,
       constant,
       /// A result of the prologue that runs read, which plans share.
@@ -31,7 +32,7 @@ struct Schedule {
     /// The variable that it was made for. Views of that share it.
     Var variable;
     std::size_t bytes;
-    /// The position of an input or output; in the arena, the offset once that is assigned.
+    /// The position of an input.
     std::size_t index = 0;
     /// It depends on nothing but constants and weights that this plan leaves alone.
     bool invariant = false;
@@ -61,13 +62,8 @@ struct Schedule {
   /// The first `prologue` calls are invariant. They run only when weights have changed.
   std::vector<Call> calls;
   std::size_t prologue = 0;
-  /// So many calls at the end overwrite inputs.
-  std::size_t overwriting = 0;
-  /// The buffer of each output. One whose place is not that output is copied at the end.
+  /// The buffer of each output.
   std::vector<std::size_t> outputs;
-  /// By output: whether it may be given the memory of the input that it replaces. The calls that
-  /// write those come last and cannot fail, so a run that throws has overwritten nothing.
-  std::vector<bool> in_place;
 
   std::int64_t elements(std::size_t buffer) const {
     return static_cast<std::int64_t>(buffers[buffer].bytes /
@@ -76,9 +72,10 @@ struct Schedule {
 };
 
 /// Schedules what `outputs` need. Views share buffers. If `optimize` is set, element-wise ops are
-/// fused, invariant calls move to the prologue, and replacements are made in place where they can.
+/// fused, and invariant calls move to the prologue. The outputs for which `replaces` is set are the
+/// next values of stored variables.
 Schedule make_schedule(const Graph& graph, std::span<const Var> outputs,
-                       std::span<const Replacement> replacements, bool optimize);
+                       const std::vector<bool>& replaces, bool optimize);
 
 /// Turns operations into the schedule's calls, in an order that is as valid as theirs. Those whose
 /// result `replaces` an input stay apart from kernels, which could fail.
@@ -87,14 +84,5 @@ void form_calls(Schedule& schedule, std::vector<Schedule::Operation> operations,
 
 /// Completes a call that has its operations, and the outputs of its pass.
 void list_buffers(Schedule& schedule, Schedule::Call& call, bool keeps_kernel_result);
-
-struct MemoryPlan {
-  std::size_t arena_bytes;
-  /// The offset of each call's scratch.
-  std::vector<std::size_t> scratch;
-};
-
-/// Gives each arena buffer its offset. A call overwrites an input that dies with it, where it may.
-MemoryPlan plan_memory(Schedule& schedule, std::span<const std::size_t> scratch_bytes);
 
 }  // namespace pullback

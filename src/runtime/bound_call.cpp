@@ -27,7 +27,6 @@ std::optional<Epilogue::Bounds> clamp_of(const Schedule::Call& call) {
 }
 
 Epilogue epilogue_of(const Schedule& schedule, const Schedule::Call& call, const Buffers& buffers) {
-  if (call.loops.empty()) return {};
   const auto size = static_cast<std::int64_t>(size_of(call.kernel->node.output().dtype()));
   const auto pass = std::make_shared<const kernels::ElementwisePass>(formulas_of(schedule, call));
   return Epilogue(
@@ -37,6 +36,30 @@ Epilogue epilogue_of(const Schedule& schedule, const Schedule::Call& call, const
         pass->run(buffers, begin, begin + count);
       },
       clamp_of(call));
+}
+
+void bind_op(const Schedule& schedule, const Schedule::Call& call,
+             const InterpreterOptions& options, BoundCall& bound) {
+  // An epilogue is not told the call's buffers, so the kernel leaves them in a table for it.
+  const std::size_t inputs = call.inputs.size(), outputs = call.outputs.size();
+  std::shared_ptr<void*[]> table;
+  Epilogue epilogue;
+  if (!call.loops.empty()) {
+    table = std::make_shared<void*[]>(inputs + outputs);
+    epilogue = epilogue_of(schedule, call, {table.get(), table.get() + inputs, nullptr});
+  }
+  const Node& node = call.kernel->node;
+  Binding binding = Access::binding(node, options.threads, std::move(epilogue),
+                                    [&](const Graph& body) { return compile_body(body, options); });
+  bound.kernel = node.op().kernel(binding);
+  bound.scratch_bytes = Access::scratch_bytes(binding);
+  bound.description.flops = Access::flops(binding);
+  if (!table) return;
+  bound.kernel = [=, kernel = std::move(bound.kernel)](const Buffers& buffers) {
+    std::copy_n(const_cast<void* const*>(buffers.inputs), inputs, table.get());
+    std::copy_n(buffers.outputs, outputs, table.get() + inputs);
+    kernel(buffers);
+  };
 }
 
 kernels::ScratchKernel pass_of(const Schedule& schedule, const Schedule::Call& call, int threads) {
@@ -98,18 +121,9 @@ Kernel poisoned(const Schedule& schedule, const Schedule::Call& call, const Boun
   };
 }
 
-Kernel observed(const BoundCall& bound, const KernelObserver& observer) {
-  return
-      [kernel = bound.kernel, description = bound.description, observer](const Buffers& buffers) {
-        const auto start = std::chrono::steady_clock::now();
-        kernel(buffers);
-        observer(description, std::chrono::steady_clock::now() - start);
-      };
-}
-
 }  // namespace
 
-BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const Buffers& buffers,
+BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call,
                     const InterpreterOptions& options) {
   BoundCall bound{[](const Buffers&) {}, 0, describe(schedule, call)};
   if (std::ranges::all_of(call.outputs,
@@ -123,22 +137,12 @@ BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const 
 
   with_context([&] { return bound.description.node + ": " + bound.description.op; },
                [&] {
-                 if (!call.kernel) {
-                   kernels::ScratchKernel pass = pass_of(schedule, call, options.threads);
-                   bound.kernel = std::move(pass.run);
-                   bound.scratch_bytes = pass.scratch_bytes;
-                   return;
-                 }
-                 const Node& node = call.kernel->node;
-                 Binding binding = Access::binding(
-                     node, options.threads, epilogue_of(schedule, call, buffers),
-                     [&](const Graph& body) { return compile_body(body, options); });
-                 bound.kernel = node.op().kernel(binding);
-                 bound.scratch_bytes = Access::scratch_bytes(binding);
-                 bound.description.flops = Access::flops(binding);
+                 if (call.kernel) return bind_op(schedule, call, options, bound);
+                 kernels::ScratchKernel pass = pass_of(schedule, call, options.threads);
+                 bound.kernel = std::move(pass.run);
+                 bound.scratch_bytes = pass.scratch_bytes;
                });
   if (options.poison_memory) bound.kernel = poisoned(schedule, call, bound);
-  if (options.observer) bound.kernel = observed(bound, options.observer);
   return bound;
 }
 

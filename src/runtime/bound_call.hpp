@@ -12,8 +12,7 @@ struct BoundCall {
   KernelCall description;
 };
 
-/// `buffers` has the tables that every call of the kernel will get. They need no entries yet.
-BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call, const Buffers& buffers,
+BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call,
                     const InterpreterOptions& options);
 
 }  // namespace pullback

@@ -52,11 +52,16 @@ void add_weights(std::vector<std::shared_ptr<const Storage>>& weights, const Rec
   weights.erase(std::unique(weights.begin(), weights.end()), weights.end());
 }
 
+std::shared_ptr<const Storage> weight_in(const Schedule::Buffer& buffer, const Weights& weights) {
+  return buffer.place == Schedule::Buffer::Place::input ? weights[buffer.index] : nullptr;
+}
+
 // The recipes of a schedule's buffers.
 class Recipes {
  public:
-  Recipes(const Schedule& schedule, KnownRecipes& known)
+  Recipes(const Schedule& schedule, const Weights& weights, KnownRecipes& known)
       : schedule_(schedule),
+        weights_(weights),
         known_(known),
         list_(std::make_shared<RecipeList>(schedule.buffers.size())) {}
 
@@ -66,7 +71,8 @@ class Recipes {
   const Recipe* of(std::size_t id) {
     const Var variable = schedule_.buffers[id].variable;
     if ((*list_)[id]) return (*list_)[id].get();
-    if (const auto& weight = Access::data(variable).weight) record(id, {.weights = {weight}});
+    if (const auto weight = weight_in(schedule_.buffers[id], weights_))
+      record(id, {.weights = {weight}});
     if (variable.kind() == VarKind::constant) record(id, {.constant = variable.value()});
     return (*list_)[id].get();
   }
@@ -108,6 +114,7 @@ class Recipes {
   }
 
   const Schedule& schedule_;
+  const Weights& weights_;
   KnownRecipes& known_;
   std::shared_ptr<RecipeList> list_;
 };
@@ -120,13 +127,13 @@ std::uint64_t version_of(std::span<const std::shared_ptr<const Storage>> weights
   return version;
 }
 
-std::vector<std::shared_ptr<const Storage>> prologue_weights(const Schedule& schedule) {
-  std::vector<std::shared_ptr<const Storage>> weights;
+Weights prologue_weights(const Schedule& schedule, const Weights& inputs) {
+  Weights weights;
   for (const Schedule::Call& call : std::span(schedule.calls).first(schedule.prologue)) {
     for (const std::size_t id : call.inputs) {
       if (id == Schedule::none) continue;
-      if (const auto& weight = Access::data(schedule.buffers[id].variable).weight)
-        weights.push_back(weight);
+      if (auto weight = weight_in(schedule.buffers[id], inputs))
+        weights.push_back(std::move(weight));
     }
   }
   return weights;
@@ -139,12 +146,16 @@ std::shared_ptr<DerivedValues> DerivedValues::of(GraphData& graph) {
   return graph.planning.derived;
 }
 
-std::vector<std::shared_ptr<DerivedValue>> DerivedValues::find(const Schedule& schedule) {
+std::vector<std::shared_ptr<DerivedValue>> DerivedValues::find(const Schedule& schedule,
+                                                               const Weights& inputs) {
   const std::scoped_lock lock(mutex_);
-  const auto is_gone = [](const auto& entry) { return entry.second.expired(); };
-  std::erase_if(values_, is_gone);
-  std::erase_if(recipes_, is_gone);
-  Recipes recipes(schedule, recipes_);
+  if (recipes_.size() > 2 * swept_size_) {
+    const auto is_gone = [](const auto& entry) { return entry.second.expired(); };
+    std::erase_if(values_, is_gone);
+    std::erase_if(recipes_, is_gone);
+    swept_size_ = recipes_.size();
+  }
+  Recipes recipes(schedule, inputs, recipes_);
   std::vector<std::shared_ptr<DerivedValue>> found;
   for (const Schedule::Call& call : std::span(schedule.calls).first(schedule.prologue)) {
     if (call.kernel) recipes.add(*call.kernel);
@@ -165,7 +176,7 @@ std::vector<std::shared_ptr<DerivedValue>> DerivedValues::find(const Schedule& s
     value = std::make_shared<DerivedValue>();
     for (const std::size_t id : call.outputs)
       value->results.push_back(allocate_aligned(schedule.buffers[id].bytes));
-    value->weights = is_shared ? weights : prologue_weights(schedule);
+    value->weights = is_shared ? weights : prologue_weights(schedule, inputs);
     value->recipes = recipes.list();
     if (is_shared) values_[key] = value;
   }

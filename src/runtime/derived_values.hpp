@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "graph/data.hpp"
-#include "lowering/schedule.hpp"
+#include "lowering/parts/outline.hpp"
 
 namespace pullback::detail {
 
@@ -34,7 +34,7 @@ class DerivedValues {
 
   /// For each call of the prologue: its value, or null if only other calls of the prologue read its
   /// results. A value lives as long as a plan has it.
-  std::vector<std::shared_ptr<DerivedValue>> find(const Schedule& schedule);
+  std::vector<std::shared_ptr<DerivedValue>> find(const Schedule& schedule, const Weights& inputs);
 
   /// Held while values are checked and computed.
   std::mutex& mutex() { return mutex_; }
@@ -45,9 +45,11 @@ class DerivedValues {
   std::unordered_multimap<std::size_t, std::weak_ptr<const Recipe>> recipes_;
   /// By the numbers of the recipes of a call's results.
   std::map<std::vector<std::uint64_t>, std::weak_ptr<DerivedValue>> values_;
+  /// How many recipes were left when those that are gone were last taken out.
+  std::size_t swept_size_ = 0;
 };
 
 /// The weights that the prologue reads.
-std::vector<std::shared_ptr<const Storage>> prologue_weights(const Schedule& schedule);
+Weights prologue_weights(const Schedule& schedule, const Weights& inputs);
 
 }  // namespace pullback::detail

@@ -9,23 +9,21 @@
 namespace pullback {
 
 struct Interpreter::Impl {
-  std::shared_ptr<GraphData> graph;
-  InterpreterOptions options;
-  PlanCache plans{graph, options};
+  PlanCache plans;
   /// An observer may run the interpreter too.
   std::recursive_mutex running = {};
 };
 
 Interpreter::Interpreter(const Graph& graph, const InterpreterOptions& options)
-    : impl_(new Impl{Access::shared(graph), with_threads(options)}) {}
+    : impl_(new Impl{{Access::shared(graph), with_threads(options), true}}) {}
 
 Interpreter::Interpreter(Interpreter&&) noexcept = default;
 Interpreter& Interpreter::operator=(Interpreter&&) noexcept = default;
 Interpreter::~Interpreter() = default;
 
 Plan Interpreter::prepare(const Signature& signature) try {
-  return Plan(std::make_shared<Plan::Impl>(impl_->graph, signature, impl_->options,
-                                           std::make_shared<SharedArena>()));
+  return Plan(std::make_shared<Plan::Impl>(impl_->plans.blueprints(), signature,
+                                           impl_->plans.new_context(), false));
 } catch (...) {
   rethrow_to_user();
 }

@@ -1,18 +1,17 @@
 #include "runtime/plan.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "core/float_mode.hpp"
+#include "core/growing_tensor.hpp"
+#include "core/memory.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/build.hpp"
-#include "graph/copy.hpp"
 #include "graph/format.hpp"
-#include "graph/frozen.hpp"
-#include "graph/liveness.hpp"
 #include "graph/notes.hpp"
 #include "graph/symbols.hpp"
+#include "lowering/parts/size_checks.hpp"
 #include "pullback/limits.hpp"
 
 namespace pullback {
@@ -45,15 +44,6 @@ std::string with_dims(const Bindings& dims) {
   return sizes.empty() ? "" : fmt::format(" (with {})", list_in_words(sizes, "and"));
 }
 
-// An attribute may use the symbol of an input whose value nothing reads.
-void require_bound_attr(const Node& node, const Attr& attr, const Bindings& dims) {
-  const GraphData& graph = Access::data(node.graph());
-  for (const std::string& name : symbols_of(attr)) {
-    if (dims.contains(name) || graph.symbols.at(name) != detail::no_node) continue;
-    fail("it needs the size of {}. Feed an input that has it in its shape.", name);
-  }
-}
-
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto start = [](const Tensor& tensor) {
     return reinterpret_cast<std::uintptr_t>(tensor.data());
@@ -65,16 +55,8 @@ bool overlap(const Tensor& a, const Tensor& b) {
 // A tensor that has been moved from has the shape of a scalar, but no element.
 bool is_moved_from(const Tensor& tensor) { return tensor.rank() == 0 && tensor.size() == 0; }
 
-bool has_type(const Tensor& tensor, const Segment::Output& type) {
+bool has_type(const Tensor& tensor, const Routine::Result& type) {
   return !is_moved_from(tensor) && tensor.dtype() == type.dtype && tensor.shape() == type.shape;
-}
-
-// Folding these again for each plan would repeat the work and the memory of packing them. Shapes
-// and masks stay constants, for rules to look at.
-bool is_read_as_weight(Var constant) {
-  constexpr std::int64_t most_folded = 1024;
-  return constant.value().size() > most_folded && constant.dtype() != int64 &&
-         constant.dtype() != boolean;
 }
 
 class SoleUse {
@@ -109,18 +91,20 @@ void require_feed_dtype(Var input, const Tensor& value) {
   }
 }
 
-PreparedPlan::PreparedPlan(std::shared_ptr<GraphData> source, Signature wanted,
-                           const InterpreterOptions& settings, std::shared_ptr<SharedArena> arena)
-    : graph(std::move(source)),
-      signature(std::move(wanted)),
-      options(settings),
-      arena_(std::move(arena)) {
+PreparedPlan::PreparedPlan(std::shared_ptr<Blueprints> blueprints, Signature wanted,
+                           PlanContext context, bool may_append)
+    : signature(std::move(wanted)),
+      blueprints_(std::move(blueprints)),
+      context_(std::move(context)),
+      may_append_(may_append) {
+  GraphData* const graph = &blueprints_->graph();
   check_dims(*graph, signature.dims);
   std::unordered_set<Var> fed;
   for (const Var input : signature.inputs) {
     require_input(graph->self, input);
     if (!fed.insert(input).second) fail("the input \"{}\" is fed twice.", input.name());
     input_shapes_.push_back(bound_shape(input, signature.dims));
+    dense_bytes(input.dtype(), input_shapes_.back());
   }
   for (const Var output : signature.outputs) require_member(graph->self, output);
   build();
@@ -131,99 +115,30 @@ bool PreparedPlan::fits(std::span<const Tensor> inputs) const {
          std::ranges::equal(signature.inputs, inputs, {}, &Var::dtype, &Tensor::dtype);
 }
 
-std::vector<Update> PreparedPlan::all_updates() const {
-  std::vector<Update> updates = signature.updates;
-  std::vector<Var> roots = signature.outputs;
-  std::unordered_set<Var> targets;
-  for (const auto& [target, next] : updates) {
-    require_member(graph->self, target);
-    require_valid_update(target, next);
-    if (!targets.insert(target).second) fail("\"{}\" is updated twice.", target.name());
-    roots.push_back(next);
-  }
-  // A declared update that is overridden reads nothing.
-  const auto is_overridden = [&](Var state) { return targets.contains(state); };
-  for (const Var state : updated_state(graph->self, roots, is_overridden))
-    updates.push_back({state, graph->self.update(state)});
-  std::erase_if(updates, [](const Update& update) { return update.target == update.next; });
-  return updates;
-}
-
 void PreparedPlan::build() {
   const DefaultFloatMode float_mode;
-  std::vector<Update> updates = all_updates();
-  std::vector<Var> roots = signature.outputs;
-  std::unordered_set<Var> targets;
-  for (const auto& [target, next] : updates) {
-    roots.push_back(next);
-    targets.insert(target);
-  }
-
-  // A copy with concrete shapes, in which parameters and state are inputs too. As in any rewrite,
-  // its nodes remember what the user calls them, so it needs no names.
-  Graph model;
-  Access::data(model).building.interceptor = [](const Node& /*node*/) { return Results(); };
-  const auto add_input = [&](DType dtype, const Shape& shape) {
-    require_addressable(dtype, shape);
-    return add_variable(Access::data(model), {.kind = VarKind::input, .type = {dtype, shape}},
-                        "input");
-  };
-  std::vector<Stored> stored;
-  std::vector<std::shared_ptr<const detail::Storage>> named_constants;
-  std::unordered_map<Var, std::size_t> positions;
-  const auto stored_as_input = [&](Var leaf) {
-    if (leaf.kind() == VarKind::constant && !is_read_as_weight(leaf)) {
-      if (!Access::data(leaf).name_is_generated)
-        named_constants.push_back(Access::data(leaf).storage);
-      return is_fixed(leaf) ? Var() : model.constant(leaf.value());
-    }
-    if (leaf.kind() == VarKind::input)
-      fail("the input \"{}\" ({}) is needed, but not fed.", leaf.name(), leaf);
-    positions[leaf] = signature.inputs.size() + stored.size();
-    stored.push_back({Access::data(leaf).storage, targets.contains(leaf)});
-    const Var input = add_input(leaf.dtype(), leaf.shape());
-    if (!stored.back().is_updated) Access::data(input).weight = stored.back().storage;
-    return input;
-  };
-  const auto checked_attr = [&](const Node& node, const Attr& attr) {
-    require_bound_attr(node, attr, signature.dims);
-    return attr;
-  };
-  std::optional<GraphCopier> copier(std::in_place, graph->self, model,
-                                    CopyOptions{.bindings = signature.dims,
-                                                .keep_names = false,
-                                                .leaf = stored_as_input,
-                                                .attr = checked_attr});
-  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    const Var input = signature.inputs[i];
-    copier->map(input, add_input(input.dtype(), to_shape(input_shapes_[i])));
-  }
+  std::shared_ptr<const Blueprint> latest = blueprints_->get(signature, may_append_);
   try {
-    model.set_outputs(copier->copy(roots));
-    copier.reset();
-    std::vector<Replacement> replacements;
-    for (std::size_t i = 0; i < updates.size(); ++i) {
-      if (const auto read = positions.find(updates[i].target); read != positions.end())
-        replacements.push_back({signature.outputs.size() + i, read->second});
+    Bindings dims = signature.dims;
+    if (latest->checks) check_sizes(*latest->checks, dims);
+    std::vector<Growth> growths;
+    for (const Appending& each : latest->appendings) {
+      const std::int64_t length = each.length.substitute(signature.dims).value();
+      const std::int64_t capacity = detail::GrowingTensor::capacity_for(length);
+      growths.push_back({&each, length, capacity});
+      dims.try_emplace(each.spare, capacity - length);
     }
-    program =
-        std::make_unique<Program>(std::move(model), std::move(replacements),
-                                  PlanContext{options, detail::DerivedValues::of(*graph), arena_});
+    program = std::make_unique<Program>(latest->outline, std::move(dims), context_, latest->rules);
+    blueprint_ = std::move(latest);
+    growths_ = std::move(growths);
   } catch (const std::exception&) {
     rethrow_between("", with_dims(signature.dims));
   }
-  stored_ = std::move(stored);
-  updates_ = std::move(updates);
-  input_pointers_.resize(signature.inputs.size() + stored_.size());
-  output_pointers_.resize(roots.size());
-  revision_ = graph->planning.revision;
-  named_constants_ = std::move(named_constants);
-  constants_version_ = detail::version_of(named_constants_);
-}
-
-bool PreparedPlan::is_outdated() const {
-  return revision_ != graph->planning.revision ||
-         constants_version_ != detail::version_of(named_constants_);
+  input_pointers_.resize(signature.inputs.size() + blueprint_->stored.size());
+  output_pointers_.resize(signature.outputs.size() + blueprint_->updates.size());
+  grows_.assign(signature.inputs.size() + signature.outputs.size(), false);
+  for (const Appending& each : blueprint_->appendings)
+    grows_[each.input] = grows_[signature.inputs.size() + each.output] = true;
 }
 
 std::vector<Tensor> PreparedPlan::take_inputs(std::span<const Tensor> inputs) {
@@ -239,32 +154,34 @@ std::vector<Tensor> PreparedPlan::take_inputs(std::span<const Tensor> inputs) {
           input_shapes_[i], signature.inputs[i].name(), inputs[i].shape());
     }
   }
-  for (std::size_t i = 0; i < stored_.size(); ++i) {
+  const std::vector<Blueprint::Stored>& stored = blueprint_->stored;
+  for (std::size_t i = 0; i < stored.size(); ++i) {
     // A value that may be overwritten first parts from the copies that others hold.
-    Tensor& value = stored_[i].storage->value;
-    input_pointers_[inputs.size() + i] =
-        stored_[i].is_updated ? value.mutable_data() : value.data();
+    Tensor& value = stored[i].storage->value;
+    input_pointers_[inputs.size() + i] = stored[i].is_updated ? value.mutable_data() : value.data();
   }
   // A feed that still lies in such a value is that very tensor, or borrows from it.
   std::vector<Tensor> copies;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (grows_[i]) continue;
     const Tensor& feed = inputs[i];
     input_pointers_[i] = feed.data();
-    const auto overwrites_feed = [&](const Stored& stored) {
-      return stored.is_updated && overlap(feed, stored.storage->value);
+    const auto overwrites_feed = [&](const Blueprint::Stored& each) {
+      return each.is_updated && overlap(feed, each.storage->value);
     };
-    if (std::ranges::none_of(stored_, overwrites_feed)) continue;
+    if (std::ranges::none_of(stored, overwrites_feed)) continue;
     copies.push_back(Tensor::borrow(feed.dtype(), feed.shape(), feed.data()).owned());
     input_pointers_[i] = copies.back().data();
   }
   return copies;
 }
 
-void PreparedPlan::take_outputs(const Segment& last, std::span<const Tensor> inputs,
+void PreparedPlan::take_outputs(const Program& last, std::span<const Tensor> inputs,
                                 std::span<Tensor> outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (grows_[inputs.size() + i]) continue;
     Tensor& output = outputs[i];
-    const Segment::Output& type = last.outputs()[i];
+    const Routine::Result& type = last.output(i);
     const auto shares_memory = [&](const Tensor& other) {
       return (output.is_borrowed() || other.is_borrowed()) && overlap(output, other);
     };
@@ -290,16 +207,26 @@ void PreparedPlan::take_outputs(const Segment& last, std::span<const Tensor> inp
       fail("the memory for the output \"{}\" is read-only.", signature.outputs[i].name());
     }
   }
-  for (std::size_t i = 0; i < updates_.size(); ++i) {
-    detail::Storage& storage = *Access::data(updates_[i].target).storage;
-    const Segment::Output& type = last.outputs()[outputs.size() + i];
+  const std::vector<Update>& updates = blueprint_->updates;
+  for (std::size_t i = 0; i < updates.size(); ++i) {
+    detail::Storage& storage = *Access::data(updates[i].target).storage;
+    const Routine::Result& type = last.output(outputs.size() + i);
     if (!has_type(storage.value, type)) {
       fail("cannot store {}{} in \"{}\", which is {}.", type.dtype, type.shape,
-           updates_[i].target.name(), updates_[i].target);
+           updates[i].target.name(), updates[i].target);
     }
-    Tensor& next = type.in_place ? storage.value : storage.spare;
+    Tensor& next = last.is_in_place(outputs.size() + i) ? storage.value : storage.spare;
     if (!has_type(next, type)) next = Tensor(type.dtype, type.shape);
     output_pointers_[outputs.size() + i] = next.mutable_data();
+  }
+}
+
+void PreparedPlan::extend(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  for (const auto& [appending, length, capacity] : growths_) {
+    auto [longer, block] =
+        detail::GrowingTensor::extend(inputs[appending->input], appending->axis, length, capacity);
+    outputs[appending->output] = std::move(longer);
+    input_pointers_[appending->input] = output_pointers_[appending->output] = block;
   }
 }
 
@@ -311,17 +238,17 @@ void PreparedPlan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
   const SoleUse sole_use(is_running_);
   const DefaultFloatMode float_mode;
   TimeLimit::check();
-  if (is_outdated()) build();
+  if (blueprint_->is_outdated()) build();
   const std::vector<Tensor> copied_feeds = take_inputs(inputs);
+  extend(inputs, outputs);
 
-  const ThreadLimit limit(options.threads);
+  const ThreadLimit limit(context_.options.threads);
   const Program::Ending ending = program->start(input_pointers_.data());
-  take_outputs(ending.segment, inputs, outputs);
-  ending.segment.run(ending.inputs, output_pointers_.data());
-  for (std::size_t i = 0; i < updates_.size(); ++i) {
-    detail::Storage& storage = *Access::data(updates_[i].target).storage;
-    if (!ending.segment.outputs()[outputs.size() + i].in_place)
-      std::swap(storage.value, storage.spare);
+  take_outputs(ending.program, inputs, outputs);
+  ending.finish(output_pointers_.data());
+  for (std::size_t i = 0; i < blueprint_->updates.size(); ++i) {
+    detail::Storage& storage = *Access::data(blueprint_->updates[i].target).storage;
+    if (!ending.program.is_in_place(outputs.size() + i)) std::swap(storage.value, storage.spare);
     ++storage.version;
   }
 }

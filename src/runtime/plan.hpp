@@ -3,48 +3,44 @@
 
 #include <atomic>
 
-#include "graph/data.hpp"
+#include "runtime/blueprint.hpp"
 #include "runtime/program.hpp"
 
 namespace pullback {
 
 struct PreparedPlan {
-  PreparedPlan(std::shared_ptr<GraphData> source, Signature wanted,
-               const InterpreterOptions& settings, std::shared_ptr<SharedArena> arena);
+  /// If it `may_append`, its caller leaves it to the plan where the outputs lie.
+  PreparedPlan(std::shared_ptr<Blueprints> blueprints, Signature wanted, PlanContext context,
+               bool may_append);
 
   /// Whether the tensors have the dtypes and shapes of its inputs.
   bool fits(std::span<const Tensor> inputs) const;
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
-  std::shared_ptr<GraphData> graph;
   Signature signature;
-  InterpreterOptions options;
   std::unique_ptr<Program> program;
 
  private:
-  struct Stored {
-    std::shared_ptr<detail::Storage> storage;
-    bool is_updated;
+  struct Growth {
+    const Appending* appending;
+    std::int64_t length, capacity;
   };
 
   void build();
-  bool is_outdated() const;
-  std::vector<Update> all_updates() const;
   /// Returns the copies that stand in for some of the feeds, which must outlast the run.
   std::vector<Tensor> take_inputs(std::span<const Tensor> inputs);
-  void take_outputs(const Segment& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  void extend(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  void take_outputs(const Program& last, std::span<const Tensor> inputs, std::span<Tensor> outputs);
 
-  std::shared_ptr<SharedArena> arena_;
+  std::shared_ptr<Blueprints> blueprints_;
+  std::shared_ptr<const Blueprint> blueprint_;
+  PlanContext context_;
+  bool may_append_;
   std::atomic<bool> is_running_ = false;
-  std::uint64_t revision_ = 0;
-  /// Those that the program has copied or folded. A graph that shares them may train them.
-  std::vector<std::shared_ptr<const detail::Storage>> named_constants_;
-  std::uint64_t constants_version_ = 0;
   std::vector<Ints> input_shapes_;
-  /// The program's inputs are the feeds, then these.
-  std::vector<Stored> stored_;
-  /// Its outputs are the signature's, then the next values of these.
-  std::vector<Update> updates_;
+  std::vector<Growth> growths_;
+  /// By input, and then by output: whether it is in one of those.
+  std::vector<bool> grows_;
   std::vector<const void*> input_pointers_;
   std::vector<void*> output_pointers_;
 };

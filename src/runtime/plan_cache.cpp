@@ -4,8 +4,11 @@
 
 namespace pullback {
 
-PlanCache::PlanCache(std::shared_ptr<GraphData> graph, const InterpreterOptions& options)
-    : graph_(std::move(graph)), options_(options) {}
+PlanCache::PlanCache(std::shared_ptr<GraphData> graph, const InterpreterOptions& options,
+                     bool may_append)
+    : context_{options, detail::DerivedValues::of(*graph)},
+      blueprints_(std::make_shared<Blueprints>(std::move(graph), options)),
+      may_append_(may_append) {}
 
 std::shared_ptr<PreparedPlan> PlanCache::get(const std::vector<Var>& inputs,
                                              std::span<const Tensor> values,
@@ -18,13 +21,13 @@ std::shared_ptr<PreparedPlan> PlanCache::get(const std::vector<Var>& inputs,
   const auto plan = [&] {
     Feeds feeds;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      require_input(graph_->self, inputs[i]);
+      require_input(blueprints_->graph().self, inputs[i]);
       feeds.push_back({inputs[i], values[i]});
     }
     return std::make_shared<PreparedPlan>(
-        graph_, Signature{inputs, bind_dims(feeds), outputs, updates}, options_, arena_);
+        blueprints_, Signature{inputs, bind_dims(feeds), outputs, updates}, context_, may_append_);
   };
-  if (options_.cached_plans == 0) return plan();
+  if (context_.options.cached_plans == 0) return plan();
   return plans_.get(matches, plan, [](const std::shared_ptr<PreparedPlan>& each) {
     return each->program->share_of_cache();
   });

@@ -8,8 +8,13 @@ namespace pullback {
 /// Its plans share one arena, so only one thread may use them at a time.
 class PlanCache {
  public:
-  /// `options.threads` is not 0.
-  PlanCache(std::shared_ptr<GraphData> graph, const InterpreterOptions& options);
+  /// `options.threads` is not 0. If the plans `may_append`, each run must be given new outputs.
+  PlanCache(std::shared_ptr<GraphData> graph, const InterpreterOptions& options,
+            bool may_append = false);
+
+  /// For a plan that may run at the same time as those in the cache.
+  const std::shared_ptr<Blueprints>& blueprints() const { return blueprints_; }
+  PlanContext new_context() const { return {context_.options, context_.derived}; }
 
   /// The plan for one value per input, made now if their shapes are new. Finding one allocates
   /// nothing.
@@ -18,10 +23,10 @@ class PlanCache {
                                     const std::vector<Update>& updates);
 
  private:
-  std::shared_ptr<GraphData> graph_;
-  InterpreterOptions options_;
-  std::shared_ptr<SharedArena> arena_ = std::make_shared<SharedArena>();
-  LruCache<std::shared_ptr<PreparedPlan>> plans_{options_.cached_plans};
+  PlanContext context_;
+  std::shared_ptr<Blueprints> blueprints_;
+  bool may_append_;
+  LruCache<std::shared_ptr<PreparedPlan>> plans_{context_.options.cached_plans};
 };
 
 /// The options with a number of threads, which the pool then has.

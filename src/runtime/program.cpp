@@ -1,142 +1,233 @@
 #include "runtime/program.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
-#include "graph/build.hpp"
-#include "graph/copy.hpp"
+#include "core/memory.hpp"
 #include "graph/format.hpp"
-#include "graph/liveness.hpp"
 #include "lowering/loops/plan_control.hpp"
 #include "lowering/lower.hpp"
-#include "passes/legalize.hpp"
 
 namespace pullback {
-namespace {
 
-Graph planned_graph(Graph model, const InterpreterOptions& options) {
-  const RuleLog log{options.trace, options.stop_after};
-  model = lower(std::move(model), options.optimize, log);
-  return plan_control(std::move(model), log);
-}
-
-}  // namespace
-
-Program::Program(Graph model, std::vector<Replacement> replacements, PlanContext context)
-    : context_(std::move(context)),
-      replacements_(std::move(replacements)),
-      input_count_(model.inputs().size()),
-      graph_(planned_graph(std::move(model), context_.options)) {
-  find_frontier();
-  head_.emplace(*graph_, frontier_,
-                std::span(replacements_).first(setting_count_ == 0 ? replacements_.size() : 0),
-                context_);
-  if (setting_count_ == 0) {
-    frontier_.clear();
-    graph_.reset();
-    return;
-  }
-  continuation_inputs_.resize(input_count_);
-  for (const Segment::Output& type : head_->outputs()) {
-    frontier_pointers_.push_back(
-        frontier_values_.emplace_back(type.dtype, type.shape).mutable_data());
-    if (frontier_pointers_.size() > setting_count_)
-      continuation_inputs_.push_back(frontier_pointers_.back());
-  }
-}
-
-void Program::find_frontier() {
-  const std::vector<bool> live = live_variables(*graph_, graph_->outputs());
-  std::unordered_set<Var> late;
-  std::vector<Var> settings, values;
-  const auto is_late = [&](Var variable) { return late.contains(variable); };
-  Node first_late;
-  for (const Node& node : graph_->nodes()) {
-    if (!live[Access::id(node.output())]) continue;
-    const bool has_fresh_symbols = !Access::data(node).symbols.empty();
-    if (is_determined(node) && !has_fresh_symbols && std::ranges::none_of(node.inputs(), is_late))
-      continue;
-    if (!first_late) first_late = node;
-    late.insert(node.outputs().begin(), node.outputs().end());
-    for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-      const Var input = node.input(i);
-      if (!input.exists() || is_late(input) || input.kind() == VarKind::constant) continue;
-      (input_spec(node.op(), i).role == Role::setting ? settings : values).push_back(input);
+// Lists the parts of a program one after the other, each with its routine.
+class Program::Linker {
+ public:
+  Linker(Program& program, std::int64_t rules)
+      : program_(program),
+        outline_(*program.outline_),
+        log_{program.context_.options.trace, program.context_.options.stop_after, rules},
+        values_(Access::data(outline_.graph).variables.size()),
+        routines_(outline_.patterns.size()) {
+    for (const auto [value, type] : program.inputs_) {
+      const std::size_t position = listing_.buffers.size();
+      listing_.add({Listing::Place::input, 0, position});
+      if (value != Listing::none) values_[value] = {position, type};
+    }
+    for (const Var constant : outline_.constants) {
+      values_[Access::id(constant)].buffer =
+          listing_.add({Listing::Place::constant, 0, 0, constant.value().data()});
     }
   }
-  if (!first_late) {
-    frontier_ = graph_->outputs();
-    return;
-  }
-  if (settings.empty()) {
-    fail("{}: {}: its shape {} depends on a symbol that no input or setting binds.",
-         label(first_late), first_late.op().name, first_late.output());
-  }
-  std::unordered_set<Var> listed;
-  for (const Var setting : settings) {
-    if (listed.insert(setting).second) frontier_.push_back(setting);
-  }
-  setting_count_ = frontier_.size();
-  values.insert(values.end(), graph_->outputs().begin(), graph_->outputs().end());
-  for (const Var value : values) {
-    if (value.producer() && !is_late(value) && listed.insert(value).second)
-      frontier_.push_back(value);
-  }
-}
 
-Program::Continuation Program::plan_continuation() const {
-  Continuation next;
-  Graph rest = empty_like(*graph_);
-  {
-    GraphCopier copier(*graph_, rest, {.keep_names = false});
-    copier.copy(graph_->inputs());
-    for (std::size_t i = 0; i < frontier_.size(); ++i) {
-      const Var value = frontier_[i];
-      if (i < setting_count_) {
-        // The head writes to the frontier's memory in each run, so the setting needs its own.
-        const Tensor& now = frontier_values_[i];
-        next.settings.push_back(Tensor::borrow(now.dtype(), now.shape(), now.data()).owned());
-        copier.map(value, rest.constant(next.settings.back()));
+  void link_from(std::size_t first) {
+    for (std::size_t index = first; index < outline_.parts.size(); ++index) {
+      const Outline::Part& part = outline_.parts[index];
+      inputs_.clear();
+      for (const std::size_t value : part.inputs) inputs_.push_back(values_[value].buffer);
+      const Routine& routine = routine_for(part.pattern);
+      if (!add(routine, part.use, index, outline_.patterns[part.pattern].weights[part.use])) return;
+    }
+    for (const std::size_t value : outline_.outputs) add_output(values_[value]);
+    if (program_.context_.options.optimize) listing_.defer(outline_.replacements);
+    program_.segment_.emplace(std::move(listing_), outline_, program_.context_);
+  }
+
+  void resume(const Stop& stop, std::span<const Tensor> settings) {
+    const Graph rest = stop.routine->stop->rest(settings);
+    Weights weights = stop.weights;
+    weights.resize(stop.positions.size());
+    const Outline::Pattern& pattern = outline_.patterns[outline_.parts[stop.part].pattern];
+    const Routine& routine = *plan(rest, {}, pattern.replaces, {&weights, 1});
+    inputs_ = stop.positions;
+    if (add(routine, 0, stop.part, weights)) link_from(stop.part + 1);
+  }
+
+ private:
+  struct Value {
+    std::size_t buffer = Listing::none;
+    const Routine::Result* type = nullptr;
+  };
+
+  std::shared_ptr<const Routine> plan(const Graph& graph, const Bindings& dims,
+                                      const std::vector<bool>& replaces,
+                                      std::span<const Weights> weights) {
+    const PlanContext& context = program_.context_;
+    // The body of a loop may come lowered.
+    Graph lowered = Access::data(graph).planning.purpose != detail::Purpose::model
+                        ? Access::shared_graph(graph)
+                        : plan_control(lower(graph, dims, context.options.optimize, log_), log_);
+    auto routine = std::make_shared<const Routine>(std::move(lowered), replaces, weights,
+                                                   context.options, *context.derived);
+    program_.footprint_ += routine->footprint();
+    return program_.routines_.emplace_back(std::move(routine));
+  }
+
+  const Routine& routine_for(std::size_t index) {
+    if (routines_[index] != nullptr) return *routines_[index];
+    const Outline::Pattern& pattern = outline_.patterns[index];
+    Ints sizes;
+    for (const std::string& name : pattern.symbols)
+      sizes.push_back(program_.dims_.at(name).value());
+    std::weak_ptr<const Routine>& known = program_.context_.routines->find(pattern, sizes);
+    std::shared_ptr<const Routine> routine = known.lock();
+    if (routine) {
+      program_.routines_.push_back(routine);
+    } else {
+      Bindings dims;
+      for (const std::string& name : pattern.symbols) dims[name] = sizes[dims.size()];
+      known = routine = plan(pattern.graph, dims, pattern.replaces, pattern.weights);
+    }
+    return *(routines_[index] = routine.get());
+  }
+
+  // False if the program stops there.
+  bool add(const Routine& routine, std::size_t use, std::size_t index, const Weights& weights) {
+    const Outline::Part& part = outline_.parts[index];
+    const std::vector<std::size_t> results = listing_.add(routine, use, part, inputs_);
+    if (routine.stop) {
+      stop_in(Stop{index, &routine, weights}, results);
+      return false;
+    }
+    for (std::size_t i = 0; i < results.size(); ++i)
+      values_[part.outputs[i]] = {results[i], &routine.results[i]};
+    for (const auto& [symbol, output, axis] : part.findings)
+      program_.dims_[symbol] = routine.results[output].shape[axis];
+    return true;
+  }
+
+  void add_output(const Value& value) {
+    // Only now is the size of an input or a constant of the outline needed.
+    listing_.buffers[value.buffer].bytes = dense_bytes(value.type->dtype, value.type->shape);
+    listing_.add_output(value.buffer);
+    program_.outputs_.push_back(value.type);
+  }
+
+  // All that the rest reads becomes an output of the segment, and an input of the continuation.
+  void stop_in(Stop stop, std::span<const std::size_t> frontier) {
+    stop.next_inputs = program_.inputs_;
+    const auto hold = [&](std::size_t id, const Value& value) {
+      add_output(value);
+      stop.next_inputs.push_back({id, value.type});
+      return stop.next_inputs.size() - 1;
+    };
+    const Routine& routine = *stop.routine;
+    const std::size_t settings = routine.stop->settings;
+    for (std::size_t i = 0; i < settings; ++i) add_output({frontier[i], &routine.results[i]});
+
+    std::vector<bool> is_needed(values_.size());
+    for (const std::size_t id : outline_.outputs) is_needed[id] = true;
+    for (const Outline::Part& part : std::span(outline_.parts).subspan(stop.part)) {
+      for (const std::size_t id : part.inputs) is_needed[id] = true;
+    }
+    // By buffer: where the continuation has it. Its constants follow its inputs, as ours do.
+    std::map<std::size_t, std::size_t> positions;
+    const std::size_t given = program_.inputs_.size(), constants = outline_.constants.size();
+    for (std::size_t id = 0; id < values_.size(); ++id) {
+      const auto [buffer, type] = values_[id];
+      if (!is_needed[id] || type == nullptr) continue;
+      if (buffer < given && program_.inputs_[buffer].value == id) {
+        stop.next_inputs[buffer].type = type;
       } else {
-        copier.map(value, add_variable(Access::data(rest),
-                                       {.kind = VarKind::input, .type = value.type()}, "input"));
+        positions[buffer] = hold(id, values_[id]);
       }
     }
-    rest.set_outputs(copier.copy(graph_->outputs()));
+    std::vector<std::size_t> held;
+    for (std::size_t i = settings; i < frontier.size(); ++i)
+      held.push_back(hold(Listing::none, {frontier[i], &routine.results[i]}));
+    for (const std::size_t buffer : inputs_) {
+      stop.positions.push_back(buffer < given ? buffer
+                               : buffer < given + constants
+                                   ? buffer - given + stop.next_inputs.size()
+                                   : positions.at(buffer));
+    }
+    stop.positions.insert(stop.positions.end(), held.begin(), held.end());
+
+    program_.segment_.emplace(std::move(listing_), outline_, program_.context_);
+    stop.next_pointers.resize(given);
+    for (const Routine::Result* type : program_.outputs_) {
+      stop.pointers.push_back(stop.values.emplace_back(type->dtype, type->shape).mutable_data());
+      if (stop.pointers.size() > settings) stop.next_pointers.push_back(stop.pointers.back());
+    }
+    program_.stop_ = std::move(stop);
   }
-  next.program = std::make_unique<Program>(std::move(rest), replacements_, context_);
-  return next;
+
+  Program& program_;
+  const Outline& outline_;
+  RuleLog log_;
+  Listing listing_;
+  std::vector<Value> values_;
+  // By pattern.
+  std::vector<const Routine*> routines_;
+  // The buffers that the part at hand reads.
+  std::vector<std::size_t> inputs_;
+};
+
+Program::Program(std::shared_ptr<const Outline> outline, Bindings dims, PlanContext context,
+                 std::int64_t rules)
+    : outline_(std::move(outline)), dims_(std::move(dims)), context_(std::move(context)) {
+  for (const std::size_t value : outline_->inputs) inputs_.push_back({value});
+  Linker(*this, rules).link_from(0);
+}
+
+Program::Program(const Program& before, std::span<const Tensor> settings)
+    : outline_(before.outline_),
+      dims_(before.dims_),
+      context_(before.context_),
+      inputs_(before.stop_->next_inputs) {
+  Linker(*this, 0).resume(*before.stop_, settings);
 }
 
 Program& Program::continuation() {
+  const std::span now = std::span(stop_->values).first(stop_->routine->stop->settings);
   const auto matches = [&](const Continuation& each) {
-    return std::equal(each.settings.begin(), each.settings.end(), frontier_values_.begin());
+    return std::ranges::equal(each.settings, now);
+  };
+  const auto plan = [&] {
+    Continuation next;
+    // The segment writes to those tensors in each run, so the settings need their own memory.
+    for (const Tensor& each : now)
+      next.settings.push_back(Tensor::borrow(each.dtype(), each.shape(), each.data()).owned());
+    next.program.reset(new Program(*this, next.settings));
+    return next;
   };
   const auto share = [](const Continuation& each) { return each.program->share_of_cache(); };
-  return *continuations_.get(matches, [&] { return plan_continuation(); }, share).program;
+  return *continuations_.get(matches, plan, share).program;
 }
 
 Program::Ending Program::start(const void* const* inputs) {
   Program* program = this;
-  for (; program->setting_count_ > 0; program = &program->continuation()) {
-    program->head_->run(inputs, program->frontier_pointers_.data());
-    std::copy_n(inputs, program->input_count_, program->continuation_inputs_.begin());
-    inputs = program->continuation_inputs_.data();
+  for (; program->stop_; program = &program->continuation()) {
+    Stop& stop = *program->stop_;
+    program->segment_->run(inputs, stop.pointers.data());
+    std::copy_n(inputs, program->inputs_.size(), stop.next_pointers.begin());
+    inputs = stop.next_pointers.data();
   }
-  return {*program->head_, inputs};
+  return {*program, inputs};
 }
 
 // NOLINTBEGIN(misc-no-recursion): once for each shape that depends on the one before.
 std::size_t Program::shared_bytes() const {
-  std::size_t bytes = head_->shared_bytes();
+  std::size_t bytes = segment_->arena_bytes();
   for (const Continuation& each : continuations_.entries())
     bytes = std::max(bytes, each.program->shared_bytes());
   return bytes;
 }
 
 std::size_t Program::held_bytes() const {
-  std::size_t bytes = head_->held_bytes();
-  for (const Tensor& value : frontier_values_) bytes += value.byte_size();
+  std::size_t bytes = 0;
+  for (const auto& routine : routines_) bytes += routine->held_bytes;
+  for (std::size_t i = 0; stop_ && i < stop_->values.size(); ++i)
+    bytes += stop_->values[i].byte_size();
   for (const Continuation& each : continuations_.entries()) bytes += each.program->held_bytes();
   return bytes;
 }
@@ -146,46 +237,40 @@ std::size_t Program::held_bytes() const {
 // to hold more as it runs, so it counts as large.
 double Program::share_of_cache() const {
   constexpr double room = 128 << 20, largest_share = 1.0 / 16;
-  if (!is_complete() || head_->has_bodies()) return largest_share;
-  return std::min(static_cast<double>(head_->footprint()) / room, largest_share);
+  const auto has_bodies = [](const auto& routine) { return routine->has_bodies; };
+  if (stop_ || std::ranges::any_of(routines_, has_bodies)) return largest_share;
+  return std::min(static_cast<double>(footprint_ + segment_->footprint()) / room, largest_share);
 }
 
 std::vector<KernelCall> Program::calls() const {
   std::vector<KernelCall> all;
   for (const Program* program = this;;
        program = program->continuations_.entries().front().program.get()) {
-    all.insert(all.end(), program->head_->calls().begin(), program->head_->calls().end());
+    std::ranges::move(program->segment_->calls(), std::back_inserter(all));
     if (program->continuations_.entries().empty()) return all;
   }
 }
 
 std::string Program::describe() const {
-  if (setting_count_ == 0) return head_->describe();
-  return head_->describe() + "the rest is planned once a shape is known\n" +
+  if (!stop_) return segment_->describe();
+  return segment_->describe() + "the rest is planned once a shape is known\n" +
          (continuations_.entries().empty() ? ""
                                            : continuations_.entries().front().program->describe());
 }
 
 PlannedBody plan_body(const Graph& body, const InterpreterOptions& options) {
-  const PlanContext context{options, std::make_shared<detail::DerivedValues>(),
-                            std::make_shared<SharedArena>()};
-  if (Access::data(body).planning.purpose != detail::Purpose::model) {
-    const auto segment =
-        std::make_shared<Segment>(body, body.outputs(), std::span<const Replacement>(), context);
-    return {[segment](const Buffers& buffers) { segment->run(buffers.inputs, buffers.outputs); },
-            {segment->calls().begin(), segment->calls().end()},
-            segment->shared_bytes() + segment->held_bytes()};
-  }
   std::vector<Ints> shapes;
   for (const Var output : body.outputs()) shapes.push_back(to_ints(output.shape()));
-  const auto program = std::make_shared<Program>(Access::unowned(Access::data(body)),
-                                                 std::vector<Replacement>(), context);
+  const auto program = std::make_shared<Program>(
+      std::make_shared<const Outline>(Access::shared_graph(body), std::vector<Replacement>()),
+      Bindings(), PlanContext{options, std::make_shared<detail::DerivedValues>()});
   const auto run = [program, shapes](const Buffers& buffers) {
     const Program::Ending ending = program->start(buffers.inputs);
-    if (!std::ranges::equal(ending.segment.outputs(), shapes, {}, &Segment::Output::shape)) {
-      fail("the shapes of the body's results have changed.");
+    for (std::size_t i = 0; !program->is_complete() && i < shapes.size(); ++i) {
+      if (ending.program.output(i).shape != shapes[i])
+        fail("the shapes of the body's results have changed.");
     }
-    ending.segment.run(ending.inputs, buffers.outputs);
+    ending.finish(buffers.outputs);
   };
   return {run, program->calls(), program->arena_bytes()};
 }

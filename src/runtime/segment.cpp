@@ -6,11 +6,8 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "lowering/loops/control.hpp"
+#include "pullback/limits.hpp"
 #include "runtime/arena_guard.hpp"
-#include "runtime/bound_call.hpp"
-#include "runtime/registers/bound_control.hpp"
 
 namespace pullback {
 namespace {
@@ -22,129 +19,107 @@ void add_lines(std::string& text, const KernelCall& call, std::size_t depth) {
     add_lines(text.append(2 * depth, ' '), inner, depth + 1);
 }
 
+Kernel observed(const Kernel& kernel, KernelCall description, const KernelObserver& observer) {
+  return [&kernel, description = std::move(description), observer](const Buffers& buffers) {
+    const auto start = std::chrono::steady_clock::now();
+    kernel(buffers);
+    observer(description, std::chrono::steady_clock::now() - start);
+  };
+}
+
+// It may touch only its own buffers.
+Kernel guarded(const Kernel& kernel, const Listing& listing, const Listing::Call& call) {
+  std::vector<ArenaPart> parts = {{call.scratch_offset, call.bound->scratch_bytes}};
+  for (const std::size_t id : listing.buffers_of(call)) {
+    if (id != Listing::none && listing.buffers[id].place == Listing::Place::arena)
+      parts.push_back({listing.buffers[id].index, listing.buffers[id].bytes});
+  }
+  return confined([&kernel](const Buffers& buffers) { kernel(buffers); }, call.scratch_offset,
+                  std::move(parts));
+}
+
 }  // namespace
 
-Segment::Segment(const Graph& graph, std::span<const Var> outputs,
-                 std::span<const Replacement> replacements, const PlanContext& context)
-    : derived_(context.derived) {
-  Schedule schedule = make_schedule(graph, outputs, replacements, context.options.optimize);
-  first_overwriting_ = schedule.calls.size() - schedule.overwriting;
-  // Steps and their epilogues point into the table, so it must not move.
-  std::size_t pointer_count = outputs.size();
-  for (const Schedule::Call& call : schedule.calls)
-    pointer_count += call.inputs.size() + call.outputs.size();
-  pointers_.reserve(pointer_count);
-
-  // Binding builds tables that grow with the tensors, so a plan that cannot fit is refused first.
-  std::vector<std::size_t> scratch_bytes(schedule.calls.size());
-  check_memory(plan_memory(schedule, scratch_bytes).arena_bytes);
-  scratch_bytes.clear();
-  void* const* table = pointers_.data();
-  for (const Schedule::Call& call : schedule.calls) {
-    const Buffers buffers = {table, table + call.inputs.size(), nullptr};
-    table += call.inputs.size() + call.outputs.size();
-    const auto control = call.kernel ? control_of(call.kernel->node) : nullptr;
-    has_bodies_ |= control && control->kind != Control::Kind::block;
-    auto [bound, held] = control
-                             ? bind_control(call.kernel->node, context.options)
-                             : BoundControl{bind_call(schedule, call, buffers, context.options)};
-    held_bytes_ += held;
-    steps_.push_back({std::move(bound.kernel), buffers});
-    descriptions_.push_back(std::move(bound.description));
-    scratch_bytes.push_back(bound.scratch_bytes);
+Segment::Segment(Listing listing, const Outline& outline, const PlanContext& context)
+    : outline_(outline),
+      arena_(context.arena, place_in_arena(listing)),
+      first_overwriting_(listing.prologue.size() + listing.calls.size() - listing.overwriting),
+      in_place_(std::move(listing.in_place)),
+      derived_(context.derived),
+      prologue_weights_(std::move(listing.weights)) {
+  // Steps point into the table, so it must not move.
+  pointers_.reserve(listing.operands.size() + listing.outputs.size());
+  steps_.reserve(listing.prologue.size() + listing.calls.size());
+  for (const auto* calls : {&listing.prologue, &listing.calls}) {
+    for (const Listing::Call& call : *calls) add_step(listing, call, context.options.observer);
   }
-  const MemoryPlan memory = plan_memory(schedule, scratch_bytes);
-  arena_.emplace(context.arena, memory.arena_bytes);
-  const std::vector<void*> derived = plan_prologue(schedule);
-
-  const auto point_to = [&](std::size_t id) {
-    if (id == Schedule::none) {
-      pointers_.push_back(nullptr);
-    } else {
-      add_pointer(schedule.buffers[id], derived[id]);
-    }
-  };
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    steps_[i].scratch_offset = memory.scratch[i];
-    std::ranges::for_each(schedule.calls[i].inputs, point_to);
-    std::ranges::for_each(schedule.calls[i].outputs, point_to);
-  }
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    outputs_.push_back({outputs[i].dtype(), to_ints(outputs[i].shape()), schedule.in_place[i]});
-    const Schedule::Buffer& buffer = schedule.buffers[schedule.outputs[i]];
-    if (buffer.bytes == 0 || (buffer.place == Schedule::Buffer::Place::output && buffer.index == i))
+  plan_prologue(listing);
+  for (std::size_t i = 0; i < listing.outputs.size(); ++i) {
+    const Listing::Buffer& buffer = listing.buffers[listing.outputs[i]];
+    if (buffer.bytes == 0 || (buffer.place == Listing::Place::output && buffer.index == i))
       continue;
     final_copies_.push_back(
-        {pointers_.size(), i, buffer.bytes, buffer.place == Schedule::Buffer::Place::arena});
-    point_to(schedule.outputs[i]);
-  }
-  if constexpr (guards_arenas) guard_arena(schedule, memory, scratch_bytes);
-}
-
-// From here on, each step may touch only its own buffers.
-void Segment::guard_arena(const Schedule& schedule, const MemoryPlan& memory,
-                          std::span<const std::size_t> scratch_bytes) {
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    std::vector<ArenaPart> parts = {{memory.scratch[i], scratch_bytes[i]}};
-    for (const auto* ids : {&schedule.calls[i].inputs, &schedule.calls[i].outputs}) {
-      for (const std::size_t id : *ids) {
-        if (id == Schedule::none || schedule.buffers[id].place != Schedule::Buffer::Place::arena)
-          continue;
-        parts.push_back({schedule.buffers[id].index, schedule.buffers[id].bytes});
-      }
-    }
-    steps_[i].kernel = confined(std::move(steps_[i].kernel), memory.scratch[i], std::move(parts));
+        {pointers_.size(), i, buffer.bytes, buffer.place == Listing::Place::arena});
+    add_pointer(listing, listing.outputs[i]);
   }
 }
 
-// Gives the memory of each derived buffer.
-std::vector<void*> Segment::plan_prologue(const Schedule& schedule) {
-  std::vector<void*> memory(schedule.buffers.size());
-  if (schedule.prologue == 0) return memory;
-  prologue_weights_ = detail::prologue_weights(schedule);
+KernelCall Segment::description_of(const Step& step) const {
+  KernelCall description = step.call.bound->description;
+  description.node = outline_.label_in(*step.call.part, description.node);
+  return description;
+}
+
+void Segment::add_step(const Listing& listing, const Listing::Call& call,
+                       const KernelObserver& observer) {
+  void* const* const table = pointers_.data() + pointers_.size();
+  for (const std::size_t id : listing.buffers_of(call)) add_pointer(listing, id);
+  Step& step = steps_.emplace_back(
+      Step{&call.bound->kernel, {table, table + call.bound->inputs, nullptr}, call});
+  const auto is_empty = [&](std::size_t id) { return listing.buffers[id].bytes == 0; };
+  if (observer && !call.bound->is_observed &&
+      !std::ranges::all_of(listing.outputs_of(call), is_empty))
+    step.kernel = &wrapped_.emplace_back(observed(*step.kernel, description_of(step), observer));
+  if constexpr (guards_arenas)
+    step.kernel = &wrapped_.emplace_back(guarded(*step.kernel, listing, call));
+}
+
+void Segment::plan_prologue(const Listing& listing) {
   std::unordered_map<std::size_t, std::size_t> step_of;
-  for (const auto& value : derived_->find(schedule)) {
-    const Schedule::Call& call = schedule.calls[prologue_.size()];
-    PrologueStep step{value};
-    for (const std::size_t id : call.inputs) {
+  for (const Listing::Call& call : listing.prologue) {
+    PrologueStep& step = prologue_.emplace_back();
+    for (const std::size_t id : listing.inputs_of(call)) {
       if (step_of.contains(id)) step.sources.push_back(step_of[id]);
     }
-    for (std::size_t i = 0; i < call.outputs.size(); ++i) {
-      if (value) {
-        memory[call.outputs[i]] = value->results[i].get();
-      } else {
-        step_of[call.outputs[i]] = prologue_.size();
-      }
-    }
-    prologue_.push_back(std::move(step));
+    if (call.value != nullptr) continue;
+    for (const std::size_t id : listing.outputs_of(call)) step_of[id] = prologue_.size() - 1;
   }
-  return memory;
 }
 
-void Segment::add_pointer(const Schedule::Buffer& buffer, void* derived_memory) {
+void Segment::add_pointer(const Listing& listing, std::size_t buffer) {
   const std::size_t slot = pointers_.size();
   void*& pointer = pointers_.emplace_back();
-  switch (buffer.place) {
+  if (buffer == Listing::none) return;
+  switch (const Listing::Buffer& own = listing.buffers[buffer]; own.place) {
     using enum Schedule::Buffer::Place;
-    case arena: arena_patches_.push_back({slot, buffer.index}); break;
-    case input: input_patches_.push_back({slot, buffer.index}); break;
-    case output: output_patches_.push_back({slot, buffer.index}); break;
-    case constant:
-      pointer = const_cast<void*>(constants_.emplace_back(buffer.variable.value()).data());
-      break;
-    case derived: pointer = derived_memory; break;
-    case fused: break;
+    case arena: arena_patches_.push_back({slot, own.index}); break;
+    case input: input_patches_.push_back({slot, own.index}); break;
+    case output: output_patches_.push_back({slot, own.index}); break;
+    default: pointer = const_cast<void*>(own.memory);
   }
 }
 
 void Segment::run_steps(std::size_t begin, std::size_t end) {
-  with_context([&] { return descriptions_[begin].node + ": " + descriptions_[begin].op; },
-               [&] {
-                 for (; begin < end; ++begin) {
-                   if (begin <= first_overwriting_) TimeLimit::check();
-                   steps_[begin].kernel(steps_[begin].buffers);
-                 }
-               });
+  const auto place = [&] {
+    const KernelCall call = description_of(steps_[begin]);
+    return call.node + ": " + call.op;
+  };
+  with_context(place, [&] {
+    for (; begin < end; ++begin) {
+      if (begin <= first_overwriting_) TimeLimit::check();
+      (*steps_[begin].kernel)(steps_[begin].buffers);
+    }
+  });
 }
 
 // Computes the values that no plan has computed for the present weights.
@@ -152,10 +127,10 @@ void Segment::run_prologue() {
   const std::uint64_t version = detail::version_of(prologue_weights_);
   if (prologue_version_ == version) return;
   const std::scoped_lock lock(derived_->mutex());
-  const auto is_stale = [](const detail::DerivedValue& value) {
-    return value.version != detail::version_of(value.weights);
-  };
-  for (PrologueStep& step : prologue_) step.is_due = step.value && is_stale(*step.value);
+  for (std::size_t i = 0; i < prologue_.size(); ++i) {
+    const detail::DerivedValue* const value = steps_[i].call.value;
+    prologue_[i].is_due = value != nullptr && value->version != detail::version_of(value->weights);
+  }
   for (const PrologueStep& step : std::views::reverse(prologue_)) {
     if (!step.is_due) continue;
     for (const std::size_t source : step.sources) prologue_[source].is_due = true;
@@ -163,7 +138,8 @@ void Segment::run_prologue() {
   for (std::size_t i = 0; i < prologue_.size(); ++i) {
     if (!prologue_[i].is_due) continue;
     run_steps(i, i + 1);
-    if (const auto& value = prologue_[i].value) value->version = detail::version_of(value->weights);
+    if (auto* const value = steps_[i].call.value)
+      value->version = detail::version_of(value->weights);
   }
   prologue_version_ = version;
 }
@@ -171,11 +147,11 @@ void Segment::run_prologue() {
 void Segment::move_to(std::byte* arena) {
   base_ = arena;
   for (const auto [slot, offset] : arena_patches_) pointers_[slot] = base_ + offset;
-  for (Step& step : steps_) step.buffers.scratch = base_ + step.scratch_offset;
+  for (Step& step : steps_) step.buffers.scratch = base_ + step.call.scratch_offset;
 }
 
 void Segment::run(const void* const* inputs, void* const* outputs) {
-  const SharedArena::Lease arena(*arena_);
+  const SharedArena::Lease arena(arena_);
   if (arena.data() != base_) move_to(arena.data());
   // Only an absent input is null to a kernel, but an empty tensor may have no memory.
   for (const auto [slot, position] : input_patches_) {
@@ -194,20 +170,20 @@ void Segment::run(const void* const* inputs, void* const* outputs) {
 }
 
 std::size_t Segment::footprint() const {
-  constexpr std::size_t usual_step_bytes = 4096;
-  std::size_t bytes = held_bytes_ + steps_.size() * usual_step_bytes;
-  for (const Tensor& constant : constants_) bytes += constant.byte_size();
-  return bytes;
+  return steps_.size() * sizeof(Step) + pointers_.size() * (sizeof(void*) + sizeof(Patch));
 }
 
-std::span<const KernelCall> Segment::calls() const {
-  return std::span(descriptions_).subspan(prologue_.size());
+std::vector<KernelCall> Segment::calls() const {
+  std::vector<KernelCall> all;
+  for (const Step& step : std::span(steps_).subspan(prologue_.size()))
+    all.push_back(description_of(step));
+  return all;
 }
 
 std::string Segment::describe() const {
   std::string text;
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    add_lines(text.append(i < prologue_.size() ? "once: " : ""), descriptions_[i], 1);
+    add_lines(text.append(i < prologue_.size() ? "once: " : ""), description_of(steps_[i]), 1);
   }
   return text;
 }

@@ -125,8 +125,7 @@ BodyPlanner::Hoisted BodyPlanner::lower_and_hoist(const BodyPart& part, const Va
     body.set_outputs(copier.copy(part.results));
   }
   if (!optimize) return plain;
-  Hoisted hoisted{
-      plan_control(lower(Access::unowned(Access::data(body)), true, log_), log_, Nesting::body)};
+  Hoisted hoisted{plan_control(lower(body, {}, true, log_), log_, Nesting::body)};
   if (!has_known_shapes(hoisted.body)) return plain;
 
   const Vars inputs = hoisted.body.inputs();
