@@ -2,23 +2,34 @@
 
 import statistics
 from functools import partial
+from pathlib import Path
 
 from measure import TOLERANCE, Launch, Results, in_turn
 from protocol import EngineError
 from report import Row, figure, verdict, with_range
-from setting import HERE, Setting, call, note
+from setting import ROOT, Setting, call, note
 
 HEADER = ["Work", "ONNX Runtime, ms", "Pullback, ms", "Speed-up (range)", "Target", "Peak MiB"]
 # The model, the target, and how far results may differ. Tokens must be the same.
 CASES = {"requests": ("minilm", 1.2, TOLERANCE), "decoding": ("smollm2", 1.05, 0)}
 
 
-def compare(setting: Setting, name: str) -> Results:
-    model, _, tolerance = CASES[name]
-    path = setting.directory / "models" / f"{model}.onnx"
+def fetched(setting: Setting, model: str) -> Path:
+    folder = setting.directory / "models" / model
+    path = folder / ("onnx/model.onnx" if model == "minilm" else "model.onnx")
     if not path.exists():
         note(f"{model}: fetching")
-        call(setting.python, HERE / "pretrained.py", model, path)
+        if model == "minilm":
+            wanted = ["Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"]
+            call(setting.python.with_name("hf"), "download", *wanted, "--local-dir", folder)
+        else:
+            call(setting.python, ROOT / "scripts/smollm2.py", "export", folder)
+    return path
+
+
+def compare(setting: Setting, name: str) -> Results:
+    model, _, tolerance = CASES[name]
+    path = fetched(setting, model)
     launches: dict[str, Launch] = {
         "ONNX Runtime": partial(setting.peer, "changing_shapes", case=name, model=path),
         "Pullback": partial(setting.pullback, "changing_shapes", case=name, model=path),

@@ -68,8 +68,9 @@ void train_task(const Json& job) {
   constexpr std::size_t checked_steps = 4;
   const NamedTensors data = load_tensors(text(job, "batch"));
   const int copies = job.value("copies", 1);
-  const Tensor x = repeated(data.at("x").shape(), data.at("x").values<float>(), copies);
-  const std::int64_t rows = data.at("x").shape()[0];
+  Tensor x = data.at("x");
+  const std::int64_t rows = x.shape()[0];
+  if (copies > 1) x = repeated(x.shape(), x.values<float>(), copies);
   std::vector<std::vector<Tensor>> batches;
   for (auto labels = data.at("targets").values<std::int64_t>(); !labels.empty();
        labels = labels.subspan(rows)) {
@@ -78,8 +79,9 @@ void train_task(const Json& job) {
 
   const Stopwatch watch;
   const Graph model = load_model(text(job, "model"));
+  const AdamOptions options{.learning_rate = job.at("learning_rate")};
   Trainer trainer(model, Loss::cross_entropy(),
-                  {adam({.learning_rate = job.at("learning_rate")}), job.at("threads")});
+                  {job.at("is_lazy") ? lazy_adam(options) : adam(options), job.at("threads")});
   std::vector<double> losses = {trainer.step(batches[0])};
   const double start_ms = watch.ms();
   while (copies == 1 && losses.size() < checked_steps) losses.push_back(trainer.step(batches[0]));

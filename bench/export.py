@@ -11,20 +11,20 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 import networks
+import real_networks
 from workloads import CLASSES, MODELS, Model
 
 LABEL_SETS = 16
 
 
 @torch.no_grad()
-def resemble_trained(network: nn.Module, shape: tuple[int, ...]) -> None:
+def resemble_trained(network: nn.Module, batch: Tensor) -> None:
     """Exporters drop weights of zeros and merge equal ones, and unfitted statistics let the
     activations of a deep network vanish or explode. A trained model has neither."""
     for parameter in network.parameters():
         if parameter.min() == parameter.max():
             parameter.add_(0.05 * torch.randn_like(parameter))
-    batches = [torch.randn(4, *shape[1:])]
-    torch.optim.swa_utils.update_bn(batches, network)
+    torch.optim.swa_utils.update_bn([batch], network)
 
 
 def channels_last(network: nn.Module) -> dict[str, Tensor]:
@@ -55,9 +55,10 @@ def count_flops(network: nn.Module, x: Tensor, training: bool) -> int:
 
 
 def export(model: Model, directory: Path) -> None:
-    network = networks.build(model.network)
-    resemble_trained(network, model.shape)
-    x = torch.randn(model.shape)
+    network = networks.build(model.network, model.training)
+    sample = real_networks.sampler(model.network, len(model.shape))
+    resemble_trained(network, sample((4, *model.shape[1:])))
+    x = sample(model.shape)
     targets = torch.randint(CLASSES, (LABEL_SETS, model.shape[0]))
     network.eval()
     # The fast path of a transformer layer is one op that ONNX lacks.
@@ -77,6 +78,7 @@ def export(model: Model, directory: Path) -> None:
     )
     if model.training:
         save_file(network.state_dict(), model.file(directory, "nchw.safetensors"))
+    if model.training and not model.is_real:
         save_file(channels_last(network), model.file(directory, "nhwc.safetensors"))
     save_file({"x": x, "targets": targets}, model.file(directory, "batch.safetensors"))
     model.file(directory, "flops").write_text(str(count_flops(network, x, model.training)))

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import workloads
 from protocol import Engine, EngineError, Message
@@ -78,23 +79,25 @@ def check_agreement(model: Model, results: Results) -> None:
 
 
 def training_launches(setting: Setting, model: Model) -> dict[str, Launch]:
-    eager, compiled = (setting.fastest_torch(model, mode) for mode in ["eager", "compiled"])
-    built, job = setting.build(model, [*model.shape]), setting.job(model)
-    return {
-        f"PyTorch ({', '.join(eager.values())})": lambda: setting.torch(model, eager),
-        f"PyTorch ({', '.join(compiled.values())})": lambda: setting.torch(model, compiled),
-        "JAX": lambda: setting.jax(model),
-        "Pullback (C++)": lambda: setting.pullback("train", model=built, **job),
-        "Pullback (ONNX)": lambda: setting.pullback(
-            "train", model=setting.file(model, "onnx"), **job
-        ),
-    }
+    job = setting.job(model)
+    launches: dict[str, Launch] = {}
+    for mode in setting.torch_modes(model):
+        variant = setting.fastest_torch(model, mode)
+        launches[f"PyTorch ({', '.join(variant.values())})"] = partial(setting.torch, model, variant)
+    if not model.is_real:
+        built = setting.build(model, [*model.shape])
+        launches["JAX"] = partial(setting.jax, model)
+        launches["Pullback (C++)"] = partial(setting.pullback, "train", model=built, **job)
+    exported = setting.file(model, "onnx")
+    launches["Pullback (ONNX)"] = partial(setting.pullback, "train", model=exported, **job)
+    return launches
 
 
 def inference_launches(setting: Setting, model: Model) -> dict[str, Launch]:
     job = {"model": setting.file(model, "onnx"), **setting.job(model)}
     return {
         "ONNX Runtime": lambda: setting.peer("onnxruntime", **job),
+        "OpenVINO": lambda: setting.peer("openvino", **job),
         "Pullback (ONNX)": lambda: setting.pullback("infer", **job),
     }
 
@@ -104,7 +107,7 @@ def compare_engines(setting: Setting, model: Model) -> Results:
     launches = (training_launches if model.training else inference_launches)(setting, model)
     results = in_turn(launches, setting.rounds, setting.seconds)
     check_agreement(model, results)
-    if not model.training:
+    if not model.training and not model.is_real:
         for name, launch in launches.items():
             results[name].start_ms = median_answer(launch, ["start_ms"])["start_ms"]
     return results

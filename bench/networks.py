@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+import real_networks
 from workloads import CLASSES
 
 Maxout = Callable[[Tensor], Tensor]
@@ -107,14 +108,7 @@ class Lstm(nn.Module):
         return self.dense(self.lstm(x)[0][:, -1])
 
 
-def from_torchvision(name: str) -> nn.Module:
-    # Importing it costs memory, which the training workloads should not be charged.
-    import torchvision
-
-    return torchvision.models.get_model(name)
-
-
-def build(network: str, maxout: str = "amax") -> nn.Module:
+def build(network: str, training: bool, maxout: str = "amax", is_sparse: bool = False) -> nn.Module:
     builders: dict[str, Callable[[], nn.Module]] = {
         "tiny-mlp": lambda: Mlp([32, 64, 64], torch.tanh),
         "mlp": lambda: Mlp([784, 512, 256], torch.relu),
@@ -122,8 +116,8 @@ def build(network: str, maxout: str = "amax") -> nn.Module:
         "resnet18-32": ResNet18,
         "encoder": Encoder,
         "lstm": Lstm,
-        "resnet50": lambda: from_torchvision("resnet50"),
-        "mobilenet-v2": lambda: from_torchvision("mobilenet_v2"),
     }
     torch.manual_seed(0)
-    return builders[network]()
+    if network in builders:
+        return builders[network]()
+    return real_networks.build(network, training, is_sparse)

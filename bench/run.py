@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures Pullback beside PyTorch, JAX, CasADi and ONNX Runtime, on Linux, and prints tables.
+"""Measures Pullback beside its peers, on Linux, and prints tables.
 
 The first run installs the peers, exports the models and tries PyTorch's variants, which takes a
 while. All of that is kept in the directory. The exit status is 1 if an engine failed or if the
@@ -24,18 +24,20 @@ from report import Row
 from setting import ROOT, Setting, build_engine, install_peers, note
 from workloads import MODELS, Model
 
+MODEL_GROUPS = ["training", "inference", "real-training", "real-inference"]
 GROUPS = {
     "derivatives": list(derivatives.CASES),
-    "training": [name for name, model in MODELS.items() if model.training],
-    "inference": [name for name, model in MODELS.items() if not model.training],
+    **{
+        group: [name for name, model in MODELS.items() if model.group == group]
+        for group in MODEL_GROUPS
+    },
     "shapes": list(changing_shapes.CASES),
     "ops": list(workloads.OP_PASSES),
     "scaling": ["batch", "nodes", "prepare", "replan"],
 }
 HEADERS = {
     "derivatives": derivatives.HEADER,
-    "training": report.MODEL_HEADER,
-    "inference": report.MODEL_HEADER,
+    **dict.fromkeys(MODEL_GROUPS, report.MODEL_HEADER),
     "shapes": changing_shapes.HEADER,
     "ops": report.OP_HEADER,
     "scaling": report.SCALING_HEADER,
@@ -85,8 +87,9 @@ def measure_one(setting: Setting, name: str, peak_gflops: float) -> tuple[object
 def warm_up(setting: Setting, model: Model) -> None:
     setting.export(model)
     if model.training:
-        for mode in ["eager", "compiled"]:
+        for mode in setting.torch_modes(model):
             setting.fastest_torch(model, mode)
+    if model.training and not model.is_real:
         with setting.jax(model):
             pass
 
@@ -127,6 +130,7 @@ def main() -> None:
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=5)
     add("--seconds", type=float, default=0.4, help="an engine's turn in a round")
+    add("--eager-only", action="store_true", help="spare the minutes that torch.compile takes")
     add("--warm-up", action="store_true", help="only export, choose variants and fill the caches")
     options = parser.parse_args()
     selection = set(options.selection or GROUPS)
@@ -140,11 +144,12 @@ def main() -> None:
     directory = options.directory.resolve()
     python = (options.python or install_peers(directory)).absolute()
     engine = (options.engine or build_engine()).absolute()
-    setting = Setting(directory, python, engine, options.threads, options.rounds, options.seconds)
+    timing = (options.threads, options.rounds, options.seconds)
+    setting = Setting(directory, python, engine, *timing, options.eager_only)
     setting.enter()
     if options.warm_up:
         for name, model in MODELS.items():
-            if selection & {name, "training" if model.training else "inference"}:
+            if selection & {name, model.group}:
                 warm_up(setting, model)
     elif not benchmark(setting, selection, options.json or directory / "results.json"):
         sys.exit(1)

@@ -15,6 +15,7 @@ from workloads import LEARNING_RATE, Model
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
+EXPORT_SOURCES = ["export.py", "networks.py", "real_networks.py"]
 
 
 def note(text: str) -> None:
@@ -47,6 +48,7 @@ class Setting:
     threads: int
     rounds: int
     seconds: float
+    eager_only: bool = False
 
     def enter(self) -> None:
         """Sets what the engines inherit. JAX takes its thread count from the affinity alone."""
@@ -78,11 +80,12 @@ class Setting:
 
     def job(self, model: Model) -> Message:
         batch = self.file(model, "batch.safetensors")
-        return {"network": model.network, "batch": batch, "learning_rate": LEARNING_RATE}
+        optimizer = {"learning_rate": LEARNING_RATE, "is_lazy": model.is_lazy}
+        return {"network": model.network, "batch": batch, **optimizer}
 
     def export(self, model: Model) -> None:
         """Writes the model's files, unless they were made from the same source."""
-        sources = [(HERE / name).read_text() for name in ["export.py", "networks.py"]]
+        sources = [(HERE / name).read_text() for name in EXPORT_SOURCES]
         digest = hashlib.sha256(repr([sources, model.network, model.shape]).encode()).hexdigest()
         stamp = self.file(model, "sha256")
         if not stamp.exists() or stamp.read_text() != digest:
@@ -103,6 +106,10 @@ class Setting:
 
     def jax(self, model: Model) -> AbstractContextManager[Engine]:
         return self.peer("jax", **self.job(model), weights=self.file(model, "nhwc.safetensors"))
+
+    def torch_modes(self, model: Model) -> list[str]:
+        """The compiler does not take sparse gradients."""
+        return ["eager"] if self.eager_only or model.is_lazy else ["eager", "compiled"]
 
     def fastest_torch(self, model: Model, mode: str) -> Message:
         """Tries each variant once, which also fills the compiler's cache, and keeps its time."""

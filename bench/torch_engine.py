@@ -18,12 +18,16 @@ def main() -> None:
     x = batch["x"]
 
     start = time.perf_counter()
-    network = networks.build(job["network"], job.get("maxout", "amax"))
+    network = networks.build(job["network"], True, job.get("maxout", "amax"), job["is_lazy"])
     network.load_state_dict(load_file(job["weights"]))
     if job.get("layout") == "NHWC":
         network.to(memory_format=torch.channels_last)
         x = x.to(memory_format=torch.channels_last)
-    optimizer = torch.optim.Adam(network.parameters(), lr=job["learning_rate"], fused=True)
+    rate = job["learning_rate"]
+    sparse = [network.table.weight] if job["is_lazy"] else []
+    dense = [each for each in network.parameters() if all(each is not table for table in sparse)]
+    optimizers = [torch.optim.Adam(dense, rate, fused=True)]
+    optimizers += [torch.optim.SparseAdam([table], rate) for table in sparse]
 
     def loss_of(target: Tensor) -> Tensor:
         return functional.cross_entropy(network(x), target)
@@ -31,10 +35,12 @@ def main() -> None:
     forward = torch.compile(loss_of, dynamic=False) if job["mode"] == "compiled" else loss_of
 
     def step(target: Tensor) -> Tensor:
-        optimizer.zero_grad()
+        for optimizer in optimizers:
+            optimizer.zero_grad()
         loss = forward(target)
         loss.backward()
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.step()
         return loss.detach()
 
     protocol.serve_training(start, step, [row.clone() for row in batch["targets"]])

@@ -14,11 +14,20 @@ class Model:
     training: bool
     target: float
     """How many times as fast as its fastest peer Pullback should be."""
+    is_real: bool = False
+    """Nothing was tuned for it, and it has no version in JAX or in C++."""
+    is_lazy: bool = False
+    """Its optimiser is lazy Adam."""
+
+    @property
+    def group(self) -> str:
+        return ("real-" if self.is_real else "") + ("training" if self.training else "inference")
 
     def file(self, directory: Path, suffix: str) -> Path:
         return directory / "models" / f"{self.name}.{suffix}"
 
 
+IMAGE = (1, 3, 224, 224)
 MODELS = {
     model.name: model
     for model in [
@@ -28,9 +37,26 @@ MODELS = {
         Model("resnet18-32", "resnet18-32", (16, 3, 32, 32), True, 1.5),
         Model("encoder", "encoder", (8, 128, 256), True, 1.3),
         Model("lstm", "lstm", (32, 64, 64), True, 1.5),
-        Model("resnet50", "resnet50", (1, 3, 224, 224), False, 1.1),
-        Model("mobilenet-v2", "mobilenet-v2", (1, 3, 224, 224), False, 1.1),
+        Model("resnet50", "resnet50", IMAGE, False, 1.1),
+        Model("mobilenet-v2", "mobilenet-v2", IMAGE, False, 1.1),
         Model("encoder-inference", "encoder", (1, 128, 256), False, 1.3),
+        Model("minilm-inference", "minilm", (8, 64), False, 1.3, True),
+        Model("whisper-tiny", "whisper-tiny", (1, 80, 3000), False, 1.3, True),
+        Model("efficientnet-b0", "efficientnet-b0", IMAGE, False, 1.3, True),
+        Model("resnext50", "resnext50-32x4d", IMAGE, False, 1.3, True),
+        Model("distilbert", "distilbert", (1, 128), False, 1.1, True),
+        Model("dinov2-small", "dinov2-small", IMAGE, False, 1.1, True),
+        Model("convnext-tiny", "convnext-tiny", IMAGE, False, 1.1, True),
+        Model("densenet121", "densenet121", IMAGE, False, 1.1, True),
+        Model("mobilenet-v3", "mobilenet-v3-large", IMAGE, False, 1.1, True),
+        Model("regnet-y", "regnet-y-800mf", IMAGE, False, 1.1, True),
+        Model("minilm-training", "minilm", (8, 64), True, 1.7, True),
+        Model("recommender", "recommender", (256, 8), True, 2.97, True),
+        Model("efficientnet-training", "efficientnet-b0", (8, 3, 96, 96), True, 1.5, True),
+        Model("resnext-training", "resnext50-32x4d", (8, 3, 96, 96), True, 1.5, True),
+        Model("shufflenet-training", "shufflenet-v2-x1-0", (8, 3, 96, 96), True, 1.5, True),
+        Model("lazy-recommender", "recommender", (256, 8), True, 1, True, True),
+        Model("lazy-small-recommender", "small-recommender", (256, 8), True, 1, True, True),
     ]
 }
 
