@@ -7,9 +7,16 @@ namespace pullback::kernels {
 namespace {
 
 constexpr std::int64_t kibibyte = 1024;
-/// What one operand may take of the L1 cache, and of the L2 cache.
+/// What one operand may take of the L1 cache.
 constexpr std::int64_t level_1_bytes = 16 * kibibyte;
-constexpr std::int64_t level_2_bytes = 256 * kibibyte;
+
+/// The same for the L2 cache. Processors with the widest tiles have at least a mebibyte.
+std::int64_t level_2_bytes(const GemmProblem& p) {
+  return (p.tile_columns > p.panel_width ? 512 : 256) * kibibyte;
+}
+
+/// One strip of a reads all of b once, from wherever it is.
+bool is_streamed(const GemmProblem& p) { return p.packed_b && p.rows <= p.tile_rows; }
 
 PanelSource choose_source(const GemmProblem& p) {
   constexpr std::int64_t dot_rows = 3;
@@ -45,8 +52,11 @@ void choose_blocks(const GemmProblem& p, GemmBlocking& blocking) {
   if (packs_strips(p, blocking.source)) blocking.packed_rows = strips_together * p.tile_rows;
   // Each block of columns packs a again, so then the blocks are wide rather than deep.
   std::int64_t depth = (blocking.packed_rows > 0 ? 1 : 2) * kibibyte / p.element_size;
-  std::int64_t bytes = level_2_bytes;
-  if (blocking.source == PanelSource::packed_before) {
+  std::int64_t bytes = level_2_bytes(p);
+  if (is_streamed(p)) {
+    depth = 2048;  // Only the rounding of a long sum limits it.
+    bytes = 64 * depth * p.tile_columns;
+  } else if (blocking.source == PanelSource::packed_before) {
     bytes /= 2;  // The next block arrives meanwhile.
   } else if (blocking.source == PanelSource::in_place) {
     // Each row of b is a stream, and the processor follows only so many.
@@ -56,8 +66,8 @@ void choose_blocks(const GemmProblem& p, GemmBlocking& blocking) {
   steps.parts = std::max<std::int64_t>(steps.parts, 1);
   blocking.block_depth = round_up(std::max<std::int64_t>(steps.longest(), 1), gemm_depth_unit);
   blocking.block_columns =
-      std::min(bytes / p.element_size / blocking.block_depth / p.panel_width * p.panel_width,
-               round_up(p.columns, p.panel_width));
+      std::min(bytes / p.element_size / blocking.block_depth / p.tile_columns * p.tile_columns,
+               round_up(p.columns, p.tile_columns));
 }
 
 /// An estimate for the longest task. A cycle does one row of a panel.
@@ -79,15 +89,16 @@ double task_cycles(const GemmProblem& p, const GemmBlocking& blocking) {
 /// one of them is held up.
 void choose_tasks(const GemmProblem& p, int threads, GemmBlocking& blocking) {
   constexpr double least_task_cycles = 8000;
-  constexpr double idle_share = 0.15;
+  const double idle_share = is_streamed(p) ? 0.15 : 0.4;
   // A task passes over its rows once for each block, and they should stay in the L3 cache.
   constexpr std::int64_t most_rows = 4096;
   const bool one_block = blocking.block_columns >= p.columns && blocking.block_depth >= p.depth;
   const Partition whole_rows = partition(p.rows, one_block ? p.rows : most_rows);
   blocking.rows = whole_rows;
-  blocking.columns = {p.columns, p.panel_width, 1};
+  const std::int64_t unit = is_streamed(p) ? p.panel_width : p.tile_columns;
+  blocking.columns = {p.columns, unit, 1};
   const std::int64_t most_cuts = threads > 1 ? 8 * std::int64_t{threads} : 1;
-  const std::int64_t panels = divide_up(p.columns, p.panel_width);
+  const std::int64_t panels = divide_up(p.columns, unit);
   double best = std::numeric_limits<double>::infinity();
   GemmBlocking trial = blocking;
   for (std::int64_t down = 1; down <= std::min(most_cuts, p.rows / whole_rows.parts); ++down) {

@@ -16,6 +16,7 @@ struct GemmProblem {
   std::int64_t depth;
   std::int64_t element_size;
   std::int64_t tile_rows;
+  std::int64_t tile_columns;
   std::int64_t panel_width;
   /// The distance between the columns of a if its rows are adjacent, else 0.
   std::int64_t transposed_a_stride;

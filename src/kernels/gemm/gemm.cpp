@@ -65,6 +65,7 @@ class Gemm {
     std::int64_t rows;
     std::int64_t columns;
     std::int64_t depth;
+    std::int64_t first_column;
     MatrixView<const T> a;
     MatrixView<const T> b;
     MatrixView<T> c;
@@ -80,6 +81,7 @@ class Gemm {
             .depth = depth_,
             .element_size = sizeof(T),
             .tile_rows = tiles_.tile_rows,
+            .tile_columns = tiles_.tile_columns,
             .panel_width = tiles_.panel_width,
             .transposed_a_stride = a_.rows().adjacent() ? a_.columns().stride : 0,
             .plain_b_stride = b_.columns().adjacent() ? b_.rows().stride : 0,
@@ -124,6 +126,7 @@ class Gemm {
     Task task{.rows = rows.size,
               .columns = columns.size,
               .depth = depth.size,
+              .first_column = columns.begin,
               .c = (uses_parts() ? part(buffers, matrix, depth_index)
                                  : c_.view(buffers.output<T>(), matrix))
                        .from(rows.begin, columns.begin),
@@ -153,7 +156,7 @@ class Gemm {
     const bool in_place = blocking_.source == PanelSource::in_place;
     const std::int64_t edge = in_place ? task.columns % tiles_.panel_width : 0;
     const Partition blocks =
-        partition(task.columns - edge, blocking_.block_columns, tiles_.panel_width);
+        partition(task.columns - edge, blocking_.block_columns, tiles_.tile_columns);
     for (std::int64_t i = 0; i < blocks.parts; ++i) {
       multiply_columns(task, blocks[i], blocking_.source, memory);
     }
@@ -181,18 +184,29 @@ class Gemm {
             .epilogue = last && !clamp_ && !epilogue_.empty() ? &epilogue_ : nullptr};
   }
 
+  /// What to fetch during a block. After a task's last, its thread is likely to take the next task.
+  const T* next_packed(const Task& task, Range columns, Range depth) const {
+    constexpr std::int64_t streaming_distance = 1024 / sizeof(T);
+    const auto block_at = [&](std::int64_t row, std::int64_t column) {
+      return tiles_.packed(task.b.data, depth_, row, column).data;
+    };
+    if (rows_ <= tiles_.tile_rows) {
+      const bool has_room = depth.size * tiles_.panel_width > streaming_distance;
+      return has_room ? block_at(depth.begin, columns.begin) + streaming_distance : nullptr;
+    }
+    if (const std::int64_t k = depth.begin + depth.size; k < task.depth)
+      return block_at(k, columns.begin);
+    const std::int64_t next = columns.begin + columns.size;
+    return task.first_column + next < columns_ ? block_at(0, next) : nullptr;
+  }
+
   void multiply_columns(const Task& task, Range columns, PanelSource source, T* memory) const {
     for (std::int64_t k = 0; k < task.depth; k += blocking_.block_depth) {
       const std::int64_t depth = std::min(blocking_.block_depth, task.depth - k);
       TileProduct<T> product = block(task, columns, {k, depth});
       if (source == PanelSource::packed_before) {
         product.b = tiles_.packed(task.b.data, depth_, k, columns.begin);
-        const std::int64_t next = columns.begin + columns.size;
-        if (k + depth < task.depth) {
-          product.next_b = tiles_.packed(task.b.data, depth_, k + depth, columns.begin).data;
-        } else if (next < task.columns) {
-          product.next_b = tiles_.packed(task.b.data, depth_, 0, next).data;
-        }
+        product.next_b = next_packed(task, columns, {k, depth});
       } else if (const MatrixView<const T> b = task.b.from(k, columns.begin);
                  source == PanelSource::in_place) {
         product.b = {b.data, b.rows.stride, tiles_.panel_width};

@@ -14,13 +14,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
 
-// The tile's sums, one row of a panel and one element of a must fit in the vector registers: 32 on
-// AVX-512 and 64-bit Arm, else 16. Each row also takes a general register, of which x86 has 15.
+// The tile's sums, one row of its panels and one element of a must fit in the vector registers: 32
+// on AVX-512 and 64-bit Arm, else 16. Each row also takes a general register, of which x86 has 15.
 // Each height is compiled, so the portable targets make do with fewer.
-inline constexpr int tile_rows = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 ? 2
-                                 : HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3             ? 8
-                                                                                      : 6;
+inline constexpr int tile_rows = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 ? 2 : 6;
 inline constexpr int panel_vectors = HWY_ARCH_ARM_A64 ? 4 : 2;
+inline constexpr int tile_panels = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 2 : 1;
+/// The height for products of a single panel, which leave registers over.
+inline constexpr int narrow_tile_rows = tile_panels > 1 ? 8 : tile_rows;
 
 template <class T>
 inline constexpr std::int64_t panel_width = panel_vectors * lanes_of<AllLanes<T>>;

@@ -102,7 +102,8 @@ struct TileProduct {
 template <class T>
 struct TileRoutines {
   /// The part of c that is summed in registers. Any other size works too.
-  std::int64_t tile_rows;
+  std::int64_t tile_rows, tile_columns;
+  /// It divides the columns of a tile.
   std::int64_t panel_width;
   void (*multiply)(const TileProduct<T>& product);
   /// Copies b, which is [depth, columns], to `packed_size` elements, padding the last panel with

@@ -31,12 +31,13 @@ constexpr bool is_rare = Table && sizeof(T) == 8;
 template <class T>
 struct Strip {
   int64_t rows;
-  const T* a[tile_rows];
+  const T* a[narrow_tile_rows];
   /// Where each row starts, in c and in the addend.
-  int64_t c[tile_rows];
+  int64_t c[narrow_tile_rows];
   /// How much further on in c a later strip lies, whose lines this one asks for.
   int64_t c_ahead;
-  /// The strip's share of `next_b`: its start, and how far each panel and each prefetch move on.
+  /// The strip's share of what is fetched meanwhile, if anything: its start, how far apart its
+  /// panels are, and how much of each goes with each `unrolled_steps`.
   const T* b_ahead;
   int64_t ahead_per_panel;
   int64_t ahead_per_step;
@@ -135,15 +136,18 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Stri
   const int64_t a_stride = p.a.columns.stride;
   const int64_t b_stride = p.b.row_stride;
   const int64_t panel_stride = p.b.panel_stride;
+  const int64_t ahead_per_panel = strip.ahead_per_panel, ahead_per_step = strip.ahead_per_step;
+  constexpr int64_t line = cache_line / sizeof(T), panels = divide_up(Vectors, panel_vectors);
   for (; column < end; column += Sums::width) {
     Sums tile;
     tile.for_each([](auto& sum, int /*m*/, int64_t /*n*/)
                       HWY_ATTR { sum = hn::Zero(AllLanes<T>()); });
     const T* const first_used = p.addend != nullptr ? p.addend : p.c;
-#pragma GCC unroll 8
-    for (int m = 0; m < Rows; ++m) prefetch(first_used, strip.c_ahead + column + strip.c[m]);
+    tile.for_each([&](auto& /*sum*/, int m, int64_t n) HWY_ATTR {
+      if (n % line == 0) prefetch(first_used, strip.c_ahead + column + strip.c[m] + n);
+    });
 
-    int64_t ahead = column / panel_width<T> * strip.ahead_per_panel;
+    int64_t ahead = column / panel_width<T> * ahead_per_panel;
     const T* b = p.b.data + column / panel_width<T> * panel_stride;
     const int64_t* table = p.a.columns.table;
     int64_t k = 0;
@@ -153,9 +157,13 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const TileProduct<T>& p, const Stri
       b += b_stride;
     };
     int64_t left = p.depth;
-    if constexpr (Rows > 1 && !is_rare<Table, T>) {
-      for (; left >= unrolled_steps; left -= unrolled_steps, ahead += strip.ahead_per_step) {
-        prefetch(strip.b_ahead, ahead);
+    if constexpr (!is_rare<Table, T>) {
+      for (; left >= unrolled_steps; left -= unrolled_steps, ahead += ahead_per_step) {
+        for (int64_t at = 0; at < ahead_per_step; at += line) {
+#pragma GCC unroll 4
+          for (int panel = 0; panel < panels; ++panel)
+            prefetch_far(strip.b_ahead, ahead + at + panel * ahead_per_panel);
+        }
 #pragma GCC unroll 4
         for (int i = 0; i < unrolled_steps; ++i) step();
       }
@@ -170,15 +178,19 @@ template <int Rows, bool Table, class T>
 void multiply_strip(const TileProduct<T>& p, const Strip<T>& strip) {
   constexpr int64_t width = panel_width<T>;
   // With fewer than eight sums a tile waits for its own results, so a low one takes more panels.
-  constexpr int panels = Table ? 1 : std::max(1, 8 / (Rows * panel_vectors));
+  constexpr int usual = Rows > tile_rows || is_rare<Table, T> ? 1 : tile_panels;
+  constexpr int most = Table ? usual : std::max(usual, 8 / (Rows * panel_vectors));
   int64_t column = 0;
-  if constexpr (panels > 1) {
-    column = p.columns / (panels * width) * (panels * width);
-    multiply_tiles<Rows, panels * panel_vectors, Table>(p, strip, 0, column);
-  }
+  const auto take = [&]<int Panels>() HWY_ATTR {
+    const int64_t end = p.columns - (p.columns - column) % (Panels * width);
+    if (end > column) multiply_tiles<Rows, Panels * panel_vectors, Table>(p, strip, column, end);
+    column = end;
+  };
+  if constexpr (most > 2) take.template operator()<most>();
+  if constexpr (most > 1) take.template operator()<2>();
   const int64_t rest = p.columns % width;
   const int64_t end = !is_rare<Table, T> && rest <= width / 2 ? p.columns - rest : p.columns;
-  multiply_tiles<Rows, panel_vectors, Table>(p, strip, column, end);
+  if (end > column) multiply_tiles<Rows, panel_vectors, Table>(p, strip, column, end);
   if constexpr (!is_rare<Table, T>) {
     if (end < p.columns) multiply_tiles<Rows, panel_vectors / 2, Table>(p, strip, end, p.columns);
   }
@@ -202,19 +214,20 @@ void finish_rows(const TileProduct<T>& p, int64_t row, int64_t end) {
 template <class T>
 void multiply(const TileProduct<T>& p) {
   constexpr int64_t epilogue_run = 2048;
-  constexpr int tabled_rows = is_rare<true, T> ? std::min(tile_rows, 4) : tile_rows;
+  constexpr int tabled_rows = is_rare<true, T> ? std::min(tile_rows, 4) : narrow_tile_rows;
   static constexpr auto strided =
-      strip_routines<false, T>(std::make_integer_sequence<int, tile_rows>());
+      strip_routines<false, T>(std::make_integer_sequence<int, narrow_tile_rows>());
   static constexpr auto tabled =
       strip_routines<true, T>(std::make_integer_sequence<int, tabled_rows>());
   const bool has_table = p.a.columns.table != nullptr;
   const auto* const routines = has_table ? tabled.data() : strided.data();
-  const int64_t height = has_table ? tabled_rows : tile_rows;
+  const int highest = p.columns < 2 * panel_width<T> ? narrow_tile_rows : tile_rows;
+  const int64_t height = has_table ? std::min(tabled_rows, highest) : highest;
   int64_t strips = divide_up(p.rows, height);
   if (strips == 0) return;
 
   Strip<T> strip;
-  strip.b_ahead = p.next_b != nullptr ? p.next_b : p.b.data;
+  strip.b_ahead = p.next_b;
   strip.ahead_per_panel = 0;
   strip.ahead_per_step = 0;
   int64_t share = 0;
@@ -244,8 +257,9 @@ void multiply(const TileProduct<T>& p) {
 }
 
 template <class T>
-constexpr TileRoutines<T> routines{tile_rows, panel_width<T>, multiply<T>, pack_panels<T>,
-                                   pack_strips<T>};
+constexpr TileRoutines<T> routines{tile_rows,      tile_panels* panel_width<T>,
+                                   panel_width<T>, multiply<T>,
+                                   pack_panels<T>, pack_strips<T>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE

@@ -45,6 +45,14 @@ HWY_INLINE void prefetch(const T* data, std::int64_t index) {
   hwy::Prefetch(reinterpret_cast<const T*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// The same for the L2 cache, so that it does not push out what is in use.
+template <class T>
+HWY_INLINE void prefetch_far(const T* data, std::int64_t index) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data) + index * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const T*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Asks for what a walk through memory reaches soon after data[index]. The processor's own
 /// prefetcher stops at each page and does not run far enough ahead.
 template <class T>

@@ -99,12 +99,12 @@ const OpDef& packed_conv_op() {
   return definition;
 }
 
-// Products of very few rows are as quick on the weights as they lie.
-bool gains_from_packing(const Node& op, const Dim& rows) {
+// With very few rows, dot products are as quick on weights that lie along the depth.
+bool gains_from_packing(const Node& op, const Dim& rows, bool lie_along_depth) {
   constexpr std::int64_t few_rows = 3;
   const Var w = op.input(1);
   return is_invariant(w) && !is_invariant(op.input()) && is_floating(w.dtype()) &&
-         element_count(w.shape()) != 0 && rows.value() > few_rows;
+         element_count(w.shape()) != 0 && rows.value() > (lie_along_depth ? few_rows : 0);
 }
 
 }  // namespace
@@ -139,7 +139,8 @@ Results pack_matmul_weights(const Rewrite& op) {
   const Var a = op.input();
   const Var b = op.input(1);
   if (b.rank() != 2 || op.flag("transpose_a") ||
-      !gains_from_packing(op, element_count(subshape(a.shape(), 0, a.rank() - 1)))) {
+      !gains_from_packing(op, element_count(subshape(a.shape(), 0, a.rank() - 1)),
+                          op.flag("transpose_b"))) {
     return {};
   }
   // A single column runs as a row of dot products.
@@ -160,7 +161,8 @@ Var packed_filters(const Node& op) {
 
 Results pack_conv_weights(const Rewrite& op) {
   const SpatialShape y = split_spatial(op, op.output());
-  if (op.input().dtype() != float32 || !gains_from_packing(op, y.batch * element_count(y.size)))
+  if (op.input().dtype() != float32 ||
+      !gains_from_packing(op, y.batch * element_count(y.size), true))
     return {};
   return apply_lowered(packed_conv_op(), {op.input(), packed_filters(op), op.input(2)},
                        as_payload(bound_conv(op, split_spatial(op), split_spatial(op, 1))));
