@@ -31,6 +31,19 @@ constexpr WindowAxis same_3(std::int64_t extent) {
   return {.input = extent, .output = extent, .kernel = 3, .pad_before = 1, .pad_after = 1};
 }
 
+TEST_CASE("conv and its gradients are right for many narrow groups") {
+  std::mt19937 random(7);
+  for (int i = 0; i < 60; ++i) {
+    const std::int64_t inputs = between(1, i % 5 == 0 ? 17 : 8, random);
+    const std::int64_t outputs = i % 2 == 0 ? inputs : between(1, 8, random);
+    const std::int64_t groups = between(2, 4, random) + 16 / std::min(inputs, outputs);
+    const std::int64_t width = between(3, 21, random);
+    const kernels::Window padded = {same_3(3), same_3(width)};
+    check_conv({1, groups * inputs, groups * outputs, groups,
+                i % 3 == 0 ? random_window(random) : padded});
+  }
+}
+
 TEST_CASE("conv and its gradients are right for any stride, dilation, padding and groups") {
   std::mt19937 random(3);
   for (int i = 0; i < 80; ++i) {

@@ -87,7 +87,8 @@ GemmLayout phase_product(const ConvShape& shape, const PaddedImage& dy,
 
 ScratchKernel forward_conv(DType dtype, const ConvShape& shape, bool packed, bool adds,
                            Epilogue epilogue, int threads) {
-  if (is_depthwise(shape)) return depthwise_kernel(dtype, shape, packed, std::move(epilogue));
+  if (runs_as_stencil(dtype, shape))
+    return depthwise_kernel(dtype, shape, packed, std::move(epilogue));
   WindowProducts conv{.image = padded_conv_input(dtype, shape), .input_count = adds ? 4U : 3U};
   GemmLayout layout{.a = input_windows(shape, conv.image),
                     .b = transposed(weight_matrices(shape)),
@@ -147,7 +148,7 @@ ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, bool adds,
 }
 
 ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape, int threads) {
-  if (is_depthwise(shape)) return depthwise_input_gradient_kernel(dtype, shape);
+  if (runs_as_stencil(dtype, shape)) return depthwise_input_gradient_kernel(dtype, shape);
   if (folds_windows(shape)) return folded_input_gradient(dtype, shape, threads);
   const std::vector<GatherAxis> gather = backward_gather(shape.window);
   std::int64_t parts = 1;
@@ -161,7 +162,7 @@ ScratchKernel conv_input_gradient_kernel(DType dtype, const ConvShape& shape, in
 }
 
 ScratchKernel conv_weight_gradient_kernel(DType dtype, const ConvShape& shape, int threads) {
-  if (is_depthwise(shape)) return depthwise_weight_gradient_kernel(dtype, shape);
+  if (runs_as_stencil(dtype, shape)) return depthwise_weight_gradient_kernel(dtype, shape);
   // With few channels, the windows make poor columns: their runs are shorter than a tile. Then
   // compute the transpose of dw, which is small.
   constexpr std::int64_t few_channels = 16;

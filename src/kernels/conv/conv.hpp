@@ -29,14 +29,17 @@ std::int64_t tap_count(const ConvShape& shape);
 /// Whether there are several groups, each of one input and one output channel.
 bool is_depthwise(const ConvShape& shape);
 
+/// Whether it is that, or has groups so narrow that a matrix product would waste SIMD lanes.
+bool runs_as_stencil(DType dtype, const ConvShape& shape);
+
 /// (x, w, bias) -> y, then the epilogue, on up to `threads` threads. The bias is [output_channels],
 /// or null.
 ScratchKernel conv_kernel(DType dtype, const ConvShape& shape, Epilogue epilogue, int threads);
 
-/// The same for weights that are in the order in which they are read. Depthwise ones are
-/// [kernel..., channels]. Others come from `packing_kernel`, with a matrix [(tap, input channel),
-/// output channel] for each group. If `adds`, which is not for depthwise ones, a fourth input of
-/// the shape of y is added too. It may be the memory of y.
+/// The same for weights that are in the order in which they are read. Those of a stencil are
+/// [(tap, input channel), output channel]. Others come from `packing_kernel`, with such a matrix
+/// for each group. If `adds`, which is not for a stencil, a fourth input of the shape of y is added
+/// too. It may be the memory of y.
 ScratchKernel packed_conv_kernel(DType dtype, const ConvShape& shape, bool adds, Epilogue epilogue,
                                  int threads);
 

@@ -5,20 +5,40 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
-#include "kernels/conv/stencil_loops.hpp"
+#include "kernels/conv/group_loops.hpp"
 #include "kernels/tiling/partition.hpp"
 
 namespace pullback::kernels {
 namespace {
 
+// Of a gather whose groups have so many channels of the source and of the target.
+GroupLanes lanes_for(std::int64_t groups, std::int64_t inputs, std::int64_t outputs) {
+  GroupLanes all{inputs};
+  const std::int64_t lanes = narrow_group_loops().lanes;
+  const std::int64_t together = lanes / std::max(inputs, outputs);
+  for (std::int64_t first = 0; first < groups && inputs * outputs > 1; first += together) {
+    GroupLanes::Chunk& chunk = all.chunks.emplace_back();
+    chunk.source = std::min(first * inputs, groups * inputs - lanes);
+    chunk.target = std::min(first * outputs, groups * outputs - lanes);
+    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+      const std::int64_t group = (chunk.target + lane) / outputs;
+      if (group < first || group >= first + together) continue;
+      chunk.origins[lane] = static_cast<std::int32_t>(group * inputs - chunk.source);
+      chunk.is_own[lane] = 1;
+    }
+  }
+  return all;
+}
+
 template <class T>
 class StencilPass {
  public:
-  StencilPass(const ConvShape& shape, Stencil stencil, Epilogue epilogue = {})
+  StencilPass(const ConvShape& shape, Stencil stencil, GroupLanes groups, Epilogue epilogue = {})
       : stencil_(std::move(stencil)),
+        groups_(std::move(groups)),
         epilogue_(std::move(epilogue)),
         rows_(shape.batch * std::ssize(stencil_.rows)),
-        taps_(tap_count(shape)) {
+        taps_(tap_count(shape) * groups_.inputs) {
     constexpr std::size_t cached_bytes = 1 << 20;
     const std::int64_t source = shape.batch * stencil_.source_image_size;
     const std::int64_t target = rows_ * stencil_.row_size;
@@ -40,12 +60,30 @@ class StencilPass {
     return result;
   }
 
+  /// The same for the gather of the gradient, whose inputs are the `groups`' output channels.
+  const T* reversed(const T* weights, std::int64_t groups, std::byte* scratch) const {
+    T* const result = reinterpret_cast<T*>(scratch);
+    const std::int64_t own = stencil_.channels / groups, taps = taps_ / groups_.inputs;
+    for (std::int64_t row = 0; row < taps_; ++row) {
+      const std::int64_t tap = row / groups_.inputs, input = row % groups_.inputs;
+      for (std::int64_t group = 0; group < groups; ++group) {
+        const T* const from = weights + ((group * groups_.inputs + input) * taps + tap) * own;
+        for (std::int64_t c = 0; c < own; ++c) result[(row * groups + group) * own + c] = from[c];
+      }
+    }
+    return result;
+  }
+
   void weigh(const T* source, const T* taps, const T* bias, T* target) const {
     const StencilWeights<T> weights{taps, bias, as_clamp<T>(epilogue_)};
     const std::int64_t size = stencil_.row_size;
     parallel_for(rows_, size * divide_up(taps_, 3), [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t i = begin; i < end; ++i) {
-        loops_.weigh(stencil_, row(i), image(source, i), weights, target + i * size);
+        if (groups_.chunks.empty()) {
+          loops_.weigh(stencil_, row(i), image(source, i), weights, target + i * size);
+        } else if constexpr (std::is_same_v<T, float>) {
+          narrow_.weigh(groups_, stencil_, row(i), image(source, i), weights, target + i * size);
+        }
       }
       if (!weights.clamp) epilogue_(target + begin * size, (end - begin) * size);
     });
@@ -66,8 +104,12 @@ class StencilPass {
       std::fill_n(sums + part * size, size, T{0});
       const Range range = rows[part];
       for (std::int64_t i = range.begin; i < range.begin + range.size; ++i) {
-        loops_.correlate(stencil_, row(i), image(source, i), target + i * stencil_.row_size,
-                         sums + part * size);
+        const T* const own = target + i * stencil_.row_size;
+        if (groups_.chunks.empty()) {
+          loops_.correlate(stencil_, row(i), image(source, i), own, sums + part * size);
+        } else if constexpr (std::is_same_v<T, float>) {
+          narrow_.correlate(groups_, stencil_, row(i), image(source, i), own, sums + part * size);
+        }
       }
     });
     parallel_for(stencil_.channels, taps_ * rows.parts, [&](std::int64_t begin, std::int64_t end) {
@@ -92,23 +134,35 @@ class StencilPass {
   }
 
   StencilLoops<T> loops_ = stencil_loops<T>();
+  GroupLoops narrow_ = narrow_group_loops();
   Stencil stencil_;
+  GroupLanes groups_;
   Epilogue epilogue_;
   std::int64_t rows_;
+  /// Each counts once for each input channel of a group.
   std::int64_t taps_;
 };
 
-Stencil depthwise_stencil(const ConvShape& shape, std::vector<GatherAxis> axes) {
-  return make_stencil(std::move(axes), shape.groups, shape.groups);
+template <class T>
+StencilPass<T> forward_pass(const ConvShape& shape, Epilogue epilogue = {}) {
+  const auto [batch, inputs, outputs, groups, window] = shape;
+  return {shape, make_stencil(forward_gather(window), outputs, inputs),
+          lanes_for(groups, inputs / groups, outputs / groups), std::move(epilogue)};
 }
 
 }  // namespace
 
+bool runs_as_stencil(DType dtype, const ConvShape& shape) {
+  if (is_depthwise(shape)) return true;
+  const std::int64_t lanes = narrow_group_loops().lanes;
+  const auto [fewer, more] = std::minmax(shape.input_channels, shape.output_channels);
+  return dtype == float32 && shape.groups > 1 && fewer >= lanes && more <= lanes * shape.groups;
+}
+
 ScratchKernel depthwise_kernel(DType dtype, const ConvShape& shape, bool packed,
                                Epilogue epilogue) {
   return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
-    StencilPass<T> pass(shape, depthwise_stencil(shape, forward_gather(shape.window)),
-                        std::move(epilogue));
+    StencilPass<T> pass = forward_pass<T>(shape, std::move(epilogue));
     const std::size_t scratch_bytes = packed ? 0 : pass.weight_count() * sizeof(T);
     return {[packed, pass = std::move(pass)](const Buffers& buffers) {
               const T* const w = buffers.input<T>(1);
@@ -121,11 +175,15 @@ ScratchKernel depthwise_kernel(DType dtype, const ConvShape& shape, bool packed,
 
 ScratchKernel depthwise_input_gradient_kernel(DType dtype, const ConvShape& shape) {
   return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
-    StencilPass<T> pass(shape, depthwise_stencil(shape, backward_gather(shape.window)));
+    const std::int64_t groups = shape.groups;
+    const std::int64_t inputs = shape.input_channels, outputs = shape.output_channels;
+    StencilPass<T> pass(shape, make_stencil(backward_gather(shape.window), inputs, outputs),
+                        lanes_for(groups, outputs / groups, inputs / groups));
     const std::size_t scratch_bytes = pass.weight_count() * sizeof(T);
-    return {[pass = std::move(pass)](const Buffers& buffers) {
-              pass.weigh(buffers.input<T>(0), pass.transposed(buffers.input<T>(1), buffers.scratch),
-                         nullptr, buffers.output<T>());
+    return {[groups, pass = std::move(pass)](const Buffers& buffers) {
+              pass.weigh(buffers.input<T>(0),
+                         pass.reversed(buffers.input<T>(1), groups, buffers.scratch), nullptr,
+                         buffers.output<T>());
             },
             scratch_bytes};
   });
@@ -133,7 +191,7 @@ ScratchKernel depthwise_input_gradient_kernel(DType dtype, const ConvShape& shap
 
 ScratchKernel depthwise_weight_gradient_kernel(DType dtype, const ConvShape& shape) {
   return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
-    StencilPass<T> pass(shape, depthwise_stencil(shape, forward_gather(shape.window)));
+    StencilPass<T> pass = forward_pass<T>(shape);
     const std::size_t scratch_bytes = pass.parts().parts * pass.weight_count() * sizeof(T);
     return {[pass = std::move(pass)](const Buffers& buffers) {
               pass.correlate(buffers.input<T>(1), buffers.input<T>(0), buffers.output<T>(),
@@ -154,7 +212,7 @@ Kernel fold_windows_kernel(DType dtype, const ConvShape& shape) {
     }
   }
   return dispatch_floating(dtype, [&]<class T>() -> Kernel {
-    return [pass = StencilPass<T>(shape, std::move(stencil)),
+    return [pass = StencilPass<T>(shape, std::move(stencil), {1}),
             ones = std::vector<T>(shape.input_channels, 1)](const Buffers& buffers) {
       pass.weigh(buffers.input<T>(0), ones.data(), nullptr, buffers.output<T>());
     };

@@ -122,9 +122,10 @@ Results add_within_product(const Rewrite& op) {
   for (const std::size_t side : {0U, 1U}) {
     const Node product = op.input(side).producer();
     const Var addend = op.input(1 - side);
-    const bool in_tiles = product.is(op::packed_matmul) ||
-                          (product.is(op::packed_conv) &&
-                           !kernels::is_depthwise(payload_of<kernels::ConvShape>(product)));
+    const bool in_tiles =
+        product.is(op::packed_matmul) ||
+        (product.is(op::packed_conv) &&
+         !kernels::runs_as_stencil(float32, payload_of<kernels::ConvShape>(product)));
     if (!in_tiles || !op.is_only_use(side) || has_addend(product) ||
         addend.shape() != op.input(side).shape())
       continue;
@@ -154,8 +155,8 @@ Var packed_filters(const Node& op) {
   const SpatialShape w = split_spatial(op, 1);
   const Dim groups = conv_groups(op);
   const Dim depth = element_count(w.size) * w.channels;
-  return kernels::is_depthwise(bound_conv(op, split_spatial(op), w))
-             ? permute(reshape(op.input(1), {groups, depth}), Ints{1, 0})
+  return kernels::runs_as_stencil(float32, bound_conv(op, split_spatial(op), w))
+             ? permute(reshape(op.input(1), {w.batch, depth}), Ints{1, 0})
              : packed_matrices(op.input(1), {groups, w.batch / groups, depth}, true);
 }
 
