@@ -75,6 +75,21 @@ std::vector<Tensor> evaluate(const Node& node) {
   return results;
 }
 
+// Parts that are too large to fold may be recognised as the op again, which then has to stay whole.
+Results parts_of(const Node& node) {
+  struct Open {
+    const OpDef* op;
+    const Open* outer;
+  };
+  thread_local const Open* innermost = nullptr;
+  const Open own{&node.op(), innermost};
+  for (const Open* each = innermost; each != nullptr; each = each->outer) {
+    if (each->op == own.op && !node.op().kernel && !node.op().loop) return {};
+  }
+  const Override deeper(innermost, &own);
+  return legalize(node);
+}
+
 }  // namespace
 
 Results fold_constants(const Rewrite& node) {
@@ -84,10 +99,11 @@ Results fold_constants(const Rewrite& node) {
   const bool is_model = Access::data(node.graph()).planning.purpose == detail::Purpose::model;
   if (is_model && node.op().in_mode && is_gradient_node(node)) return {};
   // The parts come through here in turn. Any that are left may be ops that only a plan can hold.
-  if (Results parts = legalize(node); !parts.empty()) {
+  if (Results parts = parts_of(node); !parts.empty()) {
     const bool folded = std::ranges::all_of(parts, [](Var part) { return is_fixed(part); });
     return folded || !is_model ? parts : Results();
   }
+  if (!node.op().kernel && !node.op().loop && !node.op().traits.view) return {};
   std::vector<Tensor> values;
   try {
     values = evaluate(node);
