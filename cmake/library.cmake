@@ -5,6 +5,16 @@ pullback_glob(outside_library src/cli/*.cpp src/mpi/*.cpp)
 pullback_glob(compact_sources src/gradcheck/*.cpp src/io/dot/*.cpp src/io/onnx/export/*.cpp
               src/io/onnx/import/*.cpp src/io/json/*.cpp src/solvers/*.cpp src/train/checkpoint/*.cpp
               src/train/loss/*.cpp)
+# So is an op that only builds other ops.
+pullback_glob(op_sources ops/*.cpp)
+list(FILTER op_sources EXCLUDE REGEX "/ops/(kit|[^/]*/shared)/[^/]*$")
+foreach(source IN LISTS op_sources)
+  file(STRINGS ${source} expands REGEX "[.]expand =")
+  file(STRINGS ${source} computes REGEX "[Kk]ernel[ (]|[Ll]oop")
+  if(expands AND NOT computes)
+    list(APPEND compact_sources ${source})
+  endif()
+endforeach()
 list(REMOVE_ITEM library_sources ${outside_library} ${compact_sources})
 add_library(pullback_compact OBJECT ${compact_sources})
 add_library(pullback ${library_sources} $<TARGET_OBJECTS:pullback_compact>)

@@ -16,4 +16,7 @@ else()
   # Highway's other portable target, EMU128, gives 0 for a division by zero in its version 1.4.
   set(pullback_simd_definitions "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=1)
 endif()
+# Unlike Clang, GCC interleaves independent instructions on x86 only when it is asked to.
+set_property(SOURCE src/kernels/elementwise/activation_simd.cpp APPEND PROPERTY COMPILE_OPTIONS
+             "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS ${pullback_simd_definitions})

@@ -252,17 +252,18 @@ struct Sample {
 };
 using Samples = std::vector<Sample>;
 
-/// Reproducible random tensors for samples.
+/// Reproducible random tensors for samples. Functions that call it are compiled for size.
 class Sampler {
  public:
   /// float64 in [low, high).
-  Tensor floats(const Ints& shape, double low = -2, double high = 2);
+  [[gnu::cold]] Tensor floats(const Ints& shape, double low = -2, double high = 2);
   /// Integers in [low, high].
-  Tensor integers(const Ints& shape, std::int64_t low, std::int64_t high, DType dtype = int64);
+  [[gnu::cold]] Tensor integers(const Ints& shape, std::int64_t low, std::int64_t high,
+                                DType dtype = int64);
   /// True and false, equally often.
-  Tensor bools(const Ints& shape);
+  [[gnu::cold]] Tensor bools(const Ints& shape);
   /// These values, as a list of int64.
-  static Tensor list(const Ints& values);
+  [[gnu::cold]] static Tensor list(const Ints& values);
 
  private:
   std::uint64_t draws_ = 0;

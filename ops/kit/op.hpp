@@ -5,6 +5,7 @@
 #include "graph/format.hpp"
 #include "graph/schema.hpp"
 #include "kernels/tiling/axis.hpp"
+#include "ops/definitions.hpp"
 #include "pullback/op_def.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/reduce.hpp"
