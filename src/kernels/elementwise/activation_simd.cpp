@@ -73,11 +73,29 @@ HWY_INLINE Distribution<double> normal(Vector<double> x) {
           bell * hn::Set(d, density_at_zero)};
 }
 
+// exp(-|x|). That of float may lose a NaN, and its series carries 2^-64 as the bell's does.
+HWY_INLINE Vector<double> decay(Vector<double> x) {
+  return math::exp(AllLanes<double>(), hn::Neg(hn::Abs(x)));
+}
+HWY_INLINE Vector<float> decay(Vector<float> x) {
+  const AllLanes<float> d;
+  constexpr double rate = -std::numbers::log2e;
+  constexpr auto series = math::exp2_series<float>(0x1p-64, rate);
+  const auto t = hn::Min(hn::Abs(x), hn::Set(d, -math::Constants<float>::exp_underflow));
+  const auto shift = hn::Set(d, math::rounder<float> + math::exponent_bias<float> + 64);
+  const auto shifted = hn::MulAdd(t, hn::Set(d, static_cast<float>(rate)), shift);
+  const auto n = shifted - shift;
+  const auto r = hn::MulAdd(n, hn::Set(d, math::Constants<float>::ln2[1]),
+                            hn::MulAdd(n, hn::Set(d, math::Constants<float>::ln2[0]), t));
+  return math::polynomial(d, r, series) *
+         math::power_of_two(d, hn::BitCast(hn::RebindToUnsigned<AllLanes<float>>(), shifted));
+}
+
 template <class T>
 HWY_INLINE Distribution<T> logistic(Vector<T> x) {
   const AllLanes<T> d;
   const auto one = hn::Set(d, 1);
-  const auto small = math::exp(d, hn::Neg(hn::Abs(x)));
+  const auto small = decay(x);
   const auto sum = one + small;
   return {hn::IfThenElse(hn::Lt(x, hn::Zero(d)), small, one) / sum, small / (sum * sum)};
 }
@@ -119,9 +137,9 @@ HWY_INLINE Vector<T> slope(Vector<T> at) {
 template <class T, Activation activation>
 HWY_FLATTEN void forward(const void* const* inputs, void* output, std::int64_t count) {
   const T* x = static_cast<const T*>(inputs[0]);
-  for_each_part<T>(0, count, [=](auto part) HWY_ATTR {
+  map_interleaved<T>(count, static_cast<T*>(output), [=](auto part) HWY_ATTR {
     const auto at = part.load(x);
-    part.store(at * gate<T, activation>(at).cumulative, static_cast<T*>(output));
+    return at * gate<T, activation>(at).cumulative;
   });
 }
 
@@ -129,8 +147,8 @@ template <class T, Activation activation>
 HWY_FLATTEN void backward(const void* const* inputs, void* output, std::int64_t count) {
   const T* dy = static_cast<const T*>(inputs[0]);
   const T* at = static_cast<const T*>(inputs[1]);
-  for_each_part<T>(0, count, [=](auto part) HWY_ATTR {
-    part.store(part.load(dy) * slope<T, activation>(part.load(at)), static_cast<T*>(output));
+  map_interleaved<T>(count, static_cast<T*>(output), [=](auto part) HWY_ATTR {
+    return part.load(dy) * slope<T, activation>(part.load(at));
   });
 }
 

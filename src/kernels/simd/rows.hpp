@@ -69,6 +69,23 @@ HWY_INLINE void for_each_part(std::int64_t begin, std::int64_t end, const Body& 
   }
 }
 
+/// y = `value(part)` for each vector of a row. A long formula waits for its own results, so the
+/// compiler is given several vectors to interleave.
+template <class T, class Value>
+HWY_INLINE void map_interleaved(std::int64_t count, T* y, const Value& value) {
+  constexpr std::int64_t lanes = lanes_of<AllLanes<T>>;
+  constexpr int together = sizeof(T) > 4 || lanes < 8 ? 1 : lanes / 4;
+  std::int64_t at = 0;
+  for (; together > 1 && at + together * lanes <= count; at += together * lanes) {
+    Vector<T> results[together];
+#pragma GCC unroll 4
+    for (int i = 0; i < together; ++i) results[i] = value(WholeVector<T>{at + i * lanes});
+#pragma GCC unroll 4
+    for (int i = 0; i < together; ++i) hn::StoreU(results[i], AllLanes<T>(), y + at + i * lanes);
+  }
+  for_each_part<T>(at, count, [&](auto part) HWY_ATTR { part.store(value(part), y); });
+}
+
 /// Several sums over a row, to which `body(part, sums)` adds its terms. Each lane takes a short
 /// chain of them, and the chains are added in double precision.
 template <class T, int count, class Body>
