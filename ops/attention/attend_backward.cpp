@@ -19,14 +19,14 @@ Results expand(const Node& op) {
   const AttentionWeights weights = attention_weights(op);
   const Var p = weights.values;
   const Var dy = weights.unless_blind(op.input(in::dy));
-  const Var g = by_shared_heads(dy, op.input(in::value), {.transpose_b = true});
+  const Var g = with_factors(op, by_shared_heads(dy, op.input(in::value), {.transpose_b = true}));
   Var ds = scaled_scores(op, p * (g - sum(p * g, {.axes = -1, .keepdims = true})));
   if (const Var visible = op.input(in::visible); visible.exists()) ds = where(visible, ds, 0);
   const auto sum_over_queries = [&](Var a, Var b) {
     return matmul(stacked_heads(a, k), stacked_heads(b, k), {.transpose_a = true});
   };
   return {by_shared_heads(ds, k), sum_over_queries(ds, op.input(in::query)),
-          sum_over_queries(p, dy)};
+          sum_over_queries(with_factors(op, p), dy)};
 }
 
 Samples samples(Sampler& make) {
@@ -34,8 +34,8 @@ Samples samples(Sampler& make) {
   for (Sample& sample : all) {
     Ints shape = sample.inputs[in::query]->shape();
     shape.back() = sample.inputs[in::value]->shape().back();
-    sample.inputs.resize(in::dy);
-    sample.inputs.emplace_back(make.floats(shape));
+    sample.inputs.resize(std::max<std::size_t>(sample.inputs.size(), in::dy));
+    sample.inputs.emplace(sample.inputs.begin() + in::dy, make.floats(shape));
   }
   return all;
 }
@@ -43,15 +43,14 @@ Samples samples(Sampler& make) {
 }  // namespace
 
 OpDef define() {
-  OpDef op = attention_primitive({
+  return attention_primitive({
       .name = "attend_backward",
       .summary = "The gradients of attend: (dquery, dkey, dvalue).",
+      .inputs = {{"dy"}},
       .infer = infer,
       .expand = expand,
       .samples = samples,
   });
-  op.inputs.push_back({"dy"});
-  return op;
 }
 
 }  // namespace ops::attend_backward_op

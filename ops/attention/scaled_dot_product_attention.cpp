@@ -69,14 +69,21 @@ Results expand(const Node& op) {
                                 .training = op.flag("training"),
                                 .key = key_of(op),
                                 .stream = op.integer("stream")};
-  if (!op.has("softcap") && !(dropping.training && dropping.rate > 0))
-    return {attend(x[query], x[key], x[value], op.attr("scale"), masking)};
-
-  Var scores = by_shared_heads(scaled_scores(op, x[query]), x[key], {.transpose_b = true});
-  if (op.has("softcap")) {
-    const double cap = positive_attr(op, "softcap");
-    scores = tanh(scores / cap) * cap;
+  if (!op.has("softcap")) {
+    const Var q = x[query];
+    Var factors;
+    if (dropping.training && dropping.rate > 0) {
+      const Type scores{q.dtype(), with_extent(q.shape(), q.rank() - 1, x[key].dim(-2))};
+      factors = dropout_factors(
+          op.graph(), scores, dropping.key,
+          {{"rate", dropping.rate}, {"training", true}, {"stream", op.integer("stream")}});
+    }
+    return {attend(q, x[key], x[value], op.attr("scale"), masking, factors)};
   }
+
+  const double cap = positive_attr(op, "softcap");
+  const Var products = by_shared_heads(scaled_scores(op, x[query]), x[key], {.transpose_b = true});
+  const Var scores = tanh(products / cap) * cap;
   const AttentionWeights weights = masked_softmax(scores, masking);
   return {weights.unless_blind(by_shared_heads(dropout(weights.values, dropping), x[value]))};
 }

@@ -34,8 +34,9 @@ Results with_training_flag(const Node& op, Mode mode);
 /// The random bits of one node in one run.
 class Draws {
  public:
-  Draws(const std::uint64_t* key, std::int64_t stream)
-      : key_(philox(key[0], static_cast<std::uint64_t>(stream), key[1]).first) {}
+  Draws(const std::uint64_t* key, std::int64_t stream) : key_(key_of_stream(key, stream)) {}
+
+  std::uint64_t key() const { return key_; }
 
   /// `round` counts the draws of a position that needs several.
   RandomBits at(std::int64_t position, std::uint64_t round = 0) const {

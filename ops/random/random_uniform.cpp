@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/random/fractions.hpp"
 #include "ops/kit/draws.hpp"
 #include "ops/kit/op.hpp"
 #include "pullback/ops/random.hpp"
@@ -56,8 +57,12 @@ std::array<double, 4> four_fractions(const Draws& draws, std::int64_t block) {
 
 Kernel kernel(Binding& op) {
   return distribution_kernel(
-      op, [low = op.number("low"), high = op.number("high")]<class T>(
+      op, [low = op.number("low"), high = op.number("high"),
+           fractions = kernels::uniform_fractions()]<class T>(
               const Draws& draws, T* y, std::int64_t begin, std::int64_t end) {
+        if constexpr (std::is_same_v<T, float>) {
+          if (low == 0 && high == 1) return fractions(draws.key(), begin, end - begin, y + begin);
+        }
         const double excluded = convert<double>(convert<T>(high));
         for (std::int64_t i = begin; i < end;) {
           for (const double fraction : four_fractions<T>(draws, i / 4)) {

@@ -40,6 +40,11 @@ inline RandomBits philox(std::uint64_t key, std::uint64_t stream, std::uint64_t 
           std::uint64_t{counter[3]} << 32 | counter[2]};
 }
 
+/// The key of a node's draws, from a seed and a step.
+inline std::uint64_t key_of_stream(const std::uint64_t* random_key, std::int64_t stream) {
+  return philox(random_key[0], static_cast<std::uint64_t>(stream), random_key[1]).first;
+}
+
 /// The stream of a name (FNV-1a), the same on every platform.
 inline std::uint64_t stream_of(std::string_view name) {
   std::uint64_t hash = 0xCBF29CE484222325U;

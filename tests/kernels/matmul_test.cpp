@@ -85,7 +85,7 @@ TEST_CASE("matmul of a vector and a matrix is right on either side") {
 }
 
 TEST_CASE("matmul adds the bias once to a sum that is split between tasks") {
-  const kernels::GemmProblem problem{1, 9, 18, 7001, sizeof(float), 6, 16};
+  const kernels::GemmProblem problem{1, 9, 18, 7001, sizeof(float), 6, 16, 16};
   REQUIRE(kernels::choose_blocking(problem, 1).depth.parts > 1);
   check_matmul({problem.rows, problem.columns, problem.depth});
 }

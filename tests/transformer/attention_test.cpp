@@ -32,6 +32,56 @@ TEST_CASE("tiled attention agrees with its formula across blocks, panels and mas
   }
 }
 
+TEST_CASE("one query agrees with the formula for any number of keys and features") {
+  Trial trial(GENERATE(float32, float64));
+  const std::int64_t keys = GENERATE(1, 50, 700), features = GENERATE(3, 64, 70);
+  const Var q = trial.floats({2, 6, 1, features});
+  const Var k = trial.floats({2, 2, keys, features}), v = trial.floats({2, 2, keys, features});
+  const Var mask = where(trial.fed(trial.make.bools({2, 1, 1, keys})), trial.floats({keys}), -inf);
+  for (const AttentionOptions& options :
+       {AttentionOptions{.mask = mask}, {.is_causal = true, .causal_offset = keys / 2}}) {
+    const Var y = scaled_dot_product_attention(q, k, v, options);
+    trial.check_same({y}, {expanded(expanded(y))});
+  }
+}
+
+TEST_CASE("attention on constants is planned, and a mean of the largest does not overflow") {
+  Graph graph;
+  const Var zeros = graph.constant(Tensor(float32, {40, 2}));
+  const Var values = graph.constant(Tensor::full(float32, {40, 2}, 3e38));
+  CHECK(numbers(scaled_dot_product_attention(zeros, zeros, values) / 3e38)[7] ==
+        Approx(1).epsilon(1e-5));
+}
+
+TEST_CASE("attention drops in its tiles the weights that a dropout would") {
+  Trial trial(GENERATE(float32, float64));
+  const auto [queries, keys] = GENERATE(table<std::int64_t, std::int64_t>({{1, 9}, {70, 131}}));
+  const Var q = trial.floats({2, 4, queries, 5}, {"batch", 4, "queries", 5});
+  const Var k = trial.floats({2, 4, keys, 5}, {"batch", 4, "keys", 5});
+  const Var key = trial.fed(trial.make.integers({2}, 0, 99, uint64));
+  const auto dropped = [&](Var scores) {
+    const DropoutOptions options{.rate = 0.3, .training = true, .key = key, .stream = 4};
+    return matmul(dropout(softmax(scores), options), k);
+  };
+  const Var scores = matmul(q, k, {.transpose_b = true});
+  const Var written = dropped(scores).named("y");
+  const Var causal = apply_op(
+      "scaled_dot_product_attention", {q, k, k, Var(), key},
+      {{"scale", 1}, {"is_causal", true}, {"dropout", 0.3}, {"training", true}, {"stream", 4}});
+  const Var earlier = tril(full(trial.graph, boolean, {"queries", "keys"}, 1));
+  trial.check_same(Trial::with_gradients(causal, {q, k}),
+                   Trial::with_gradients(dropped(where(earlier, scores, -inf)), {q, k}));
+
+  trial.graph.set_outputs({written});
+  const Graph simple = simplify(trial.graph);
+  const std::vector<Var> fused = Trial::with_gradients(simple["y"], {q, k});
+  trial.check_same(fused, Trial::with_gradients(written, {q, k}));
+  CHECK(trial.calls(fused) == "tiled_attention tiled_attention_backward add");
+  const Graph resting = for_inference(simple);
+  trial.check_same({resting["y"]}, {matmul(softmax(scores), k)});
+  CHECK(trial.calls({resting["y"]}) == "tiled_attention");
+}
+
 TEST_CASE("attention has the same bits on any number of threads") {
   Trial trial;
   const Var x = trial.floats({3, 150, 8});

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "graph/op_names.hpp"
+#include "ops/kit/literal.hpp"
 #include "ops/kit/mapped_axes.hpp"
 #include "ops/kit/op.hpp"
 
 namespace pullback::ops {
 
-Var attend(Var query, Var key, Var value, const Attr& scale, const Masking& masking) {
-  return apply_op("attend", {query, key, value, masking.bias, masking.visible},
+Var attend(Var query, Var key, Var value, const Attr& scale, const Masking& masking, Var factors) {
+  return apply_op("attend", {query, key, value, masking.bias, masking.visible, factors},
                   {{"scale", scale},
                    {"fill", masking.fill == hidden_score ? Attr() : masking.fill},
                    {"causal_offset", masking.causal_offset},
@@ -16,11 +18,12 @@ Var attend(Var query, Var key, Var value, const Attr& scale, const Masking& mask
 }
 
 OpDef attention_primitive(OpDef op) {
-  op.inputs = {{"query"},
-               {"key"},
-               {"value"},
-               {"bias", Role::value, Arity::optional},
-               {"visible", Role::condition, Arity::optional}};
+  op.inputs.insert(op.inputs.begin(), {{"query"},
+                                       {"key"},
+                                       {"value"},
+                                       {"bias", Role::value, Arity::optional},
+                                       {"visible", Role::condition, Arity::optional}});
+  op.inputs.push_back({"factors", Role::value, Arity::optional});
   op.domain = Domain::floating;
   op.attrs = {{"scale", AttrType::number, Attr()},
               {"fill", AttrType::number, Attr()},
@@ -28,6 +31,18 @@ OpDef attention_primitive(OpDef op) {
               {"clearing", AttrType::text, "none", {"none", "blind", "nan"}}};
   op.vmap = map_attention;
   return op;
+}
+
+Var factors_of(const Node& op) { return op.input(op.op().inputs.size() - 1); }
+
+Var dropout_factors(Graph& graph, const Type& type, Var key, const Attrs& attrs) {
+  const Var one = graph.constant(Tensor::full(type.dtype, {}, 1));
+  return apply_op("dropout", {broadcast_to(one, type.shape), key}, attrs);
+}
+
+bool is_dropout_of_ones(const Node& node) {
+  return node.is(op::dropout) && node.input().producer().is(op::broadcast_to) &&
+         literal_of(node.input().producer().input()) == 1;
 }
 
 Results map_attention(const Batching& op) {
@@ -58,6 +73,7 @@ Samples attend_samples(Sampler& make) {
       {{q, k, v, make.floats({2, 1, 3}), visible}, {{"scale", 0.3}, {"fill", -1}}},
       {{q, k, v, std::nullopt, visible}, {{"causal_offset", 1}, {"clearing", "blind"}}},
       {{q, q, q, std::nullopt, visible}, {{"clearing", "nan"}}},
+      {{q, k, v, std::nullopt, std::nullopt, make.floats({2, 3, 3})}},
       {{make.floats({2, 2}), make.floats({0, 2}), make.floats({0, 1})}},
       {{make.floats({2, 1, 3, 2}), make.floats({1, 1, 3, 2}), make.floats({1, 1, 3, 2})},
        {},
@@ -100,6 +116,7 @@ Shape attended_shape(const Node& op) {
   const Shape scores = with_extent(q.shape(), q.rank() - 1, k.dim(-2));
   require_broadcasts_to(op.input(attention_input::bias), "bias", scores);
   require_broadcasts_to(op.input(attention_input::visible), "visible", scores);
+  if (factors_of(op).exists()) require_shape(factors_of(op), "factors", scores);
   return with_extent(q.shape(), q.rank() - 1, v.dim(-1));
 }
 

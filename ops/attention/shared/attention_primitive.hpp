@@ -21,11 +21,21 @@ struct Masking {
   kernels::Clearing clearing = kernels::Clearing::none;
 };
 
-/// The op `attend`. The operands have the same axes before the heads. The scale may be absent.
-Var attend(Var query, Var key, Var value, const Attr& scale, const Masking& masking);
+/// The op `attend`. The operands have the same axes before the heads. The scale may be absent, and
+/// so may the factors of the weights, which have the shape of the scores.
+Var attend(Var query, Var key, Var value, const Attr& scale, const Masking& masking,
+           Var factors = {});
 
-/// Completes a definition with the inputs and attributes of `attend`.
+/// Completes a definition with the attributes of `attend`, and with its inputs around its own.
 OpDef attention_primitive(OpDef op);
+
+/// The last input of such an op.
+Var factors_of(const Node& op);
+
+/// The factors by which a dropout node would multiply a tensor of that type.
+Var dropout_factors(Graph& graph, const Type& type, Var key, const Attrs& attrs);
+/// Whether the node is what that gives.
+bool is_dropout_of_ones(const Node& node);
 
 /// The vmap rule of an op on query, key and value, whose next two inputs broadcast to the scores.
 Results map_attention(const Batching& op);

@@ -64,6 +64,8 @@ AttentionWeights masked_softmax(Var scores, const Masking& masking) {
   return {softmax_where(sees_any), sees_any};
 }
 
+Var with_factors(const Node& op, Var x) { return factors_of(op).exists() ? x * factors_of(op) : x; }
+
 AttentionWeights attention_weights(const Node& op) {
   const Var scores = by_shared_heads(scaled_scores(op, op.input(attention_input::query)),
                                      op.input(attention_input::key), {.transpose_b = true});

@@ -24,7 +24,9 @@ struct AttentionWeights {
 };
 
 AttentionWeights masked_softmax(Var scores, const Masking& masking);
-/// The weights of a node of `attend` or its gradient.
+/// x times the factors of a node of `attend` or its gradient, if it has any.
+Var with_factors(const Node& op, Var x);
+/// The weights of a node of those, before the factors.
 AttentionWeights attention_weights(const Node& op);
 
 }  // namespace pullback::ops

@@ -4,8 +4,11 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
+#include "core/philox.hpp"
+#include "kernels/attention/one_query.hpp"
 #include "kernels/attention/weights.hpp"
 #include "kernels/gemm/tiles.hpp"
+#include "kernels/random/fractions.hpp"
 
 namespace pullback::kernels {
 namespace {
@@ -32,7 +35,7 @@ MatrixView<T> flipped(MatrixView<T> matrix) {
 template <class T>
 class AttentionSteps {
  protected:
-  enum Input : std::uint8_t { query, key, value, bias, visible, result_gradient };
+  enum Input : std::uint8_t { query, key, value, bias, visible, result_gradient, random_key };
 
   // What a task works with.
   struct Context {
@@ -50,7 +53,9 @@ class AttentionSteps {
         scores_(reserve(layout_.keys * stride_)),
         cleared_(reserve(block_)),
         bias_(reserve(is_per_query(layout_.bias) ? layout_.keys * block_ : 0)),
-        visible_(reserve(is_per_query(layout_.visible) ? layout_.keys * block_ : 0)) {}
+        visible_(reserve(is_per_query(layout_.visible) ? layout_.keys * block_ : 0)),
+        draws_(reserve(layout_.dropout ? layout_.keys * (block_ + 1) : 0)),
+        factors_(reserve(layout_.dropout ? layout_.keys * block_ : 0)) {}
 
   int64_t reserve(int64_t elements) { return std::exchange(room_, room_ + round_up(elements, 16)); }
 
@@ -88,7 +93,8 @@ class AttentionSteps {
   }
 
   // The weights of a head's block of queries from `first` on.
-  ScoreBlock<T> weights(const Context& in, int64_t head, int64_t first, int64_t end) const {
+  ScoreBlock<T> weights(const Context& in, int64_t head, int64_t first, int64_t end,
+                        T* shares = nullptr) const {
     const int64_t count = std::min(query_block, end - first);
     ScoreBlock<T> block{.scores = in.scratch + scores_,
                         .stride = stride_,
@@ -98,7 +104,8 @@ class AttentionSteps {
                         .fill = static_cast<T>(layout_.fill),
                         .last_key = last_key() + first,
                         .clearing = layout_.clearing,
-                        .cleared = in.scratch + cleared_};
+                        .cleared = in.scratch + cleared_,
+                        .shares = shares};
     const auto mask = [&](Input which, const HeadLayout& layout, T* target) -> MaskBlock<T> {
       if (layout.heads.empty()) return {};
       const MatrixView<const T> part = input(in, which, layout, head, first);
@@ -112,6 +119,23 @@ class AttentionSteps {
                   input(in, query, layout_.query, head, first), layout_.features, block.scores);
     routines_.weigh(block);
     return block;
+  }
+
+  // The factors of the dropout for that block.
+  const T* draw_factors(const Context& in, const ScoreBlock<T>& block, int64_t head,
+                        int64_t first) const {
+    const auto [rate, gain, stream] = *layout_.dropout;
+    const std::uint64_t seed =
+        key_of_stream(in.buffers.template input<std::uint64_t>(random_key), stream);
+    T* const rows = in.scratch + draws_;
+    auto* const numbers = reinterpret_cast<float*>(rows + block_ * layout_.keys);
+    for (int64_t row = 0; row < block.queries; ++row) {
+      fractions_(seed, (head * layout_.queries + first + row) * layout_.keys, block.keys, numbers);
+      routines_.make_factors(numbers, block.keys, rate, static_cast<T>(gain),
+                             rows + row * layout_.keys);
+    }
+    tiles_.pack({rows, 1, layout_.keys}, block.keys, block.queries, in.scratch + factors_);
+    return in.scratch + factors_;
   }
 
   // Each query's row of the target = the sum over the keys of factors[key, query] times b's row.
@@ -137,9 +161,10 @@ class AttentionSteps {
   AttentionLayout layout_;
   TileRoutines<T> tiles_ = tile_routines<T>();
   WeightRoutines<T> routines_ = weight_routines<T>();
+  Fractions fractions_ = uniform_fractions();
   int64_t room_ = 0;
   int64_t group_, block_, stride_;
-  int64_t panels_, scores_, cleared_, bias_, visible_;
+  int64_t panels_, scores_, cleared_, bias_, visible_, draws_, factors_;
 
  private:
   static bool is_per_query(const HeadLayout& mask) { return mask.row != 0; }
@@ -164,7 +189,8 @@ class AttentionForward : AttentionSteps<T> {
         in_place_(layout_.queries <= tiles_.tile_rows && layout_.value.column == 1 &&
                   layout_.value_features % tiles_.panel_width == 0),
         values_(this->reserve(
-            in_place_ ? 0 : tiles_.packed_size(layout_.keys, layout_.value_features))) {}
+            in_place_ ? 0 : tiles_.packed_size(layout_.keys, layout_.value_features))),
+        shares_(this->reserve(this->block_)) {}
 
   using Base::scratch_bytes;
 
@@ -189,11 +215,16 @@ class AttentionForward : AttentionSteps<T> {
         in_place_ ? Panels<T>{v.data, layout_.value.row, tiles_.panel_width}
                   : this->packed(v, this->keys_before(end), columns, in.scratch + values_);
     for (int64_t first = run.begin; first < end; first += query_block) {
-      const ScoreBlock<T> block = this->weights(in, head, first, end);
+      const ScoreBlock<T> block = this->weights(in, head, first, end, in.scratch + shares_);
+      if (layout_.dropout) {
+        const T* const factors = this->draw_factors(in, block, head, first);
+        this->routines_.apply_factors(block, block.scores, factors, block.scores);
+      }
       const MatrixView<T> y =
           matrix_of(in.buffers.template output<T>(), layout_.result, head, first);
       this->combine_keys(block, block.scores, values, columns, y);
       for (int64_t row = 0; row < block.queries; ++row) {
+        this->routines_.scale(y.data + y.rows[row], columns, block.shares[row]);
         if (Base::is_blind(block, row)) std::fill_n(y.data + y.rows[row], columns, T{0});
       }
     }
@@ -201,7 +232,7 @@ class AttentionForward : AttentionSteps<T> {
 
   Partition runs_;
   bool in_place_;
-  int64_t values_;
+  int64_t values_, shares_;
 };
 
 // A task is one head of key and value, whose gradients it sums over the queries in their order.
@@ -273,8 +304,12 @@ class AttentionBackward : AttentionSteps<T> {
       for (int64_t first = 0; first < layout_.queries; first += query_block) {
         const ScoreBlock<T> block = this->weights(in, head, first, layout_.queries);
         const auto dy = Base::input(in, Base::result_gradient, layout_.result, head, first);
-        add_queries(block, block.scores, dy, panels, dv);
+        const T* const factors =
+            layout_.dropout ? this->draw_factors(in, block, head, first) : nullptr;
+        if (factors) this->routines_.apply_factors(block, block.scores, factors, ds);
+        add_queries(block, factors ? ds : block.scores, dy, panels, dv);
         this->multiply_rows(in, block, v, dy, dv.columns, ds);
+        if (factors) this->routines_.apply_factors(block, ds, factors, ds);
         this->routines_.pull_back(block, ds);
         add_queries(block, ds, Base::input(in, Base::query, layout_.query, head, first), panels,
                     dk);
@@ -291,6 +326,7 @@ class AttentionBackward : AttentionSteps<T> {
 }  // namespace
 
 ScratchKernel attention_kernel(DType dtype, AttentionLayout layout, int threads) {
+  if (suits_one_query_kernel(layout)) return one_query_kernel(dtype, std::move(layout), threads);
   return dispatch_floating(dtype, [&]<class T>() -> ScratchKernel {
     const AttentionForward<T> forward(std::move(layout));
     return {forward, forward.scratch_bytes(threads)};

@@ -21,6 +21,16 @@ struct HeadLayout {
   std::int64_t row = 0, column = 0;
 };
 
+/// A weight is dropped if the uniform number at its place among all scores is below the rate, and
+/// else multiplied by the gain. The random key is the kernel's seventh input.
+struct AttentionDropout {
+  float rate;
+  double gain;
+  std::int64_t stream;
+
+  bool operator==(const AttentionDropout&) const = default;
+};
+
 /// softmax(where(visible, scale * query key', fill) + bias) value. No extent is 0. Adjacent heads
 /// share one of key and value if those have fewer.
 struct AttentionLayout {
@@ -34,6 +44,7 @@ struct AttentionLayout {
   /// Query i sees no key after i + causal_offset.
   std::optional<std::int64_t> causal_offset;
   Clearing clearing;
+  std::optional<AttentionDropout> dropout = {};
 };
 
 /// Their columns must be adjacent.

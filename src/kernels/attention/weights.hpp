@@ -29,6 +29,8 @@ struct ScoreBlock {
   Clearing clearing;
   /// For each query, padded like a row: 1 if its weights were cleared, else 0.
   T* cleared;
+  /// Unless null, the weights are not divided by their sum. This gets what to multiply them by.
+  T* shares = nullptr;
 };
 
 template <class T>
@@ -36,6 +38,12 @@ struct WeightRoutines {
   std::int64_t lanes;
   /// Replaces the products of keys and queries by their weights.
   void (*weigh)(const ScoreBlock<T>& block);
+  /// target = source times the factors, which are packed as a mask is.
+  void (*apply_factors)(const ScoreBlock<T>& block, const T* source, const T* factors, T* target);
+  /// Turns uniform numbers into the factors of a dropout.
+  void (*make_factors)(const float* draws, std::int64_t count, float rate, T gain, T* factors);
+  /// Multiplies a row by a number.
+  void (*scale)(T* row, std::int64_t count, T factor);
   /// Replaces the gradient of those weights, laid out like them, by that of the products.
   void (*pull_back)(const ScoreBlock<T>& block, T* gradient);
 };

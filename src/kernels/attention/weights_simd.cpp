@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -76,7 +77,8 @@ HWY_INLINE Vector<T> exp_of_nonpositive(Vector<T> x) {
 }
 
 // Scales and masks the scores of one vector of queries, and returns their maxima. Those may miss a
-// NaN, which then turns up in the sum. `seen` is not zero for the queries that see a key.
+// NaN, which then turns up in the sum. `seen` is not zero for the queries that see a key. Without a
+// mask it stores nothing, and leaves the scaling to be done again.
 template <bool masked, class T>
 HWY_INLINE Vector<T> finish_scores(const ScoreBlock<T> block, int64_t query, Vector<T>& seen) {
   const AllLanes<T> d;
@@ -101,8 +103,8 @@ HWY_INLINE Vector<T> finish_scores(const ScoreBlock<T> block, int64_t query, Vec
         sees = hn::IfThenZeroElse(too_early, sees);
       }
       seen = hn::Or(seen, sees);
+      hn::StoreU(score, d, at);
     }
-    hn::StoreU(score, d, at);
     maximum = hn::Max(maximum, score);
   }
   return maximum;
@@ -115,13 +117,17 @@ HWY_FLATTEN void weigh(const ScoreBlock<T>& block) {
   const int64_t stride = block.stride;
   const bool masked =
       block.bias.data != nullptr || block.visible.data != nullptr || block.last_key < keys - 1;
+  // The terms add up to at most 1 even before they are divided, so no sum of values overflows.
+  const auto unit = hn::Set(d, 1 / static_cast<T>(std::bit_ceil(static_cast<std::uint64_t>(keys))));
   for (int64_t query = 0; query < block.queries; query += lanes_of<AllLanes<T>>) {
     T* const scores = block.scores + query;
     Vector<T> seen;
     const auto maximum =
         masked ? finish_scores<true>(block, query, seen) : finish_scores<false>(block, query, seen);
+    const auto scale = hn::Set(d, masked ? 1 : block.scale);
     const auto sum = sum_over_keys<T>(keys, [=](int64_t key) HWY_ATTR {
-      const auto term = exp_of_nonpositive<T>(hn::LoadU(d, scores + key * stride) - maximum);
+      const auto term =
+          exp_of_nonpositive<T>(hn::LoadU(d, scores + key * stride) * scale - maximum) * unit;
       hn::StoreU(term, d, scores + key * stride);
       return term;
     });
@@ -130,9 +136,45 @@ HWY_FLATTEN void weigh(const ScoreBlock<T>& block) {
                                                            : hn::FirstN(d, 0);
     hn::StoreU(hn::IfThenElseZero(cleared, hn::Set(d, 1)), d, block.cleared + query);
     const auto share = hn::Set(d, 1) / sum;
+    if (block.shares != nullptr) {
+      const bool waits = hn::AllFalse(d, cleared);
+      hn::StoreU(waits ? share : hn::Set(d, 1), d, block.shares + query);
+      if (waits) continue;
+    }
     for (T* at = scores; at < scores + keys * stride; at += stride)
       hn::StoreU(hn::IfThenZeroElse(cleared, hn::LoadU(d, at) * share), d, at);
   }
+}
+
+template <class T>
+HWY_FLATTEN void apply_factors(const ScoreBlock<T>& block, const T* source, const T* factors,
+                               T* target) {
+  const AllLanes<T> d;
+  for (int64_t query = 0; query < block.queries; query += lanes_of<AllLanes<T>>) {
+    const MaskColumn<T> column({factors, panel_width<T>, true}, block.keys, query);
+    for (int64_t key = 0, at = query; key < block.keys; ++key, at += block.stride)
+      hn::StoreU(hn::LoadU(d, source + at) * column[key], d, target + at);
+  }
+}
+
+template <class T>
+HWY_FLATTEN void make_factors(const float* draws, int64_t count, float rate, T gain, T* factors) {
+  if constexpr (std::is_same_v<T, float>) {
+    const AllLanes<T> d;
+    for_each_part<T>(0, count, [=](auto part) HWY_ATTR {
+      part.store(hn::IfThenZeroElse(hn::Lt(part.load(draws), hn::Set(d, rate)), hn::Set(d, gain)),
+                 factors);
+    });
+  } else {
+    for (int64_t i = 0; i < count; ++i) factors[i] = draws[i] < rate ? 0 : gain;
+  }
+}
+
+template <class T>
+HWY_FLATTEN void scale_row(T* row, int64_t count, T factor) {
+  for_each_part<T>(0, count, [=](auto part) HWY_ATTR {
+    part.store(part.load(row) * hn::Set(AllLanes<T>(), factor), row);
+  });
 }
 
 // For weights p with the gradient g, that of the scores is p (g - sum(p g)).
@@ -160,7 +202,8 @@ HWY_FLATTEN void pull_back(const ScoreBlock<T>& block, T* gradient) {
 }
 
 template <class T>
-constexpr WeightRoutines<T> routines{lanes_of<AllLanes<T>>, weigh<T>, pull_back<T>};
+constexpr WeightRoutines<T> routines{lanes_of<AllLanes<T>>, weigh<T>,     apply_factors<T>,
+                                     make_factors<T>,       scale_row<T>, pull_back<T>};
 
 }  // namespace
 }  // namespace pullback::kernels::HWY_NAMESPACE

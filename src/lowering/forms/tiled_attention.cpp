@@ -3,10 +3,12 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/op_names.hpp"
 #include "lowering/invariance.hpp"
 #include "lowering/lowered_op.hpp"
 #include "lowering/rules.hpp"
 #include "ops/attention/shared/attention_primitive.hpp"
+#include "ops/kit/literal.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
 #include "passes/simplify/strided_view.hpp"
@@ -40,6 +42,7 @@ struct Tiling {
   double scale, fill;
   kernels::Clearing clearing;
   std::optional<std::int64_t> causal_offset = {};
+  std::optional<kernels::AttentionDropout> dropout = {};
   // Query, key, value, bias, visible, and the result or its cotangent; then the three gradients.
   std::array<Matrices, 6> operands = {};
   std::array<Matrices, 3> gradients = {};
@@ -73,6 +76,7 @@ Kernel kernel(Binding& op) {
                                   .fill = tiling.fill,
                                   .clearing = tiling.clearing};
   layout.causal_offset = tiling.causal_offset;
+  layout.dropout = tiling.dropout;
   const auto count_products = [&](std::int64_t by_features, std::int64_t by_values) {
     op.count_flops(2 * static_cast<double>(std::ssize(layout.query.heads) * layout.queries) *
                    static_cast<double>(layout.keys * (by_features * layout.features +
@@ -93,11 +97,44 @@ Kernel kernel(Binding& op) {
 
 // Its inputs are the tensors that the operands lie in.
 OpDef define(std::string name) {
-  OpDef op = attention_primitive({.name = std::move(name), .infer = infer, .kernel = kernel});
+  OpDef op = attention_primitive({.name = std::move(name),
+                                  .inputs = {{"dy", Role::value, Arity::optional}},
+                                  .infer = infer,
+                                  .kernel = kernel});
   op.inputs[attention_input::visible].role = Role::value;
-  op.inputs.push_back({"dy", Role::value, Arity::optional});
+  op.inputs.back() = {"random_key", Role::any, Arity::optional};
   op.attrs.clear();
   return op;
+}
+
+// A small broadcast has been folded.
+std::optional<double> uniform_value(Var x) {
+  if (x.producer().is(op::broadcast_to)) x = x.producer().input();
+  if (x.kind() != VarKind::constant) return {};
+  const std::vector<double> values = x.value().to_vector<double>();
+  if (values.empty() || std::ranges::count(values, values[0]) < std::ssize(values)) return {};
+  return values[0];
+}
+
+// Factors that the kernel can draw for itself, or that change nothing.
+struct Factors {
+  std::optional<kernels::AttentionDropout> dropout = {};
+  Var key = {};
+};
+
+// A dropout of ones has become where(random_uniform(key) < rate, 0, gain).
+std::optional<Factors> drawn_factors(Var factors) {
+  if (!factors.exists() || uniform_value(factors) == 1) return Factors();
+  const Node select = factors.producer();
+  if (!select.is(op::where) || !select.input().producer().is(op::less)) return {};
+  const Node test = select.input().producer(), draw = test.input().producer();
+  const std::optional<double> rate = literal_of(test.input(1));
+  const std::optional<double> gain = uniform_value(select.input(2));
+  if (!rate || !gain || uniform_value(select.input(1)) != 0 || !draw.is(op::random_uniform) ||
+      draw.output().dtype() != float32 || draw.output().shape() != factors.shape() ||
+      draw.number("low") != 0 || draw.number("high") != 1 || draw.input().rank() != 1)
+    return {};
+  return Factors{{{static_cast<float>(*rate), *gain, draw.integer("stream")}}, draw.input()};
 }
 
 // x as matrices of that shape, each of whose axes is one loop.
@@ -112,7 +149,7 @@ StridedView matrices(const Node& op, Var x, const Shape& shape) {
 
 // The lowered node's inputs and tiling, but for what describes its results.
 struct Call {
-  explicit Call(const Node& op) {
+  Call(const Node& op, const Factors& factors) {
     const Var q = op.input(attention_input::query);
     const Var v = op.input(attention_input::value);
     const Shape scores = with_extent(q.shape(), q.rank() - 1, v.dim(-2));
@@ -126,7 +163,8 @@ struct Call {
               masking.fill,
               masking.clearing};
     if (masking.causal_offset) tiling.causal_offset = masking.causal_offset->value();
-    for (std::size_t i = 0; i < op.inputs().size(); ++i) {
+    tiling.dropout = factors.dropout;
+    for (std::size_t i = 0; i + 1 < op.op().inputs.size(); ++i) {
       StridedView& view = views.emplace_back();
       if (const Var x = op.input(i); x.exists()) {
         const bool is_mask = i == attention_input::bias || i == attention_input::visible;
@@ -135,6 +173,8 @@ struct Call {
       }
       inputs.push_back(view.base);
     }
+    inputs.resize(attention_input::dy + 1);
+    inputs.push_back(factors.key);
   }
 
   std::vector<StridedView> views;
@@ -215,9 +255,10 @@ std::vector<Columns> packed_parts(std::span<const StridedView> views) {
 }  // namespace
 
 Results tile_attention(const Rewrite& op) {
-  if (has_empty_operand(op)) return {};
+  const std::optional<tiled::Factors> factors = tiled::drawn_factors(factors_of(op));
+  if (has_empty_operand(op) || !factors) return {};
   static const OpDef definition = tiled::define("tiled_attention");
-  tiled::Call call(op);
+  tiled::Call call(op, *factors);
   const Shape& shape = op.output().shape();
   StridedView like_query = call.views[attention_input::query];
   like_query.axes.back() = dense_view_of(op.output()).axes.back();
@@ -229,9 +270,10 @@ Results tile_attention(const Rewrite& op) {
 }
 
 Results tile_attention_backward(const Rewrite& op) {
-  if (has_empty_operand(op)) return {};
+  const std::optional<tiled::Factors> factors = tiled::drawn_factors(factors_of(op));
+  if (has_empty_operand(op) || !factors) return {};
   static const OpDef definition = tiled::define("tiled_attention_backward");
-  tiled::Call call(op);
+  tiled::Call call(op, *factors);
   const std::span<StridedView> views = std::span(call.views).first(3);
   // The gradients of a packed projection's parts are written as one tensor. They are sliced from it
   // here, and the slices cancel against the concatenation that follows.

@@ -10,6 +10,7 @@
 #include "graph/op_names.hpp"
 #include "graph/registry.hpp"
 #include "graph/symbols.hpp"
+#include "ops/attention/shared/attention_primitive.hpp"
 #include "passes/legalize.hpp"
 #include "passes/simplify/rules.hpp"
 
@@ -28,7 +29,7 @@ Sight sight_of(const Node& node) {
 std::optional<Sight> sight_through(const Node& node) {
   if (!Access::data(node).symbols.empty()) return {};
   if (node.op().traits.view) return Sight::dense;
-  if (node.is(op::permute)) return Sight::strides;
+  if (node.is(op::permute) || ops::is_dropout_of_ones(node)) return Sight::strides;
   if (node.is(op::slice) || node.is(op::broadcast_to)) return Sight::rows;
   return {};
 }
@@ -54,7 +55,7 @@ bool is_expanded_early(const Node& node) {
   }
   return !op.kernel && !op.loop && !op.traits.view && !op.lower && !is_users(op) &&
          Access::data(node).symbols.empty() && sight_of(node) != Sight::strides &&
-         !is_lowered_with_others(node);
+         !is_lowered_with_others(node) && !ops::is_dropout_of_ones(node);
 }
 
 Results expand_early(const Rewrite& node) {
@@ -129,7 +130,10 @@ class Cutter {
     } else if (is_output_[id] || !through || own.sight < *through) {
       std::uint64_t symbols = 0;
       for (const std::string& name : symbols_of(node)) symbols |= bits_.at(name);
-      const std::size_t part = part_for(own, symbols, through.has_value());
+      // Each draw has a stream of its own, which would make the part of its reader unlike all
+      // others.
+      const std::size_t part =
+          part_for(node.op().traits.random ? Readership() : own, symbols, through.has_value());
       parts_[part].push_back(node);
       symbols_[part] |= symbols;
       own = {{part}, sight_of(node), node.is(op::matmul) && symbols != 0};

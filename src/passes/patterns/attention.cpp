@@ -90,9 +90,8 @@ Var as_heads(Var x, bool transposed, Shape batch, const Dim& rows) {
 Results recognize_attention(const Rewrite& op) {
   if (!is_matrix_product(op) || op.flag("transpose_a") || !op.is_only_use(0)) return {};
   Var weights = op.input();
-  if (const Node dropping = weights.producer();
-      dropping.is(op::dropout) && dropping.number("rate") == 0)
-    weights = dropping.input();
+  const Node dropping = weights.producer();
+  if (dropping.is(op::dropout)) weights = dropping.input();
   const Var uncleared = before_clearing(weights);
   const Node softmax = (uncleared.exists() ? uncleared : weights).producer();
   if (!softmax.is(op::softmax) || softmax.axis() != weights.rank() - 1) return {};
@@ -107,10 +106,15 @@ Results recognize_attention(const Rewrite& op) {
   const Scaled key = without_factors(product.input(1));
   const Shape batch = subshape(op.output().shape(), 0, op.output().rank() - 2);
   const Dim keys = op.input(1).dim(op.flag("transpose_b") ? -1 : -2);
+  Var factors;
+  if (dropping.is(op::dropout) && dropping.number("rate") != 0) {
+    if (subshape(weights.shape(), 0, weights.rank() - 2) != batch) return {};
+    factors = dropout_factors(op.graph(), like(weights), dropping.input(1), dropping.attrs());
+  }
   return {attend(as_heads(query.operand, product.flag("transpose_a"), batch, weights.dim(-2)),
                  as_heads(key.operand, !product.flag("transpose_b"), batch, weights.dim(-1)),
                  as_heads(op.input(1), op.flag("transpose_b"), batch, keys),
-                 scores->scale * query.factor * key.factor, masking)};
+                 scores->scale * query.factor * key.factor, masking, factors)};
 }
 
 }  // namespace pullback::ops
