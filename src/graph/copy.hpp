@@ -53,7 +53,7 @@ class GraphCopier {
   CopyOptions options_;
   /// By id, in pages that are made on demand, so that copying a small part of a large graph is
   /// cheap.
-  static constexpr std::size_t page_size = 256;
+  static constexpr std::size_t page_size = 64;
   std::vector<std::vector<Var>> pages_;
   Override<std::function<bool(const std::string&)>> reserved_;
 };

@@ -1,6 +1,7 @@
 // What matrix products and convolutions take in from the ops around them.
 #include <algorithm>
 #include "core/dispatch.hpp"
+#include "graph/frozen.hpp"
 #include "graph/op_names.hpp"
 #include "ops/kit/channels.hpp"
 #include "ops/kit/copying.hpp"
@@ -46,6 +47,27 @@ Results absorb_product_bias(const Rewrite& op) {
         product.input(1).rank() > 1 && other.shape() == Shape{product.output().dim(-1)}) {
       return reapply(product, {product.input(0), product.input(1), other});
     }
+  }
+  return {};
+}
+
+Results fold_scale_into_weights(const Rewrite& op) {
+  const auto is_steady = [](Var x) { return !x.exists() || Access::data(x).is_invariant(); };
+  for (const std::size_t side : {0U, 1U}) {
+    const Node product = op.input(side).producer();
+    const Var scale = op.input(1 - side);
+    if (!product.is(op::matmul) || product.input(1).rank() != 2 || scale.rank() == 0 ||
+        scale.dtype() != float32 || op.output().shape() != product.output().shape())
+      continue;
+    const Var w = product.input(1), bias = product.input(2);
+    const Dim columns = product.output().dim(-1);
+    if (scale.dim(-1) != columns || element_count(scale.shape()) != columns || is_fixed(w) ||
+        !is_steady(w) || !is_steady(bias) || !is_steady(scale) || !op.is_only_use(side))
+      continue;
+    const Var factors = reshape(scale, {columns});
+    return reapply(
+        product, {product.input(0), w * along_axis(factors, product.flag("transpose_b") ? 0 : 1, 2),
+                  bias.exists() ? bias * factors : bias});
   }
   return {};
 }

@@ -31,6 +31,7 @@ Rules simplifying_rules(const Rules& more) {
       {"absorb-product-bias", op::add, ops::absorb_product_bias},
       {"absorb-normalization-scale", op::mul, ops::absorb_normalization_scale},
       {"absorb-normalization-bias", op::add, ops::absorb_normalization_bias},
+      {"fold-scale-into-weights", op::mul, ops::fold_scale_into_weights},
       {"fold-affine-into-weights", op::affine_channel, ops::fold_affine_into_weights},
 
       {"join-slice-gradients", op::add, ops::join_slice_gradients},

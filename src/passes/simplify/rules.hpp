@@ -27,6 +27,8 @@ Results absorb_transposition(const Rewrite& op);
 Results absorb_product_bias(const Rewrite& op);
 /// At an affine_channel: scale (w x + b) + bias = (scale w) x + (scale b + bias).
 Results fold_affine_into_weights(const Rewrite& op);
+/// The same for a factor per column of a product whose weights a plan leaves alone.
+Results fold_scale_into_weights(const Rewrite& op);
 
 /// At an add: the gradients of two adjacent slices, which are one concatenation.
 Results join_slice_gradients(const Rewrite& op);
