@@ -4,7 +4,8 @@ pullback_glob(outside_library src/cli/*.cpp src/mpi/*.cpp)
 # This code runs once for each node of a file or a check, so it is compiled for size.
 pullback_glob(compact_sources src/gradcheck/*.cpp src/io/dot/*.cpp src/io/onnx/export/*.cpp
               src/io/onnx/import/*.cpp src/io/json/*.cpp src/solvers/*.cpp src/train/checkpoint/*.cpp
-              src/train/loss/*.cpp)
+              src/train/lora/*.cpp src/train/loss/*.cpp src/autodiff/batching/*.cpp
+              src/io/files/*.cpp src/passes/edit/*.cpp src/train/metrics/tensorboard.cpp)
 # So is an op that only builds other ops.
 pullback_glob(op_sources ops/*.cpp)
 list(FILTER op_sources EXCLUDE REGEX "/ops/(kit|[^/]*/shared)/[^/]*$")
@@ -15,6 +16,7 @@ foreach(source IN LISTS op_sources)
     list(APPEND compact_sources ${source})
   endif()
 endforeach()
+list(FILTER compact_sources EXCLUDE REGEX "/quantize[.]cpp$")
 list(REMOVE_ITEM library_sources ${outside_library} ${compact_sources})
 add_library(pullback_compact OBJECT ${compact_sources})
 add_library(pullback ${library_sources} $<TARGET_OBJECTS:pullback_compact>)

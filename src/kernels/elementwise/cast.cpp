@@ -21,6 +21,9 @@ void cast_elements(const void* const* inputs, void* output, std::int64_t count) 
 }  // namespace
 
 Loop cast_loop(DType from, DType to) {
+  for (const VectorCast& cast : vector_casts()) {
+    if (cast.from == from && cast.to == to) return cast.loop;
+  }
   return dispatch(from, [to]<class From>() {
     return dispatch(to, []<class To>() -> Loop { return cast_elements<From, To>; });
   });

@@ -1,6 +1,8 @@
 // Element-wise SIMD loops over float32 and float64.
 #pragma once
 
+#include <span>
+
 #include "pullback/dtype.hpp"
 #include "pullback/kernel.hpp"
 
@@ -33,6 +35,14 @@ struct MathLoops {
 /// The loops for float32 or float64 on the SIMD target in use.
 const ArithmeticLoops& arithmetic_loops(DType dtype);
 const MathLoops& math_loops(DType dtype);
+
+struct VectorCast {
+  DType from, to;
+  Loop loop;
+};
+
+/// The casts that have SIMD loops, on the target in use.
+std::span<const VectorCast> vector_casts();
 
 /// Converts between any two dtypes by the rules of `convert`.
 Loop cast_loop(DType from, DType to);

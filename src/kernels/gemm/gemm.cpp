@@ -22,6 +22,7 @@ class Gemm {
         columns_(std::ssize(layout.c.columns)),
         depth_(std::ssize(layout.a.columns)),
         adds_(layout.adds),
+        stored_(layout.stored_b),
         a_(std::move(layout.a)),
         b_(std::move(layout.b)),
         c_(std::move(layout.c)),
@@ -35,7 +36,8 @@ class Gemm {
     std::int64_t packed_columns = 0;
     if (blocking_.source == PanelSource::in_place) packed_columns = tiles_.panel_width;
     if (blocking_.source == PanelSource::packed_by_block) packed_columns = blocking_.block_columns;
-    strips_at_ = packed_columns * blocking_.block_depth;
+    widened_at_ = packed_columns * blocking_.block_depth;
+    strips_at_ = widened_at_ + (stored_ ? tiles_.panel_width * blocking_.block_depth : 0);
     bias_at_ = strips_at_ + blocking_.packed_rows * blocking_.block_depth;
     worker_size_ = round_up(bias_at_ + (bias_.columns().adjacent() ? 0 : columns_), 16);
     parts_at_ = threads * worker_size_;
@@ -72,6 +74,8 @@ class Gemm {
     const T* bias = nullptr;
     const T* addend = nullptr;
     bool finishes = false;
+    std::int64_t first_step = 0;
+    StoredMatrix stored = {};
   };
 
   GemmProblem problem(bool packed_b) const {
@@ -84,8 +88,8 @@ class Gemm {
             .tile_columns = tiles_.tile_columns,
             .panel_width = tiles_.panel_width,
             .transposed_a_stride = a_.rows().adjacent() ? a_.columns().stride : 0,
-            .plain_b_stride = b_.columns().adjacent() ? b_.rows().stride : 0,
-            .adjacent_depth = a_.columns().adjacent() && b_.rows().adjacent(),
+            .plain_b_stride = !stored_ && b_.columns().adjacent() ? b_.rows().stride : 0,
+            .adjacent_depth = !stored_ && a_.columns().adjacent() && b_.rows().adjacent(),
             .packed_b = packed_b};
   }
 
@@ -136,6 +140,12 @@ class Gemm {
     // Without depth, the operands are empty and may be null.
     if (depth_ == 0) return task;
     task.a = a_.view(buffers.input<T>(0), matrix).from(rows.begin, depth.begin);
+    if (stored_) {
+      task.first_step = depth.begin;
+      task.stored = {stored_->layout, buffers.inputs[1], buffers.input<float>(3),
+                     buffers.inputs[4]};
+      return task;
+    }
     task.b = b_.view(buffers.input<T>(1), matrix);
     if (blocking_.source == PanelSource::packed_before) {
       task.b.data = tiles_.packed(task.b.data, depth_, depth.begin, columns.begin).data;
@@ -200,6 +210,24 @@ class Gemm {
     return task.first_column + next < columns_ ? block_at(0, next) : nullptr;
   }
 
+  /// Packs a block of a stored b.
+  void widen(const Task& task, Range columns, Range depth, T* panels) const {
+    if constexpr (std::is_same_v<T, float>) {
+      const std::int64_t width = tiles_.panel_width;
+      for (std::int64_t n = 0; n < columns.size; n += width) {
+        const Range own{task.first_column + columns.begin + n, std::min(width, columns.size - n)};
+        T* const panel = panels + n * depth.size;
+        if (stored_->transposed) {
+          format_->widen(task.stored, own, depth, panels + widened_at_, depth.size);
+          tiles_.pack({panels + widened_at_, 1, depth.size}, depth.size, own.size, panel);
+        } else {
+          if (own.size < width) std::fill_n(panel, width * depth.size, T{0});
+          format_->widen(task.stored, depth, own, panel, width);
+        }
+      }
+    }
+  }
+
   void multiply_columns(const Task& task, Range columns, PanelSource source, T* memory) const {
     for (std::int64_t k = 0; k < task.depth; k += blocking_.block_depth) {
       const std::int64_t depth = std::min(blocking_.block_depth, task.depth - k);
@@ -207,6 +235,9 @@ class Gemm {
       if (source == PanelSource::packed_before) {
         product.b = tiles_.packed(task.b.data, depth_, k, columns.begin);
         product.next_b = next_packed(task, columns, {k, depth});
+      } else if (stored_) {
+        widen(task, columns, {task.first_step + k, depth}, memory);
+        product.b = tiles_.packed(memory, depth);
       } else if (const MatrixView<const T> b = task.b.from(k, columns.begin);
                  source == PanelSource::in_place) {
         product.b = {b.data, b.rows.stride, tiles_.panel_width};
@@ -283,14 +314,17 @@ class Gemm {
   DotProducts<T> dots_ = dot_products<T>();
   std::int64_t batch_, rows_, columns_, depth_;
   bool adds_;
+  std::optional<StoredOperand> stored_;
+  const FormatRoutines* format_ = stored_ ? &format_routines(stored_->layout.format) : nullptr;
   GemmOperand a_, b_, c_, bias_;
   Epilogue epilogue_;
   std::optional<Clamp<T>> clamp_ = as_clamp<T>(epilogue_);
   GemmBlocking blocking_;
   /// Where the rows of a lie once they are packed.
   Offsets strip_rows_;
-  // The scratch, in elements: each worker's panels, strips and bias, and then the partial sums.
-  std::int64_t strips_at_, bias_at_, worker_size_, parts_at_;
+  // The scratch, in elements: each worker's panels, widened columns, strips and bias, and then the
+  // partial sums.
+  std::int64_t widened_at_, strips_at_, bias_at_, worker_size_, parts_at_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "kernels/few_bits/formats.hpp"
 #include "kernels/tiling/axis.hpp"
 #include "kernels/tiling/offsets.hpp"
 #include "pullback/dtype.hpp"
@@ -25,6 +26,12 @@ inline MatrixLayout transposed(MatrixLayout layout) {
   return layout;
 }
 
+/// One matrix of few bits, for float32. Its scales and zeros are the fourth and the fifth input.
+struct StoredOperand {
+  StoredLayout layout;
+  bool transposed;
+};
+
 /// c(m, n) = bias(n) + the sum over k of a(m, k) b(k, n), for each matrix of the batch. It is
 /// fastest when the columns of c are adjacent, and either the columns or the rows of b.
 struct GemmLayout {
@@ -37,6 +44,8 @@ struct GemmLayout {
   bool packed_b = false;
   /// With `packed_b`: a fourth input, laid out like c, is added too. It may be the memory of c.
   bool adds = false;
+  /// In place of the rows and columns of b.
+  std::optional<StoredOperand> stored_b = {};
 };
 
 /// (a, b, bias) -> c, then the epilogue, on up to `threads` threads. The bias may be null. The

@@ -1,0 +1,182 @@
+// x is made unsigned and w signed, with their zero points z and u moved alike. Then over K steps,
+//   sum (x - z) (w - u) = sum x w - z (sum w - K u) - u sum x.
+#include "kernels/few_bits/integer_product.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <utility>
+
+#include "kernels/few_bits/integer_tiles.hpp"
+#include "kernels/tiling/partition.hpp"
+
+namespace pullback::kernels {
+namespace {
+
+using std::int32_t;
+using std::int64_t;
+
+// The panels, then for each column sum w - K u, and then -u.
+struct BytePanels {
+  BytePanels(int64_t depth, int64_t columns)
+      : words(divide_up(depth, tiles.steps_per_word)),
+        padded(round_up(columns, tiles.panel_width)) {}
+
+  int64_t sums_at() const { return words * padded; }
+  int64_t factors_at() const { return sums_at() + padded; }
+  int64_t size() const { return factors_at() + padded; }
+
+  IntegerRoutines tiles = integer_routines();
+  int64_t words, padded;
+};
+
+int32_t wrapped(int64_t value) { return static_cast<int32_t>(value); }
+
+class IntegerProduct {
+ public:
+  IntegerProduct(const ConvShape& shape, bool is_signed, Epilogue epilogue, int threads)
+      : shape_(shape),
+        epilogue_(std::move(epilogue)),
+        flip_(is_signed ? 0x80 : 0),
+        panels_(tap_count(shape) * shape.input_channels, shape.output_channels),
+        step_bytes_(4 / panels_.tiles.steps_per_word) {
+    for (const WindowAxis& axis : shape.window) positions_ *= axis.output;
+    // The rows of a task stay in the L2 cache, and so does its part of the result.
+    const int64_t height = panels_.tiles.tile_rows, all = shape.batch * positions_;
+    const int64_t fitting = (int64_t{1} << 15) / std::max(panels_.words, panels_.padded / 2);
+    const int64_t wanted = threads > 1 ? 4 * int64_t{threads} : 1;
+    const int64_t most = std::min(fitting, std::max(divide_up(all, wanted), 4 * height));
+    rows_ = partition(all, std::max(most, height), height);
+    const int64_t width = panels_.tiles.panel_width;
+    columns_ = {shape.output_channels, width,
+                std::min(divide_up(wanted, rows_.parts), panels_.padded / width)};
+    room_ = round_up(rows_.longest() * (panels_.words + 1) + width, 16);
+  }
+
+  std::size_t scratch_bytes(int threads) const { return threads * room_ * sizeof(int32_t); }
+
+  void operator()(const Buffers& buffers) const {
+    const auto* const zero = buffers.input<std::uint8_t>(2);
+    const auto z = static_cast<std::uint8_t>((zero != nullptr ? *zero : 0) ^ flip_);
+    parallel_tasks(rows_.parts * columns_.parts, [&](int64_t task, int worker) {
+      multiply(buffers, z, rows_[task / columns_.parts], columns_[task % columns_.parts],
+               reinterpret_cast<int32_t*>(buffers.scratch) + worker * room_);
+    });
+  }
+
+ private:
+  void multiply(const Buffers& buffers, std::uint8_t z, Range rows, Range columns,
+                int32_t* a) const {
+    const IntegerRoutines& tiles = panels_.tiles;
+    const int64_t words = panels_.words, stride = shape_.output_channels;
+    const auto* const w = buffers.input<int32_t>(1);
+    const int32_t* const factors = w + panels_.factors_at();
+    const bool needs_sums = std::any_of(factors + columns.begin,
+                                        factors + columns.begin + columns.size, std::identity());
+    int32_t* const of_row = a + rows.size * words;
+    int32_t* const of_column = of_row + rows.size;
+    for (int64_t m = 0; m < rows.size; ++m) {
+      a[(m + 1) * words - 1] = 0;
+      gather(buffers.input<std::uint8_t>(), z, rows.begin + m,
+             reinterpret_cast<std::byte*>(a + m * words));
+      if (needs_sums) of_row[m] = tiles.sum(a + m * words, words);
+    }
+    int32_t* const c = buffers.output<int32_t>() + rows.begin * stride;
+    for (int64_t n = columns.begin; n < columns.begin + columns.size; n += tiles.panel_width) {
+      for (int64_t i = 0; i < tiles.panel_width; ++i)
+        of_column[i] = wrapped(-int64_t{z} * w[panels_.sums_at() + n + i]);
+      tiles.multiply({rows.size, std::min(tiles.panel_width, stride - n), words, a, w + n * words,
+                      of_column, needs_sums ? of_row : nullptr, factors + n, c + n, stride});
+    }
+    if (columns.size == stride) return epilogue_(c, rows.size * stride);
+    for (int64_t m = 0; m < rows.size; ++m) epilogue_(c + m * stride + columns.begin, columns.size);
+  }
+
+  // The window of one position, as a row of a.
+  void gather(const std::uint8_t* x, std::uint8_t z, int64_t row, std::byte* steps) const {
+    gather_along(0, x, row / positions_, row % positions_, positions_, z, steps);
+  }
+
+  // `source` counts the input's positions along the axes so far, or is negative in the padding.
+  // NOLINTNEXTLINE(misc-no-recursion): once for each axis.
+  void gather_along(std::size_t index, const std::uint8_t* x, int64_t source, int64_t position,
+                    int64_t positions, std::uint8_t z, std::byte*& steps) const {
+    if (index == shape_.window.size()) return put(x, source, 1, z, steps);
+    const WindowAxis& axis = shape_.window[index];
+    positions /= axis.output;
+    const int64_t first = position / positions * axis.stride - axis.pad_before;
+    const bool is_one_run = index + 1 == shape_.window.size() && axis.dilation == 1 &&
+                            source >= 0 && first >= 0 && first + axis.kernel <= axis.input;
+    if (is_one_run) return put(x, source * axis.input + first, axis.kernel, z, steps);
+    for (int64_t tap = 0, at = first; tap < axis.kernel; ++tap, at += axis.dilation) {
+      const bool is_inside = source >= 0 && at >= 0 && at < axis.input;
+      gather_along(index + 1, x, is_inside ? source * axis.input + at : -1, position % positions,
+                   positions, z, steps);
+    }
+  }
+
+  void put(const std::uint8_t* x, int64_t source, int64_t positions, std::uint8_t z,
+           std::byte*& steps) const {
+    const int64_t count = positions * shape_.input_channels;
+    if (source >= 0) {
+      panels_.tiles.arrange(x + source * shape_.input_channels, count, flip_, steps);
+    } else if (step_bytes_ == 1) {
+      std::memset(steps, z, count);
+    } else {
+      std::fill_n(reinterpret_cast<std::uint16_t*>(steps), count, z);
+    }
+    steps += count * step_bytes_;
+  }
+
+  ConvShape shape_;
+  Epilogue epilogue_;
+  std::uint8_t flip_;
+  BytePanels panels_;
+  int64_t step_bytes_, positions_ = 1, room_;
+  Partition rows_, columns_;
+};
+
+}  // namespace
+
+int64_t packed_words(const ByteWeights& w) { return BytePanels(w.depth, w.columns).size(); }
+
+Kernel byte_packing_kernel(const ByteWeights& w) {
+  return [w, panels = BytePanels(w.depth, w.columns)](const Buffers& buffers) {
+    const auto as_signed = [&](std::uint8_t byte) {
+      return static_cast<std::int8_t>(w.is_signed ? byte : byte ^ 0x80);
+    };
+    const int64_t width = panels.tiles.panel_width, steps = panels.tiles.steps_per_word;
+    const int64_t bits = 32 / steps;
+    auto* const packed = buffers.output<int32_t>();
+    const auto* const bytes = buffers.input<std::uint8_t>();
+    const auto* const zeros = buffers.input<std::uint8_t>(1);
+    parallel_tasks(panels.padded / width, [&](int64_t panel, int /*worker*/) {
+      for (int64_t n = panel * width; n < (panel + 1) * width; ++n) {
+        int64_t sum = 0;
+        for (int64_t word = 0; word < panels.words; ++word) {
+          int64_t all = 0;
+          for (int64_t i = 0, k = word * steps; i < steps && k < w.depth && n < w.columns;
+               ++i, ++k) {
+            const int64_t value =
+                as_signed(bytes[w.transposed ? n * w.depth + k : k * w.columns + n]);
+            sum += value;
+            all |= (value & ((int64_t{1} << bits) - 1)) << (i * bits);
+          }
+          packed[(panel * panels.words + word) * width + n % width] = wrapped(all);
+        }
+        const int64_t u = n < w.columns ? as_signed(zeros != nullptr ? zeros[n] : 0) : 0;
+        packed[panels.sums_at() + n] = wrapped(sum - w.depth * u);
+        packed[panels.factors_at() + n] = wrapped(-u);
+      }
+    });
+  };
+}
+
+ScratchKernel integer_product_kernel(const ConvShape& shape, bool is_x_signed, Epilogue epilogue,
+                                     int threads) {
+  IntegerProduct product(shape, is_x_signed, std::move(epilogue), threads);
+  const std::size_t bytes = product.scratch_bytes(threads);
+  return {std::move(product), bytes};
+}
+
+}  // namespace pullback::kernels
