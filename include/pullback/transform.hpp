@@ -33,6 +33,20 @@ Graph for_inference(const Graph& graph);
 /// are finite stay so.
 Graph with_float_dtype(const Graph& graph, DType dtype);
 
+/// Options of `quantize`.
+struct QuantizeOptions {
+  /// 8 has one scale for each output. 4 has one for each `block` of its inputs.
+  std::int64_t bits = 8;
+  std::int64_t block = 32;
+  /// A shell pattern for the names of the weights.
+  std::string pattern = "*";
+};
+
+/// A copy that stores the weights of its matrix products as integer codes, which keep the weight's
+/// name, with "NAME_scales" beside them. It computes in floating point as before. Those weights are
+/// constants, through which gradients pass. Adapters stay as they are.
+Graph quantize(const Graph& graph, const QuantizeOptions& options = {});
+
 /// A copy in which whatever read `from` reads `to`, as do the outputs. The shapes after it are
 /// inferred again. `to` may be computed from `from`; if not, `from` is left out. An unnamed `to`
 /// takes over the name of an output.

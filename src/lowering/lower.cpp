@@ -16,6 +16,9 @@ Rules lowering_rules() {
       {"keep-layout-of-weights", op::conv_backward_weights, ops::keep_layout_of_weights},
       {"lower-op", any_op, lower_for_kernel, required},
 
+      {"widen-within-product", op::matmul, ops::widen_within_product},
+      {"multiply-bytes", op::integer_matmul, ops::multiply_bytes},
+      {"multiply-bytes", op::integer_conv, ops::convolve_bytes},
       {"use-winograd", op::conv, ops::use_winograd},
       {"use-winograd", op::conv_backward_input, ops::use_winograd},
       {"use-winograd", op::conv_backward_weights, ops::use_winograd},

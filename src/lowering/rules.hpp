@@ -34,6 +34,12 @@ Results delay_broadcast(const Rewrite& op);
 /// that follow, which all get long rows.
 Results put_short_axis_first(const Rewrite& op);
 
+/// A product with weights that are dequantised, or cast from a half type, reads them as they are.
+Results widen_within_product(const Rewrite& op);
+/// Integer products in SIMD tiles, where the zero points allow that.
+Results multiply_bytes(const Rewrite& op);
+Results convolve_bytes(const Rewrite& op);
+
 /// A convolution or one of its gradients by Winograd's algorithm, where that is estimated to be
 /// faster.
 Results use_winograd(const Rewrite& op);

@@ -158,7 +158,8 @@ TEST_CASE_METHOD(Workspace, "the op reference has every op but those that only t
       "attend",          "blend_rows",      "centered_affine_channel",
       "channel_moments", "check_converged", "check_determined",
       "ctc_states",      "linear_map",      "max_pool_select",
-      "pick_class",      "polar_sylvester", "suppress_boxes"};
+      "pick_class",      "polar_sylvester", "suppress_boxes",
+      "barrier",         "integer_conv",    "integer_matmul"};
   const std::string markdown = pullback("ops --markdown").out;
   for (const OpDef* op : all_ops()) {
     INFO(op->name

@@ -66,6 +66,9 @@ Vars custom_jvp(
     const Vars& xs, const std::function<Vars(const Vars& xs)>& forward,
     const std::function<Vars(const Vars& xs, const Vars& ys, const Vars& tangents)>& rule);
 
+/// `f(xs)`, whose gradient stores only the xs, and computes again what lies between.
+Vars recompute(const Vars& xs, const std::function<Vars(const Vars& xs)>& f);
+
 /// x, but a run that computes this fails, and so stores nothing, if an element is NaN or infinite.
 Var check_finite(Var x);
 

@@ -15,6 +15,7 @@ BodyRule body_rule(const Node& node) {
       {op::custom_gradient, map_custom_gradient},
       {op::custom_jvp, map_custom_jvp},
       {op::linear_map, map_linear_map},
+      {op::recompute, map_recompute},
   };
   for (const auto& [name, rule] : rules) {
     if (node.is(name)) return rule;

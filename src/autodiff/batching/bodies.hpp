@@ -17,6 +17,7 @@ Values map_while_loop_backward(const Node& node, const Values& inputs, const Dim
 Values map_custom_gradient(const Node& node, const Values& inputs, const Dim& count);
 Values map_custom_jvp(const Node& node, const Values& inputs, const Dim& count);
 Values map_linear_map(const Node& node, const Values& inputs, const Dim& count);
+Values map_recompute(const Node& node, const Values& inputs, const Dim& count);
 
 /// The inputs, with other variables for the first of them.
 Values with_first(Values inputs, std::span<const Var> variables);

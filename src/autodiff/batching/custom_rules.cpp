@@ -82,4 +82,10 @@ Values map_linear_map(const Node& node, const Values& inputs, const Dim& count) 
   return from_stacks(xs.empty() ? call(xs) : ops::linear_map(xs, call));
 }
 
+Values map_recompute(const Node& node, const Values& inputs, const Dim& count) {
+  const Function call = mapped_body(node, "body", inputs, count);
+  const Vars xs = first_variables(inputs, node.integer("xs"));
+  return from_stacks(xs.empty() ? call(xs) : recompute(xs, call));
+}
+
 }  // namespace pullback::batching

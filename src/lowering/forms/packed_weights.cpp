@@ -144,6 +144,13 @@ Results pack_matmul_weights(const Rewrite& op) {
                           op.flag("transpose_b"))) {
     return {};
   }
+  // A gradient would want a second copy, turned the other way. Many rows hide the cost of packing
+  // in each run, so large weights then stay alone in memory.
+  constexpr std::int64_t many_rows = 128, large = 1 << 16;
+  if ((Access::data(op).differentiated || is_gradient_node(op)) &&
+      element_count(a.shape()).value() >= many_rows * a.dim(-1).value() &&
+      element_count(b.shape()).value() >= large)
+    return {};
   // A single column runs as a row of dot products.
   const Dim columns = op.output().dim(-1);
   if (columns == 1 || kernels::is_thin_product(a.dim(-1).value(), columns.value())) return {};

@@ -55,7 +55,9 @@ bool is_expanded_early(const Node& node) {
   }
   return !op.kernel && !op.loop && !op.traits.view && !op.lower && !is_users(op) &&
          Access::data(node).symbols.empty() && sight_of(node) != Sight::strides &&
-         !is_lowered_with_others(node) && !ops::is_dropout_of_ones(node);
+         !node.is(op::integer_matmul) &&
+         (node.is(op::recompute) || !is_lowered_with_others(node)) &&
+         !ops::is_dropout_of_ones(node);
 }
 
 Results expand_early(const Rewrite& node) {
@@ -136,7 +138,9 @@ class Cutter {
           part_for(node.op().traits.random ? Readership() : own, symbols, through.has_value());
       parts_[part].push_back(node);
       symbols_[part] |= symbols;
-      own = {{part}, sight_of(node), node.is(op::matmul) && symbols != 0};
+      own = {{part},
+             sight_of(node),
+             is_one_of(node, {op::matmul, op::integer_matmul}) && symbols != 0};
     }
     for (const Var input : node.inputs()) {
       if (input.exists() && input.producer()) readers_[Access::id(input.producer())].add(own);

@@ -140,7 +140,8 @@ class Pieces {
       word.push_back(2 * likeness_.of_type(input) + (weight_behind(input) ? 1 : 0));
     }
     for (const Node& node : piece.nodes) {
-      word.insert(word.end(), {likeness_.of_operation(node), node.inputs().size()});
+      word.insert(word.end(), {likeness_.of_operation(node), node.inputs().size(),
+                               Access::data(node).differentiated || is_gradient_node(node)});
       std::ranges::for_each(node.inputs(), refer_to);
       for (const Var result : node.outputs()) {
         places.emplace(result, places.size());

@@ -1,7 +1,6 @@
 // Rules that choose an order of axes, and keep the rules that sink permutes from undoing that.
 #include <algorithm>
 
-#include "lowering/lowered_op.hpp"
 #include "lowering/rules.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/permutation.hpp"
@@ -10,16 +9,7 @@
 namespace pullback::ops {
 namespace {
 
-// A view that no rule looks through.
-Var behind_barrier(Var x) {
-  static const OpDef barrier{
-      .name = "barrier",
-      .inputs = {{"x"}},
-      .traits = {.view = true, .halves = true},
-      .infer = [](const Inference& node) -> Types { return {node.input().type()}; },
-  };
-  return apply_lowered(barrier, {x})[0];
-}
+Var behind_barrier(Var x) { return apply_op("barrier", {x}); }
 
 }  // namespace
 

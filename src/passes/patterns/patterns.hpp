@@ -21,6 +21,9 @@ Results absorb_normalization_bias(const Rewrite& op);
 /// At a matmul: softmax(query key') value, with scales, masks and the clearing of NaN weights.
 Results recognize_attention(const Rewrite& op);
 
+/// At a matmul or a conv whose data and weights are both dequantised bytes: their integer product.
+Results recognize_integer_product(const Rewrite& op);
+
 /// At a max over an axis that a reshape has split off, and at the maximum of the even and the odd
 /// channels: maxout. Both share the gradient among ties, and so does the maxout that they become.
 Results recognize_reshaped_maxout(const Node& max);

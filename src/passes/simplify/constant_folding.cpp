@@ -27,20 +27,28 @@ Results constants_from_contents(const Node& node) {
   return constants;
 }
 
-// A broadcast or a range is cheaper to compute than to store, and a loop may never end.
+// A broadcast or a range is cheaper to compute than to store, weights of few bits are meant to stay
+// so, and a loop may never end.
 bool is_worth_folding(const Node& node) {
   std::int64_t budget = 1024;
+  auto bytes = static_cast<double>(budget * 8);
   for (const Var input : node.inputs()) {
     if (!input.exists()) continue;
     if (!is_fixed(input)) return false;
     budget += input.value().size();
+    bytes += static_cast<double>(input.value().byte_size());
   }
   for (const Var output : node.outputs()) {
     if (!is_concrete(output.shape())) return false;
-    budget -= element_count(output.shape()).value();
+    const std::int64_t count = element_count(output.shape()).value();
+    budget -= count;
+    if (is_floating(output.dtype()))
+      bytes -=
+          static_cast<double>(count) * std::min(static_cast<double>(size_of(output.dtype())), 4.0);
   }
   const auto is_body = [](const AttrSpec& spec) { return spec.type == AttrType::graph; };
-  return budget >= 0 && is_determined(node) && std::ranges::none_of(node.op().attrs, is_body);
+  return budget >= 0 && bytes >= 0 && is_determined(node) &&
+         std::ranges::none_of(node.op().attrs, is_body);
 }
 
 Tensor viewed_as(const Tensor& value, Var view) {

@@ -51,6 +51,14 @@ Results absorb_product_bias(const Rewrite& op) {
   return {};
 }
 
+Results gather_codes(const Rewrite& op) {
+  const Node table = op.input().producer();
+  if (!table.is(op::dequantize) || op.axis() == op.input().rank() - 1) return {};
+  std::vector<Var> inputs(table.inputs().begin(), table.inputs().end());
+  for (Var& each : inputs) each = each.rank() > 0 ? reapply(op, {each, op.input(1)})[0] : each;
+  return reapply(table, inputs);
+}
+
 Results fold_scale_into_weights(const Rewrite& op) {
   const auto is_steady = [](Var x) { return !x.exists() || Access::data(x).is_invariant(); };
   for (const std::size_t side : {0U, 1U}) {

@@ -28,6 +28,9 @@ Rules simplifying_rules(const Rules& more) {
       {"recognize-maxout", op::maximum, ops::recognize_sliced_maxout},
 
       {"absorb-transposition", op::matmul, ops::absorb_transposition},
+      {"recognize-integer-product", op::matmul, ops::recognize_integer_product},
+      {"recognize-integer-product", op::conv, ops::recognize_integer_product},
+      {"gather-codes", op::gather, ops::gather_codes},
       {"absorb-product-bias", op::add, ops::absorb_product_bias},
       {"absorb-normalization-scale", op::mul, ops::absorb_normalization_scale},
       {"absorb-normalization-bias", op::add, ops::absorb_normalization_bias},

@@ -29,6 +29,8 @@ Results absorb_product_bias(const Rewrite& op);
 Results fold_affine_into_weights(const Rewrite& op);
 /// The same for a factor per column of a product whose weights a plan leaves alone.
 Results fold_scale_into_weights(const Rewrite& op);
+/// Looks up the rows of a quantised table before they are dequantised.
+Results gather_codes(const Rewrite& op);
 
 /// At an add: the gradients of two adjacent slices, which are one concatenation.
 Results join_slice_gradients(const Rewrite& op);

@@ -104,4 +104,13 @@ c.add(
     forward=body({"x": [3]}, [("y", "exp", "x")], ["y"]),
     rule=body({"x": [3], "y": [3], "dx": [3]}, [], ["dx"]),
 )
+c.add("barrier", torch.clone, c.floats(2))
+c.add(
+    "recompute",
+    torch.mul,
+    c.floats(3),
+    c.floats(3),
+    body=body({"x": [3], "w": [3]}, [("y", "mul", "x", "w")], ["y"]),
+    xs=1,
+)
 c.write()
