@@ -6,6 +6,8 @@
 #include "graph/format.hpp"
 #include "lowering/loops/plan_control.hpp"
 #include "lowering/lower.hpp"
+#include "pullback/limits.hpp"
+#include "runtime/recomputation.hpp"
 
 namespace pullback {
 
@@ -38,7 +40,10 @@ class Program::Linker {
       if (!add(routine, part.use, index, outline_.patterns[part.pattern].weights[part.use])) return;
     }
     for (const std::size_t value : outline_.outputs) add_output(values_[value]);
-    if (program_.context_.options.optimize) listing_.defer(outline_.replacements);
+    if (program_.context_.options.optimize) {
+      fit_into_memory();
+      listing_.defer(outline_.replacements);
+    }
     program_.segment_.emplace(std::move(listing_), outline_, program_.context_);
   }
 
@@ -110,6 +115,18 @@ class Program::Linker {
     listing_.buffers[value.buffer].bytes = dense_bytes(value.type->dtype, value.type->shape);
     listing_.add_output(value.buffer);
     program_.outputs_.push_back(value.type);
+  }
+
+  // A run also needs its outputs, but for those that take the place of stored values.
+  void fit_into_memory() {
+    std::vector<bool> replaces(listing_.outputs.size());
+    for (const Replacement& each : outline_.replacements) replaces[each.output] = true;
+    auto room = static_cast<double>(limits().memory - memory_in_use()) +
+                static_cast<double>(program_.context_.arena->size());
+    for (std::size_t i = 0; i < replaces.size(); ++i) {
+      if (!replaces[i]) room -= static_cast<double>(listing_.buffers[listing_.outputs[i]].bytes);
+    }
+    recompute_to_fit(listing_, static_cast<std::size_t>(std::max(room, 0.0)));
   }
 
   // All that the rest reads becomes an output of the segment, and an input of the continuation.

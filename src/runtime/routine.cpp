@@ -112,7 +112,7 @@ Routine::Routine(Graph lowered, const std::vector<bool>& replaces, std::span<con
     Call& own = calls.emplace_back(Call{std::move(bound)});
     list_operands(call, own);
     own.may_fail = call.kernel.has_value();
-    own.is_observed = control != nullptr;
+    own.is_control = control != nullptr;
     own.places = places_of(schedule, call);
   }
   prologue = schedule.prologue;

@@ -29,7 +29,9 @@ struct Routine {
     std::size_t inputs = 0;
     /// Positions in that list: an output, and an input that may be the same memory.
     std::vector<std::pair<std::size_t, std::size_t>> overwrites = {};
-    bool may_fail = false, is_observed = false;
+    bool may_fail = false;
+    /// A loop, a branch or a register program, which shows itself to an observer.
+    bool is_control = false;
     /// For a scatter, only if it accepts all places that a gather does.
     std::optional<Places> places = {};
   };

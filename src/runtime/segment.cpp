@@ -77,7 +77,7 @@ void Segment::add_step(const Listing& listing, const Listing::Call& call,
   Step& step = steps_.emplace_back(
       Step{&call.bound->kernel, {table, table + call.bound->inputs, nullptr}, call});
   const auto is_empty = [&](std::size_t id) { return listing.buffers[id].bytes == 0; };
-  if (observer && !call.bound->is_observed &&
+  if (observer && !call.bound->is_control &&
       !std::ranges::all_of(listing.outputs_of(call), is_empty))
     step.kernel = &wrapped_.emplace_back(observed(*step.kernel, description_of(step), observer));
   if constexpr (guards_arenas)

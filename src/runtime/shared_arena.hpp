@@ -42,6 +42,9 @@ class SharedArena {
     std::shared_ptr<std::byte> own_;
   };
 
+  /// The bytes that a larger block would take the place of.
+  std::size_t size() const { return block_ && !is_leased_ ? size_ : 0; }
+
  private:
   void reserve(std::size_t bytes);
 
