@@ -43,4 +43,29 @@ TEST_CASE("quantised products have zero points per row, column or filter, and pa
              {tensor({1, 2, 1}, {15, 7}, uint8)});
 }
 
+TEST_CASE("MatMulNBits reads the low code first, and names what is wrong with a damaged node") {
+  const auto model = [](const onnx::Attributes& changes, const Ints& codes = {2, 2, 1},
+                        DType zeros = uint8) {
+    onnx::Attributes attributes = {{"K", 3}, {"N", 2}, {"block_size", 2}};
+    for (const auto& [name, value] : changes) attributes[name] = value;
+    return Onnx()
+        .input("x", {1, 3})
+        .stored("b",
+                tensor({4}, {0xf0, 0x03, 0x21, 0x0f}, uint8).rows(0, codes[0] * 2).reshape(codes))
+        .stored("scales", tensor({4}, {1, 2, 3, 4}))
+        .stored("zeros", tensor({2}, {0x18, 0xf0}, zeros))
+        .node("MatMulNBits", {"x", "b", "scales", "zeros"}, {"y"}, attributes, "com.microsoft")
+        .output("y")
+        .import();
+  };
+  const Graph graph = model({});
+  CHECK(run(graph["y"], {{graph["x"], tensor({1, 3}, {1, 10, 100})}}) == tensor({1, 2}, {462, 63}));
+  CHECK_THROWS_WITH(model({{"bits", 3}}), mentions("only 4 and 8"));
+  CHECK_THROWS_WITH(model({{"block_size", 0}}), mentions("block_size = 0"));
+  CHECK_THROWS_WITH(model({{"N", -2}}), mentions("N = -2"));
+  CHECK_THROWS_WITH(model({{"K", std::int64_t{1} << 40}}), mentions("K, N and block_size need"));
+  CHECK_THROWS_WITH(model({}, {1, 2, 1}), mentions("B is uint8[1, 2, 1]"));
+  CHECK_THROWS_WITH(model({}, {2, 2, 1}, float32), mentions("only uint8"));
+}
+
 }  // namespace pullback::testing

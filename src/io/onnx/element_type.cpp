@@ -51,6 +51,12 @@ bool lacks_dtype(std::int64_t element_type) {
          (element_type > 0 && !element_types[element_type].dtype);
 }
 
+std::optional<DType> byte_for_4_bits(std::int64_t element_type) {
+  constexpr std::int64_t unsigned_type = 21, signed_type = 22;
+  if (element_type != unsigned_type && element_type != signed_type) return {};
+  return element_type == signed_type ? int8 : uint8;
+}
+
 DType to_dtype(std::int64_t element_type) {
   const bool is_known = element_type >= 0 && element_type < std::ssize(element_types);
   if (is_known) {

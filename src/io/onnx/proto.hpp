@@ -77,6 +77,8 @@ struct NamedTensor {
   std::string doc = {};
   /// Without the entry that gives `kind`.
   Properties metadata = {};
+  /// Its bytes stand for INT4 or UINT4.
+  bool has_4_bits = false;
 };
 
 /// The key of that metadata. Its value is the name of a VarKind, perhaps after `frozen_prefix`.

@@ -209,7 +209,7 @@ class ModelReader {
   void add_initializer(std::string_view bytes, bool is_sparse, GraphProto& graph) {
     TensorHeader header =
         read_tensor_header(is_sparse ? field_of(bytes, field::sparse_tensor::values) : bytes);
-    if (lacks_dtype(header.element_type)) {
+    if (lacks_dtype(header.element_type) && (is_sparse || !byte_for_4_bits(header.element_type))) {
       graph.unreadable[header.name] = header.element_type;
       return;
     }

@@ -59,6 +59,17 @@ std::string listed_bytes(const TensorFields& tensor, DType dtype) {
   return bytes;
 }
 
+// Two elements lie in each byte, the first in its low bits.
+Tensor unpacked(const Tensor& pairs, DType dtype, const Ints& shape) {
+  Tensor elements(dtype, shape);
+  const int sign = dtype == int8 ? 8 : 0;
+  const std::span from = pairs.values<std::uint8_t>();
+  auto* const to = static_cast<std::uint8_t*>(elements.mutable_data());
+  for (std::int64_t i = 0; i < elements.size(); ++i)
+    to[i] = static_cast<std::uint8_t>(((from[i / 2] >> (i % 2 * 4) & 15) ^ sign) - sign);
+  return elements;
+}
+
 // Row-major positions, from positions or from coordinates.
 Ints sparse_positions(const Tensor& indices, std::int64_t count, const Ints& shape,
                       std::int64_t size) {
@@ -127,13 +138,20 @@ NamedTensor TensorReader::dense(std::string_view bytes) {
   const TensorFields tensor = read_tensor_fields(Message(bytes));
   if (locations_ != nullptr && tensor.is_external && tensor.external.contains("location"))
     locations_->emplace(tensor.external.at("location"));
-  NamedTensor named = named_tensor(tensor.name, [&] {
-    const io::RawLayout layout{to_dtype(tensor.element_type), tensor.shape};
-    if (total_ != nullptr) return measured(layout.dtype, layout.shape);
+  const auto read = [&](const io::RawLayout& layout) {
     if (tensor.is_external) return external(tensor.external, layout.dtype, layout.shape);
     if (!tensor.raw.empty()) return io::decode_tensor(layout, {tensor.raw});
     return io::decode_tensor(layout, {listed_bytes(tensor, layout.dtype)});
+  };
+  const std::optional<DType> byte = byte_for_4_bits(tensor.element_type);
+  NamedTensor named = named_tensor(tensor.name, [&] {
+    const DType dtype = byte ? *byte : to_dtype(tensor.element_type);
+    if (total_ != nullptr) return measured(dtype, tensor.shape);
+    if (!byte) return read({dtype, tensor.shape});
+    const auto count = static_cast<std::int64_t>(dense_bytes(dtype, tensor.shape));
+    return unpacked(read({uint8, {count - count / 2}}), dtype, tensor.shape);
   });
+  named.has_4_bits = byte.has_value();
   const auto stated = tensor.metadata.find(kind_key);
   if (stated == tensor.metadata.end()) return named;
   std::string_view word = stated->second;

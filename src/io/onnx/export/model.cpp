@@ -34,6 +34,7 @@ class Pruner {
       }
       if (node.domain == exporting::refused_domain)
         refuse(node.op_type, node.name, std::get<std::string>(node.attributes.at("reason")));
+      if (!node.domain.empty()) opsets[node.domain] = 1;
       kept.push_back(std::move(node));
     }
     std::ranges::reverse(kept);
@@ -57,6 +58,8 @@ class Pruner {
     }
     if (!text.empty()) fail("cannot export {}.", text);
   }
+
+  Opsets opsets = {{"", exported_opset}};
 
  private:
   std::unordered_set<std::string> needed_;
@@ -86,7 +89,7 @@ ModelProto as_model(const Graph& graph) {
   ModelProto proto{.ir_version = exported_ir_version,
                    .producer = std::string(own_producer),
                    .producer_version = std::string(version()),
-                   .opsets = {{"", exported_opset}},
+                   .opsets = pruner.opsets,
                    .graph = std::move(main)};
   write_annotations(graph, proto);
   return proto;

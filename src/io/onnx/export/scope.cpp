@@ -89,7 +89,9 @@ ValueInfo Scope::describe(const std::string& name, Var variable) const {
 }
 
 void Scope::add_operator(const Node& node, const Operator& op) {
-  NodeProto proto{op.type};
+  const std::size_t dot = op.type.rfind('.');
+  NodeProto proto{op.type.substr(dot + 1)};
+  if (dot != std::string::npos) proto.domain = op.type.substr(0, dot);
   for (const auto& [name, value] : op.attributes) {
     if (std::holds_alternative<std::monostate>(value)) {
       proto.metadata[name] = "true";

@@ -8,6 +8,7 @@
 #include "graph/op_names.hpp"
 #include "graph/random.hpp"
 #include "io/onnx/export/exporter.hpp"
+#include "io/onnx/export/few_bits.hpp"
 #include "ops/kit/draws.hpp"
 #include "ops/kit/halves.hpp"
 #include "ops/kit/op.hpp"
@@ -34,7 +35,7 @@ class Translator {
   explicit Translator(Operators& operators) : operators_(operators) {}
 
   Results operator()(const Node& node) {
-    if (node.is(op::from_dims)) return {};
+    if (node.is(op::from_dims) || Operators::of(node) != nullptr) return {};
     const Call op(node, operators_);
     try {
       return in_declared_shapes(op, replace(op));
@@ -113,7 +114,9 @@ Graph translate(const Graph& graph, Operators& operators) {
   const Rules rules = {{"fold-empty-results", any_op, empty_results},
                        {"fold-literals", any_op, fold_literals},
                        {"translate", any_op, std::ref(translator)}};
-  return rewrite(graph, rules, {.also = graph.optional_inputs()});
+  const std::optional<Graph> fused = with_n_bit_products(graph, operators);
+  const Graph& source = fused ? *fused : graph;
+  return rewrite(source, rules, {.also = source.optional_inputs()});
 }
 
 }  // namespace pullback::onnx::exporting

@@ -29,6 +29,13 @@ Call::Call(const Scope& scope, const NodeProto& node)
     : scope_(scope), node_(node), attributes_(scope.attributes(node)) {}
 
 Var Call::optional_input(std::size_t index) {
+  const Var value = codes(index);
+  if (has_4_bits(value))
+    fail("its input {} has 4 bits, which only QuantizeLinear and DequantizeLinear take.", index);
+  return value;
+}
+
+Var Call::codes(std::size_t index) {
   read_inputs_.insert(index);
   return index < input_count() ? scope_[node_.inputs[index]] : Var();
 }
@@ -52,6 +59,7 @@ const Value& Call::value(std::size_t index) {
                                  : nullptr;
   if (found == nullptr || (std::holds_alternative<Var>(*found) && !std::get<Var>(*found).exists()))
     fail("its input {} is missing.", index);
+  if (std::holds_alternative<Var>(*found)) optional_input(index);
   return *found;
 }
 

@@ -25,6 +25,9 @@ class Call {
   Var input(std::size_t index = 0);
   /// None if it is left out.
   Var optional_input(std::size_t index);
+  /// The same, but it may have 4 bits.
+  Var codes(std::size_t index);
+  bool has_4_bits(Var x) const { return import().of_4_bits.contains(x); }
   /// All from `first` on.
   std::vector<Var> inputs(std::size_t first = 0);
   /// A tensor or a sequence.

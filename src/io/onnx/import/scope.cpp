@@ -175,6 +175,7 @@ void Scope::add_initializer(const NamedTensor& stored) {
                                                   : import_.graph.constant(name, value);
   set_notes(variable, std::move(notes));
   define(stored.name, variable);
+  if (stored.has_4_bits) import_.of_4_bits.insert(variable);
   if (stored.is_frozen) import_.frozen.push_back(name);
   if (kind == VarKind::constant && is_floating(value.dtype())) import_.unfolded.insert(name);
 }

@@ -3,6 +3,7 @@
 
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "io/onnx/import/value.hpp"
 #include "io/onnx/proto.hpp"
@@ -31,6 +32,8 @@ struct Import {
   std::set<std::string> optional;
   /// The constants that keep their names, so that they can be unfrozen.
   std::set<std::string> unfolded;
+  /// The bytes that stand for INT4 or UINT4, which only quantisation may read.
+  std::unordered_set<Var> of_4_bits;
   int depth = 0;
   /// How often nodes were converted again. With nesting, that could take exponential time.
   int retrials = 0, forks = 0;

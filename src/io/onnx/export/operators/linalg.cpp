@@ -22,6 +22,24 @@ Results export_matmul(const Call& op) {
   return {bias.exists() ? product + (b.rank() == 1 ? reshape(bias, Shape()) : bias) : product};
 }
 
+// Other forms are left to their expansions.
+Results export_dequantize(const Call& op) {
+  if (op.integer("bits") != 8 || op.integer("block") != 0 || op.input().rank() != 2 ||
+      op.output().dtype() != float32)
+    return {};
+  const auto list = [](Var x) { return x.exists() && x.rank() > 0 ? squeeze(x, 1) : x; };
+  return op.emit("DequantizeLinear", {op.input(), list(op.input(1)), list(op.input(2))},
+                 {{"axis", std::int64_t{0}}});
+}
+
+Results export_integer_matmul(const Call& op) {
+  const Var a_zero = op.input(2), b_zero = op.input(3);
+  if (op.flag("transpose_b") || op.input(1).rank() != 2 || (a_zero.exists() && a_zero.rank() > 0) ||
+      (b_zero.exists() && b_zero.rank() > 0))
+    return {};
+  return direct<"MatMulInteger">(op);
+}
+
 // Without a row of its own, a layer in float16 would be widened before it is expanded.
 Results export_linear(const Call& op) { return op.op().expand(op); }
 
@@ -142,7 +160,9 @@ Exporters linalg_exporters() {
   return {
       {"adjugate", export_adjugate, wide_floats},
       {"cholesky", export_cholesky, wide_floats},
+      {"dequantize", export_dequantize},
       {"det", export_det, wide_floats},
+      {"integer_matmul", export_integer_matmul},
       {"linear", export_linear},
       {"matmul", export_matmul, floats | wide_integers},
       {"slogdet", export_slogdet, wide_floats},

@@ -73,6 +73,7 @@ Exporters shape_exporters() {
       {"check_finite", export_check_finite},
       {"concat", direct_on_axis<"Concat">},
       {"expand", export_expand, ~only(bfloat16)},
+      {"barrier", export_as_input},
       {"identity", export_as_input},
       {"reshape", export_reshape},
       {"split", export_split},

@@ -1,12 +1,13 @@
-// Linear quantisation, and products of quantised tensors. Those are summed in float64, which is
-// exact for 8-bit factors and has faster kernels than the integers.
+// Linear quantisation, and products of quantised tensors.
 #include "io/onnx/element_type.hpp"
 #include "io/onnx/import/converter.hpp"
+#include "io/onnx/import/operators/stored_weights.hpp"
 #include "io/onnx/import/operators/window.hpp"
 #include "io/onnx/import/settings.hpp"
+#include "ops/conv/shared/window.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
-#include "pullback/ops/linalg.hpp"
+#include "ops/quantization/shared/codes.hpp"
 
 namespace pullback::onnx {
 namespace {
@@ -22,9 +23,7 @@ Var laid_along(Var values, Var x, std::int64_t axis) {
 }
 
 // The same by the node's attributes, which may ask for one value per block.
-Var per_element(Call& call, std::size_t index) {
-  const Var x = call.input();
-  const Var values = call.optional_setting(index);
+Var per_element(Call& call, Var x, Var values) {
   const std::int64_t block = call.integer("block_size", 0);
   const std::int64_t given_axis = call.integer("axis", 1);
   if (block < 0) fail("block_size is {}, but must not be negative.", block);
@@ -51,26 +50,40 @@ Var quantized(Var steps, Var zero_point, DType dtype) {
   return cast(zero_point.exists() ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
 }
 
-Var centered(Var x, Var zero_point, DType dtype = float64) {
-  return zero_point.exists() ? cast(x, dtype) - cast(zero_point, dtype) : cast(x, dtype);
+// A zero point of 4 bits is no parameter, so it needs no copy.
+Var zero_point_of(Call& call) {
+  return call.has_4_bits(call.codes(2)) ? call.codes(2) : call.optional_setting(2);
 }
 
 Results convert_quantize_linear(Call& call) {
   call.ignore("saturate");  // It concerns only the 8-bit floats.
+  const Var x = call.input();
   const DType scale_dtype = call.input(1).dtype();
   const DType precision =
       dtype_or(call, "precision", is_floating(scale_dtype) ? scale_dtype : float64);
-  const Var steps = cast(call.input(), precision) / cast(per_element(call, 1), precision);
-  const Var zero_point = per_element(call, 2);
-  return {
-      quantized(steps, zero_point,
-                dtype_or(call, "output_dtype", zero_point.exists() ? zero_point.dtype() : uint8))};
+  const Var steps = cast(x, precision) / cast(per_element(call, x, call.setting(1)), precision);
+  const Var zero_point = per_element(call, x, zero_point_of(call));
+  std::optional<DType> byte = byte_for_4_bits(call.integer("output_dtype", 0));
+  if (call.has_4_bits(zero_point_of(call))) byte = zero_point.dtype();
+  if (!byte) {
+    const DType usual = zero_point.exists() ? zero_point.dtype() : uint8;
+    return {quantized(steps, zero_point, dtype_or(call, "output_dtype", usual))};
+  }
+  const int low = byte == int8 ? -8 : 0;
+  const Var codes = clip(quantized(steps, zero_point, *byte), low, low + 15);
+  call.import().of_4_bits.insert(codes);
+  return {codes};
 }
 
 Results convert_dequantize_linear(Call& call) {
+  const Var x = call.codes(0).exists() ? call.codes(0) : call.input();
   const DType dtype = dtype_or(call, "output_dtype", call.input(1).dtype());
-  const Var steps = centered(call.input(), per_element(call, 2), promote(dtype, float32));
-  return {cast(steps * per_element(call, 1), dtype)};
+  const Var weights =
+      dequantized_weights(call, call.integer("axis", 1), call.integer("block_size", 0));
+  if (weights.exists()) return {cast(weights, dtype)};
+  const Var steps =
+      ops::centered(x, per_element(call, x, zero_point_of(call)), promote(dtype, float32));
+  return {cast(steps * per_element(call, x, call.setting(1)), dtype)};
 }
 
 Results convert_dynamic_quantize_linear(Call& call) {
@@ -82,28 +95,25 @@ Results convert_dynamic_quantize_linear(Call& call) {
   return {quantized(x / scale, zero_point, uint8), scale, zero_point};
 }
 
-// Sums may overflow 32 bits, and then wrap.
-Var as_int32(Var sums) { return cast(cast(sums, int64), int32); }
-
 Var centered_matmul(Var a, Var a_zero, Var b, Var b_zero) {
-  return matmul(centered(a, laid_along(a_zero, a, -2)), centered(b, laid_along(b_zero, b, -1)));
+  return apply_op("integer_matmul", {a, b, laid_along(a_zero, a, -2), laid_along(b_zero, b, -1)});
 }
 
-Var centered_conv(Call& call, Var x_zero, Var w, Var w_zero, Var bias = {}) {
-  ConvOptions options = conv_options(call, w);
-  if (bias.exists()) options.bias = cast(bias, float64);
-  return conv(centered(call.input(), x_zero.exists() ? as_scalar(x_zero) : x_zero),
-              centered(w, laid_along(w_zero, w, 0)), options);
+Var centered_conv(Call& call, Var x_zero, Var w, Var w_zero) {
+  const ConvOptions options = conv_options(call, w);
+  if (w_zero.exists() && element_count(w_zero.shape()) == 1) w_zero = as_scalar(w_zero);
+  return apply_op("integer_conv",
+                  {call.input(), w, x_zero.exists() ? as_scalar(x_zero) : x_zero, w_zero},
+                  ops::window_attrs(options, {{"groups", options.groups}}));
 }
 
 Results convert_matmul_integer(Call& call) {
-  return {as_int32(centered_matmul(call.input(0), call.optional_input(2), call.input(1),
-                                   call.optional_input(3)))};
+  return {centered_matmul(call.input(0), call.optional_input(2), call.input(1),
+                          call.optional_input(3))};
 }
 
 Results convert_conv_integer(Call& call) {
-  return {
-      as_int32(centered_conv(call, call.optional_input(2), call.input(1), call.optional_input(3)))};
+  return {centered_conv(call, call.optional_input(2), call.input(1), call.optional_input(3))};
 }
 
 // The sums of a QLinear operator in the scale of its result. Its operands' scales lie along these
@@ -123,9 +133,9 @@ Results convert_qlinear_matmul(Call& call) {
 }
 
 Results convert_qlinear_conv(Call& call) {
-  const Var sums =
-      centered_conv(call, call.input(2), call.input(3), call.input(5), call.optional_input(8));
-  return requantized(call, sums, 0, 1);
+  const Var sums = centered_conv(call, call.input(2), call.input(3), call.input(5));
+  const Var bias = call.optional_input(8);
+  return requantized(call, bias.exists() ? sums + laid_along(bias, sums, 1) : sums, 0, 1);
 }
 
 }  // namespace
@@ -139,6 +149,7 @@ Converters quantization_converters() {
       {"QLinearConv", convert_qlinear_conv},
       {"QLinearMatMul", convert_qlinear_matmul},
       {"QuantizeLinear", convert_quantize_linear},
+      {"com.microsoft.MatMulNBits", convert_matmul_n_bits, 1},
   };
 }
 

@@ -69,6 +69,10 @@ class DynamoRecovery {
       if (std::ranges::any_of(origin(*tensor).steps, repeats) && is_trainable(*tensor))
         undo_repeats(*tensor);
     }
+    for (NamedTensor* tensor : draft_.undecided()) {
+      if (is_weight_of_linear(*tensor))
+        restore_transposed(draft_, *tensor, *origin(*tensor).parameters.begin());
+    }
     if (origins_.lost.empty()) return;
     const std::string cause =
         fmt::format("the exporter optimised {} away. Export with optimize=False.",
@@ -85,6 +89,17 @@ class DynamoRecovery {
 
   static bool is_trainable(const NamedTensor& tensor) {
     return !tensor.metadata.contains(untrainable_key);
+  }
+
+  // A linear layer on more than two axes becomes a MatMul, and its weight is stored transposed.
+  bool is_weight_of_linear(const NamedTensor& tensor) const {
+    const Origin& from = origin(tensor);
+    const std::vector<Use>& uses = draft_.uses(tensor.name);
+    return from.is_folded && from.parameters.size() == 1 && from.buffers.empty() &&
+           from.steps.empty() && !uses.empty() && std::ranges::all_of(uses, [](const Use& use) {
+             return use.is({"MatMul"}) && use.input == 1 &&
+                    read_call(*use.node).name.starts_with("linear");
+           });
   }
 
   void classify(NamedTensor& tensor) {

@@ -5,6 +5,7 @@
 
 #include "io/onnx/import/recovery/patterns.hpp"
 #include "io/tensors/raw_tensor.hpp"
+#include "kernels/movement/strided_copy.hpp"
 
 namespace pullback::onnx {
 namespace {
@@ -185,6 +186,19 @@ void tie_repeated_rows(Draft& draft, NamedTensor& tensor, std::string_view name)
       name, io::decode_tensor({value.dtype(), {std::ssize(places), length}}, {distinct}));
   const std::string found = draft.apply("Gather", {table.name, draft.integers(rows)});
   draft.replace(tensor, draft.apply("Reshape", {found, draft.integers(value.shape())}));
+}
+
+void restore_transposed(Draft& draft, NamedTensor& matrix, const std::string& name) {
+  if (matrix.value.rank() != 2 || draft.stored(name) != nullptr ||
+      draft.producer(name) != nullptr || matrix.metadata.contains(untrainable_key) ||
+      std::ranges::count(draft.graph().inputs, matrix.name, &ValueInfo::name) > 0)
+    return;
+  const Ints shape = {matrix.value.shape()[1], matrix.value.shape()[0]};
+  Tensor turned(matrix.value.dtype(), shape);
+  kernels::strided_copy(shape, {0, {1, shape[0]}}, kernels::dense_view(shape),
+                        size_of(turned.dtype()))(matrix.value.data(), turned.mutable_data());
+  matrix.value = Tensor();
+  draft.replace(matrix, draft.apply("Transpose", {draft.store(name, std::move(turned)).name}));
 }
 
 }  // namespace pullback::onnx

@@ -18,4 +18,7 @@ void tie_reshaped(Draft& draft, NamedTensor& copy, const NamedTensor& original);
 /// If rows along the last axis repeat, stores each once under `name`, and looks them up.
 void tie_repeated_rows(Draft& draft, NamedTensor& tensor, std::string_view name);
 
+/// Stores a matrix transposed, under the name that the program has for it, unless that is taken.
+void restore_transposed(Draft& draft, NamedTensor& matrix, const std::string& name);
+
 }  // namespace pullback::onnx
