@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 """SmolLM2-135M-Instruct for the examples. It needs torch, transformers and onnxscript.
 
-export FOLDER     writes model.onnx, which takes and gives its cache, and tokenizer.json
+export FOLDER     writes model.onnx, which takes and gives its cache, whole.onnx, which has none,
+                  and tokenizer.json
 answer QUESTION   prints what examples/generate_text.cpp should
+compare FOLDER    repeats in PEFT what examples/adapt_to_text.cpp has left there; needs peft too
 """
 
 import argparse
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +62,21 @@ def export(folder: Path) -> None:
     )
     unfinished.rename(folder / "model.onnx")
 
+    model.config.use_cache = False
+    both = {0: "batch", 1: "length"}
+    ids = torch.arange(10).reshape(2, 5)
+    torch.onnx.export(
+        model,
+        (ids, torch.ones_like(ids)),
+        unfinished,
+        input_names=["input_ids", "attention_mask"],
+        output_names=["logits"],
+        dynamic_shapes=(both, both),
+        external_data=False,
+        verbose=False,
+    )
+    unfinished.rename(folder / "whole.onnx")
+
 
 def answer(question: str) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY)
@@ -68,17 +86,41 @@ def answer(question: str) -> None:
     print(tokenizer.decode(tokens, skip_special_tokens=True))
 
 
+def compare(folder: Path) -> None:
+    import peft
+    from safetensors.torch import load_file
+
+    record = load_file(folder / "record.safetensors")
+    ids = record["ids"]
+    model = peft.PeftModel.from_pretrained(load(), str(folder / "untrained"), is_trainable=True)
+    optimizer = torch.optim.Adam([x for x in model.parameters() if x.requires_grad], 1e-3)
+    losses = []
+    for _ in record["losses"]:
+        optimizer.zero_grad()
+        loss = model(ids, labels=ids).loss
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    loss_gap = (torch.tensor(losses) - record["losses"]).abs().max()
+    with torch.no_grad():
+        logits = peft.PeftModel.from_pretrained(load(), str(folder / "adapter"))(ids).logits
+    logit_gap = (logits[:, -1] - record["last_logits"]).abs().max()
+    print(f"{len(losses)} losses differ by at most {loss_gap:.2g}, and logits by {logit_gap:.2g}")
+    if not (loss_gap <= 1e-3 and logit_gap <= 1e-3):
+        sys.exit(1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("action", choices=["export", "answer"])
+    parser.add_argument("action", choices=["export", "answer", "compare"])
     parser.add_argument("argument", metavar="FOLDER | QUESTION")
     options = parser.parse_args()
-    if options.action == "export":
-        export(Path(options.argument))
-    else:
+    if options.action == "answer":
         answer(options.argument)
+    else:
+        {"export": export, "compare": compare}[options.action](Path(options.argument))
 
 
 if __name__ == "__main__":

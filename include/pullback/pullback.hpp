@@ -20,6 +20,7 @@
 #include "pullback/ops/loss.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/nn.hpp"
+#include "pullback/ops/quantization.hpp"
 #include "pullback/ops/random.hpp"
 #include "pullback/ops/reduce.hpp"
 #include "pullback/ops/rnn.hpp"

@@ -4,6 +4,7 @@
 #include "pullback/train/data.hpp"
 #include "pullback/train/evaluation.hpp"
 #include "pullback/train/fit.hpp"
+#include "pullback/train/lora.hpp"
 #include "pullback/train/loss.hpp"
 #include "pullback/train/optimizer.hpp"
 #include "pullback/train/process_group.hpp"

@@ -42,6 +42,8 @@ std::string with_commas(std::int64_t number) {
 
 std::vector<std::string> describe(const Evaluation& evaluation) {
   std::vector<std::string> figures = {fmt::format("loss {:.4g}", evaluation.loss)};
+  if (evaluation.perplexity)
+    figures.push_back(fmt::format("perplexity {:.4g}", *evaluation.perplexity));
   if (evaluation.accuracy) {
     figures.push_back(fmt::format("accuracy {:.1f}%", 100 * *evaluation.accuracy));
   }

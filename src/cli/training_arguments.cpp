@@ -30,9 +30,10 @@ std::string usual_loss(const Graph& graph, const Columns& data) {
 }  // namespace
 
 void LossArgument::declare(CLI::App& app) {
-  app.add_option("--loss", name,
-                 "A variable of the model, or cross-entropy, binary-cross-entropy, mse or mae "
-                 "between its first output and a new input `target`")
+  app.add_option(
+         "--loss", name,
+         "A variable of the model, or cross-entropy, binary-cross-entropy, next-token, mse or mae "
+         "between its first output and a new input `target`")
       ->type_name("NAME");
 }
 
@@ -40,8 +41,8 @@ Loss LossArgument::choose(const ModelArgument& model, const Graph& graph,
                           const Columns& data) const {
   const std::string chosen = name.empty() ? usual_loss(graph, data) : name;
   if (name.empty()) note(fmt::format("Taking --loss {}.", chosen));
-  for (const Loss& standard :
-       {Loss::cross_entropy(), Loss::binary_cross_entropy(), Loss::mse(), Loss::mae()}) {
+  for (const Loss& standard : {Loss::cross_entropy(), Loss::binary_cross_entropy(),
+                               Loss::next_token(), Loss::mse(), Loss::mae()}) {
     if (chosen == standard.name() && !graph.find(chosen).exists()) return standard;
   }
   const auto target = std::ranges::find(data, "target", &Dataset::Column::name);
@@ -50,7 +51,8 @@ Loss LossArgument::choose(const ModelArgument& model, const Graph& graph,
                      chosen));
   }
   return about(
-      model.path + ": --loss is cross-entropy, binary-cross-entropy, mse, mae or a variable",
+      model.path +
+          ": --loss is cross-entropy, binary-cross-entropy, next-token, mse, mae or a variable",
       [&] { return Loss(graph[chosen]); });
 }
 
@@ -66,8 +68,21 @@ void DataArguments::declare(CLI::App& app) {
 Columns read_data(const std::vector<std::string>& files, const Graph& graph) {
   std::vector<std::string> names = names_of(graph.inputs());
   for (const Var optional : graph.optional_inputs()) names.push_back(optional.name());
-  if (!graph.find("target").exists()) names.emplace_back("target");
-  Columns columns = read_columns(files, names);
+  const bool lacks_target = !graph.find("target").exists();
+  if (lacks_target) names.emplace_back("target");
+  // Hugging Face's data has that name for it.
+  const bool takes_labels = lacks_target && !graph.find("labels").exists();
+  std::vector<std::string> wanted = names;
+  if (takes_labels) wanted.emplace_back("labels");
+  Columns columns = read_columns(files, wanted);
+  const auto labels = std::ranges::find(columns, "labels", &Dataset::Column::name);
+  if (takes_labels && labels != columns.end()) {
+    if (std::ranges::count(columns, "target", &Dataset::Column::name) > 0) {
+      columns.erase(labels);
+    } else {
+      labels->name = "target";
+    }
+  }
   if (columns.empty()) {
     fail("{}: no tensor is named after an input ({}).", fmt::join(files, ", "),
          fmt::join(names, ", "));

@@ -82,6 +82,8 @@ struct Evaluation {
   std::optional<ClassificationMetrics> classification;
   /// For a squared, absolute or Huber error.
   std::optional<RegressionMetrics> regression;
+  /// For `Loss::next_token`, in place of `classification`: e to the loss.
+  std::optional<double> perplexity;
 };
 
 /// Runs the model in inference mode over all of the data, and leaves its state as it was.

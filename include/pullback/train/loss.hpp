@@ -21,8 +21,13 @@ class Loss {
 
   /// Softmax cross-entropy between the model's first output, with classes on its last axis, and
   /// the class numbers in a new int64 input `target`. An output that is a softmax already is not
-  /// normalised twice, and has its classes where that softmax has them.
+  /// normalised twice, and has its classes where that softmax has them. A label of -100 counts for
+  /// nothing.
   static Loss cross_entropy();
+  /// The same for a language model, whose logits [..., positions, classes] are each against the
+  /// label of the next position. So `target` is the text's own ids, with -100 for what is not to be
+  /// learnt.
+  static Loss next_token();
   /// Between the first output and the probabilities in a new input `target` of its type. The output
   /// holds logits, unless it comes from a sigmoid or a softmax.
   static Loss binary_cross_entropy();

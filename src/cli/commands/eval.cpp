@@ -27,12 +27,13 @@ void add_class_figures(Figures& figures, const Metrics& metrics) {
 
 Figures figures_of(const Evaluation& result, std::int64_t rows, std::int64_t top_k) {
   Figures figures = {{"rows", rows}, {"loss", result.loss}};
+  if (result.perplexity) figures["perplexity"] = *result.perplexity;
+  if (result.accuracy) figures["accuracy"] = *result.accuracy;
   if (const auto& errors = result.regression) {
     figures.update({{"mse", errors->mse}, {"mae", errors->mae}, {"r2", errors->r2}});
   }
   if (const auto& all = result.classification) {
-    figures.update(
-        {{"accuracy", all->accuracy}, {"top_k", top_k}, {"top_k_accuracy", all->top_k_accuracy}});
+    figures.update({{"top_k", top_k}, {"top_k_accuracy", all->top_k_accuracy}});
     add_class_figures(figures, *all);
     Figures classes, confusion;
     for (const ClassMetrics& one : all->classes) {

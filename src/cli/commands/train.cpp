@@ -74,7 +74,9 @@ std::string how_to_resume(const std::filesystem::path& directory) {
 struct TrainCommand {
   ModelArgument model;
   DataArguments data;
-  std::vector<std::string> validation_files, unfrozen_patterns;
+  std::vector<std::string> validation_files, unfrozen_patterns, adapted_patterns;
+  LoraOptions lora;
+  std::string adapter_directory;
   Destination output;
   LossArgument loss;
   OptimizerArguments optimizer;
@@ -99,6 +101,8 @@ struct TrainCommand {
         ->type_name("DIR");
     app.option_defaults()->group("Optimiser");
     declare_optimizer(app);
+    app.option_defaults()->group("Adapters");
+    declare_adapters(app);
     app.option_defaults()->group("Validation");
     declare_validation(app);
     app.option_defaults()->group("Checkpoints");
@@ -136,6 +140,18 @@ struct TrainCommand {
         ->type_name("X");
     app.add_flag("--check-gradients", training.check_gradients,
                  "Stop at a gradient that is not finite, and name its op");
+  }
+
+  void declare_adapters(CLI::App& app) {
+    CLI::Option* adapt = add_repeated(app, "--lora", adapted_patterns, "GLOB",
+                                      "Train only adapters beside the weights with such names");
+    add_count(app, "--lora-rank", lora.rank, "Their rank (default: 8)")->needs(adapt);
+    app.add_option("--lora-alpha", lora.alpha, "They count alpha / rank times (default: the rank)")
+        ->type_name("X")
+        ->needs(adapt);
+    app.add_option("--adapters", adapter_directory, "Also save them alone, as PEFT loads them")
+        ->type_name("DIR")
+        ->needs(adapt);
   }
 
   void declare_validation(CLI::App& app) {
@@ -193,6 +209,8 @@ struct TrainCommand {
     const bool is_first = !settings.processes || settings.processes->rank() == 0;
     if (is_first) check_output();
     Graph original = model.load();
+    for (const std::string& pattern : adapted_patterns)
+      original = about(model.path, [&] { return add_lora(original, pattern, lora); });
     const std::vector<std::string> unfrozen =
         about(model.path, [&] { return unfreeze_all(original, unfrozen_patterns); });
     Columns columns = read_data(data.files, original);
@@ -230,6 +248,8 @@ struct TrainCommand {
     copy_training(graph, result);
     for (const std::string& name : unfrozen) result.freeze(result[name]);
     output.save(result);
+    if (!adapter_directory.empty())
+      about(model.path, [&] { save_lora(result, adapter_directory); });
     if (last.ending == FitEnding::no_improvement) {
       note(fmt::format("Stopped early: the last {} epochs were no better.", options.patience));
     }

@@ -17,7 +17,8 @@ Var input_behind(Var indices) {
     const Node node = indices.producer();
     if (!node) return indices.kind() == VarKind::input ? indices : Var();
     const bool widens = node.is(op::cast) && indices.dtype() == int64;
-    if (!widens && !node.op().traits.view) break;
+    // A shift of labels leaves out the first, which ought to be one all the same.
+    if (!widens && !node.op().traits.view && !node.is(op::pad)) break;
     indices = node.input();
   }
   return {};

@@ -5,11 +5,15 @@
 #include "graph/transaction.hpp"
 #include "pullback/ops/math.hpp"
 #include "pullback/ops/reduce.hpp"
+#include "pullback/ops/shape.hpp"
 #include "pullback/train/loss.hpp"
 #include "train/loss/probabilities.hpp"
 
 namespace pullback {
 namespace {
+
+// As in PyTorch and in the data of Hugging Face.
+constexpr std::int64_t ignored_label = -100;
 
 Var prediction_of(const Graph& model) {
   if (model.outputs().empty()) {
@@ -61,7 +65,27 @@ Loss Loss::cross_entropy() {
     const auto [logits, axis] = class_logits(output);
     Shape rows = output.shape();
     rows.erase(rows.begin() + axis);
-    return softmax_cross_entropy(logits, target_input(model, int64, rows), {.axis = axis});
+    return softmax_cross_entropy(logits, target_input(model, int64, rows),
+                                 {.axis = axis, .ignore_index = ignored_label});
+  });
+}
+
+// Shifting the labels spares a copy of the logits.
+Loss Loss::next_token() {
+  return Loss("next-token", [](Graph& model) {
+    const Var output = prediction_of(model);
+    const auto [logits, axis] = output.rank() < 3 ? ClassLogits{} : class_logits(output);
+    if (output.rank() < 3 || axis != output.rank() - 1) {
+      fail(
+          "next-token needs logits of shape [batch, positions, classes], but the first output "
+          "\"{}\" "
+          "is {}.",
+          output.name(), output);
+    }
+    const Shape rows(output.shape().begin(), output.shape().end() - 1);
+    const Var labels =
+        pad(target_input(model, int64, rows), {-1, 1}, {.axes = -1, .value = ignored_label});
+    return softmax_cross_entropy(logits, labels, {.axis = axis, .ignore_index = ignored_label});
   });
 }
 

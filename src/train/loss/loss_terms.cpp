@@ -9,6 +9,7 @@
 #include "graph/data.hpp"
 #include "graph/liveness.hpp"
 #include "graph/op_names.hpp"
+#include "graph/symbols.hpp"
 #include "pullback/ops/math.hpp"
 #include "train/loss/same_elements.hpp"
 
@@ -69,11 +70,7 @@ class LossAnalysis {
   }
 
   // As the number of the rows that a mask selects does.
-  bool depends_on_values(const Dim& dim) const {
-    return std::ranges::any_of(dim.symbols(), [&](const std::string& symbol) {
-      return Access::data(graph_).symbols.at(symbol) != detail::no_node;
-    });
-  }
+  bool depends_on_values(const Dim& dim) const { return is_computed(graph_, dim); }
 
   bool has_rows(Var x) const {
     if (!x.exists() || x.rank() == 0) return false;

@@ -1,6 +1,7 @@
 #include "train/metrics/evaluator.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "graph/liveness.hpp"
@@ -17,6 +18,7 @@ namespace pullback {
 Evaluator::Evaluator(const Graph& model, const Loss& loss, const Dataset& data,
                      const EvaluatorOptions& options)
     : options_(options),
+      predicts_text_(loss.name() == Loss::next_token().name()),
       graph_(for_inference(model)),
       loss_(loss.attach(graph_)),
       updated_(updated_state(graph_, {&loss_, 1})),
@@ -34,8 +36,8 @@ Objective Evaluator::make_objective() const {
                               batch_weight(loss_, inputs)};
   Var predicted = prediction_.predicted;
   // ROC curves compare rows, which logits do not allow. In float32, sure rows would all be ties.
-  if (has_accuracy() && options_.details) predicted = softmax(cast(predicted, float64));
-  if (has_accuracy() || (predicted.exists() && options_.details)) {
+  if (has_accuracy() && details()) predicted = softmax(cast(predicted, float64));
+  if (has_accuracy() || (predicted.exists() && details())) {
     outputs.insert(outputs.end(), {predicted, prediction_.wanted});
   }
   return {inputs, outputs, {}, {.threads = options_.threads}};
@@ -43,7 +45,7 @@ Objective Evaluator::make_objective() const {
 
 Evaluation Evaluator::run() {
   const Rollback unchanged(updated_);
-  ClassTally classes(options_.details);
+  ClassTally classes(details());
   ErrorTally errors;
   double own_sum = 0, own_loss = 0, own_weight = 0;
   const auto add = [&](std::span<const Tensor> batch) {
@@ -67,7 +69,8 @@ Evaluation Evaluator::run() {
 
   Evaluation result{.loss = summed + (weight == 0 ? 0 : loss / weight)};
   if (labels > 0) result.accuracy = correct / labels;
-  if (labels > 0 && options_.details) result.classification = classes.metrics();
+  if (labels > 0 && details()) result.classification = classes.metrics();
+  if (predicts_text_) result.perplexity = std::exp(result.loss);
   if (!errors.is_empty()) result.regression = errors.metrics();
   return result;
 }

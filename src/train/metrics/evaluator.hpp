@@ -28,8 +28,13 @@ class Evaluator {
 
  private:
   Objective make_objective() const;
+  /// A vocabulary has too many classes for them.
+  std::optional<ClassificationOptions> details() const {
+    return predicts_text_ ? std::nullopt : options_.details;
+  }
 
   EvaluatorOptions options_;
+  bool predicts_text_;
   Graph graph_;
   Var loss_;
   /// What a run would change, such as the random key.
