@@ -12,6 +12,7 @@
 
 #include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
+#include "kernels/simd/rounding.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
@@ -20,15 +21,6 @@ namespace {
 enum class Unary { neg, abs, sign, sqrt, floor, ceil, trunc, round, relu };
 enum class Binary { add, sub, mul, div, maximum, minimum, relu_backward };
 enum class Comparison { equal, not_equal, less, less_equal };
-
-// From 2^(mantissa bits) on only integers exist, so adding it rounds. Highway's portable Round
-// takes the number just below 0.5 to 1.
-template <class D, class V>
-HWY_INLINE V round_to_even(D d, V x) {
-  const V integers = hn::Set(d, hwy::MantissaEnd<hn::TFromD<D>>());
-  const V size = hn::Abs(x);
-  return hn::IfThenElse(hn::Lt(size, integers), hn::CopySign((size + integers) - integers, x), x);
-}
 
 template <Unary op, class D, class V>
 HWY_INLINE V apply(D d, V x) {

@@ -40,9 +40,15 @@ class IntegerProduct {
         flip_(is_signed ? 0x80 : 0),
         panels_(tap_count(shape) * shape.input_channels, shape.output_channels),
         step_bytes_(4 / panels_.tiles.steps_per_word) {
-    for (const WindowAxis& axis : shape.window) positions_ *= axis.output;
+    int64_t all = shape.batch;
+    is_in_place_ = step_bytes_ == 1 && !is_signed && shape.input_channels % 4 == 0;
+    for (const WindowAxis& axis : shape.window) {
+      all *= axis.output;
+      is_in_place_ &=
+          axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output && axis.pad_before == 0;
+    }
     // The rows of a task stay in the L2 cache, and so does its part of the result.
-    const int64_t height = panels_.tiles.tile_rows, all = shape.batch * positions_;
+    const int64_t height = panels_.tiles.tile_rows;
     const int64_t fitting = (int64_t{1} << 15) / std::max(panels_.words, panels_.padded / 2);
     const int64_t wanted = threads > 1 ? 4 * int64_t{threads} : 1;
     const int64_t most = std::min(fitting, std::max(divide_up(all, wanted), 4 * height));
@@ -50,7 +56,9 @@ class IntegerProduct {
     const int64_t width = panels_.tiles.panel_width;
     columns_ = {shape.output_channels, width,
                 std::min(divide_up(wanted, rows_.parts), panels_.padded / width)};
-    room_ = round_up(rows_.longest() * (panels_.words + 1) + width, 16);
+    // For the rows of a, their sums, those of a panel, and where a window starts.
+    room_ =
+        round_up(rows_.longest() * (panels_.words + 1) + width + 2 * std::ssize(shape.window), 16);
   }
 
   std::size_t scratch_bytes(int threads) const { return threads * room_ * sizeof(int32_t); }
@@ -66,21 +74,18 @@ class IntegerProduct {
 
  private:
   void multiply(const Buffers& buffers, std::uint8_t z, Range rows, Range columns,
-                int32_t* a) const {
+                int32_t* scratch) const {
     const IntegerRoutines& tiles = panels_.tiles;
     const int64_t words = panels_.words, stride = shape_.output_channels;
     const auto* const w = buffers.input<int32_t>(1);
     const int32_t* const factors = w + panels_.factors_at();
     const bool needs_sums = std::any_of(factors + columns.begin,
                                         factors + columns.begin + columns.size, std::identity());
-    int32_t* const of_row = a + rows.size * words;
+    int32_t* const of_row = scratch + rows.size * words;
     int32_t* const of_column = of_row + rows.size;
-    for (int64_t m = 0; m < rows.size; ++m) {
-      a[(m + 1) * words - 1] = 0;
-      gather(buffers.input<std::uint8_t>(), z, rows.begin + m,
-             reinterpret_cast<std::byte*>(a + m * words));
-      if (needs_sums) of_row[m] = tiles.sum(a + m * words, words);
-    }
+    const int32_t* const a = rows_of(buffers.input<std::uint8_t>(), z, rows, scratch);
+    for (int64_t m = 0; m < rows.size && needs_sums; ++m)
+      of_row[m] = tiles.sum(a + m * words, words);
     int32_t* const c = buffers.output<int32_t>() + rows.begin * stride;
     for (int64_t n = columns.begin; n < columns.begin + columns.size; n += tiles.panel_width) {
       for (int64_t i = 0; i < tiles.panel_width; ++i)
@@ -92,33 +97,48 @@ class IntegerProduct {
     for (int64_t m = 0; m < rows.size; ++m) epilogue_(c + m * stride + columns.begin, columns.size);
   }
 
-  // The window of one position, as a row of a.
-  void gather(const std::uint8_t* x, std::uint8_t z, int64_t row, std::byte* steps) const {
-    gather_along(0, x, row / positions_, row % positions_, positions_, z, steps);
+  // The windows of these positions, as the rows of a.
+  const int32_t* rows_of(const std::uint8_t* x, std::uint8_t z, Range rows, int32_t* a) const {
+    const int64_t words = panels_.words;
+    if (is_in_place_ && reinterpret_cast<std::uintptr_t>(x) % sizeof(int32_t) == 0)
+      return reinterpret_cast<const int32_t*>(x) + rows.begin * words;
+    auto* const firsts = reinterpret_cast<int64_t*>(a + room_) - shape_.window.size();
+    for (int64_t m = 0; m < rows.size; ++m) {
+      int64_t rest = rows.begin + m;
+      for (std::size_t i = shape_.window.size(); i-- > 0;) {
+        const WindowAxis& axis = shape_.window[i];
+        firsts[i] = rest % axis.output * axis.stride - axis.pad_before;
+        rest /= axis.output;
+      }
+      a[(m + 1) * words - 1] = 0;
+      auto* steps = reinterpret_cast<std::byte*>(a + m * words);
+      gather_along(0, x, rest, firsts, z, steps);
+    }
+    return a;
   }
 
   // `source` counts the input's positions along the axes so far, or is negative in the padding.
   // NOLINTNEXTLINE(misc-no-recursion): once for each axis.
-  void gather_along(std::size_t index, const std::uint8_t* x, int64_t source, int64_t position,
-                    int64_t positions, std::uint8_t z, std::byte*& steps) const {
+  void gather_along(std::size_t index, const std::uint8_t* x, int64_t source, const int64_t* firsts,
+                    std::uint8_t z, std::byte*& steps) const {
     if (index == shape_.window.size()) return put(x, source, 1, z, steps);
     const WindowAxis& axis = shape_.window[index];
-    positions /= axis.output;
-    const int64_t first = position / positions * axis.stride - axis.pad_before;
+    const int64_t first = firsts[index];
     const bool is_one_run = index + 1 == shape_.window.size() && axis.dilation == 1 &&
                             source >= 0 && first >= 0 && first + axis.kernel <= axis.input;
     if (is_one_run) return put(x, source * axis.input + first, axis.kernel, z, steps);
     for (int64_t tap = 0, at = first; tap < axis.kernel; ++tap, at += axis.dilation) {
       const bool is_inside = source >= 0 && at >= 0 && at < axis.input;
-      gather_along(index + 1, x, is_inside ? source * axis.input + at : -1, position % positions,
-                   positions, z, steps);
+      gather_along(index + 1, x, is_inside ? source * axis.input + at : -1, firsts, z, steps);
     }
   }
 
   void put(const std::uint8_t* x, int64_t source, int64_t positions, std::uint8_t z,
            std::byte*& steps) const {
     const int64_t count = positions * shape_.input_channels;
-    if (source >= 0) {
+    if (source >= 0 && step_bytes_ == 1 && flip_ == 0) {
+      std::memcpy(steps, x + source * shape_.input_channels, count);
+    } else if (source >= 0) {
       panels_.tiles.arrange(x + source * shape_.input_channels, count, flip_, steps);
     } else if (step_bytes_ == 1) {
       std::memset(steps, z, count);
@@ -132,7 +152,9 @@ class IntegerProduct {
   Epilogue epilogue_;
   std::uint8_t flip_;
   BytePanels panels_;
-  int64_t step_bytes_, positions_ = 1, room_;
+  int64_t step_bytes_, room_;
+  // Whether x has the rows of a as it is.
+  bool is_in_place_;
   Partition rows_, columns_;
 };
 

@@ -53,23 +53,24 @@ HWY_NOINLINE HWY_FLATTEN void multiply_rows(const IntegerTile& tile, int64_t fir
   const Words d;
   constexpr int64_t lanes = lanes_of<Words>;
   Sums sums[Rows][Vectors];
+  // With loops in place of the fold, GCC stores the sums in every step.
   const auto for_each = [&](const auto& body) HWY_ATTR {
-#pragma GCC unroll 8
-    for (int m = 0; m < Rows; ++m) {
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) body(sums[m][v], m, v * lanes);
-    }
+    [&]<int... I>(std::integer_sequence<int, I...>) HWY_ATTR {
+      (body(sums[I / Vectors][I % Vectors], I / Vectors, I % Vectors * lanes), ...);
+    }(std::make_integer_sequence<int, Rows * Vectors>());
   };
   for_each([&](Sums& sum, int /*m*/, int64_t n)
                HWY_ATTR { sum = hn::LoadU(d, tile.of_column + n); });
   const int64_t words = tile.words;
   const int32_t* a = tile.a + first * words;
-#pragma GCC unroll 2
-  for (const int32_t *b = tile.b, *end = b + words * width; b < end; b += width, ++a) {
+  const int32_t *b = tile.b, *const end = b + words * width;
+  do {
     for_each([&](Sums& sum, int m, int64_t n) HWY_ATTR {
       sum = add_products<Vnni>(sum, hn::Set(d, a[m * words]), hn::LoadU(d, b + n));
     });
-  }
+    ++a;
+    b += width;
+  } while (b < end);
   if (tile.of_row != nullptr) {
     for_each([&](Sums& sum, int m, int64_t n) HWY_ATTR {
       sum += hn::Set(d, tile.of_row[first + m]) * hn::LoadU(d, tile.factors + n);

@@ -27,6 +27,7 @@ const ChainForms* chain_forms(Loop loop, DType dtype) {
       {&Loops::abs, abs, abs},
       {&Loops::sqrt, sqrt, sqrt},
       {&Loops::relu, relu, relu},
+      {&Loops::round, round, round},
   };
   const Loops& loops = arithmetic_loops(dtype);
   const auto* found =

@@ -44,6 +44,7 @@ struct ChainStep {
     abs,
     sqrt,
     relu,
+    round,
     square,
     store,
     end,

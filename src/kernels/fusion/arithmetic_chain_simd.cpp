@@ -10,6 +10,7 @@
 
 #include "kernels/simd/export.hpp"
 #include "kernels/simd/lanes.hpp"
+#include "kernels/simd/rounding.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pullback::kernels::HWY_NAMESPACE {
@@ -39,6 +40,7 @@ HWY_INLINE V apply(D d, V a, V b, V factor) {
   if constexpr (operation == abs) return hn::Abs(a);
   if constexpr (operation == sqrt) return hn::Sqrt(a);
   if constexpr (operation == relu) return hn::IfThenZeroElse(hn::Le(a, hn::Zero(d)), a);
+  if constexpr (operation == ChainStep::Operation::round) return round_to_even(d, a);
   if constexpr (operation == square) return a * a;
 }
 
@@ -131,6 +133,7 @@ HWY_NOINLINE HWY_FLATTEN void run_blocks(const ChainStep* steps, const void* con
         PULLBACK_STEP(abs, false)
         PULLBACK_STEP(sqrt, false)
         PULLBACK_STEP(relu, false)
+        PULLBACK_STEP(round, false)
         PULLBACK_STEP(square, false)
         PULLBACK_STEP(store, false)
         case ChainStep::code_of(end): break;
