@@ -1,3 +1,4 @@
+#include "kernels/elementwise/integer_loops.hpp"
 #include "ops/kit/elementwise.hpp"
 #include "ops/kit/op.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 Gradients vjp(const Backward& op) { return {op.grad(), op.grad()}; }
 
 Loop loop(const Node& op) {
+  if (op.input().dtype() == int32) return kernels::int32_add_loop();
   return arithmetic_loop(op, &kernels::ArithmeticLoops::add,
                          [](auto a, auto b) { return wrapping(a) + wrapping(b); });
 }

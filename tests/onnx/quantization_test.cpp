@@ -43,6 +43,39 @@ TEST_CASE("quantised products have zero points per row, column or filter, and pa
              {tensor({1, 2, 1}, {15, 7}, uint8)});
 }
 
+TEST_CASE("ONNX Runtime's QLinear operators compute on what the codes stand for") {
+  // x stands for -2 and 4. Results have steps of 0.25 from 100.
+  const auto result = [](const std::string& op, const Names& inputs,
+                         const onnx::Attributes& attributes = {}, const Ints& shape = {1, 2}) {
+    const Graph graph = Onnx()
+                            .stored("x", tensor(shape, {6, 18}, uint8))
+                            .stored("s", tensor({}, {0.5}))
+                            .stored("z", tensor({}, {10}, uint8))
+                            .stored("ys", tensor({}, {0.25}))
+                            .stored("yz", tensor({}, {100}, uint8))
+                            .stored("bias", tensor({1}, {4}, int32))
+                            .node(op, inputs, {"y"}, attributes, "com.microsoft")
+                            .output("y")
+                            .import();
+    return run(graph["y"]).to_vector<double>();
+  };
+  const Names one = {"x", "s", "z", "ys", "yz"}, two = {"x", "s", "z", "x", "s", "z", "ys", "yz"};
+  CHECK(result("QLinearAdd", two) == Numbers{84, 132});
+  CHECK(result("QLinearMul", two) == Numbers{116, 164});
+  CHECK(result("QLinearSigmoid", one) == Numbers{100, 104});
+  CHECK(result("QLinearLeakyRelu", one, {{"alpha", 0.5}}) == Numbers{96, 116});
+  CHECK(result("QLinearSoftmax", one, {{"axis", 0}, {"opset", 13}}) == Numbers{104, 104});
+  CHECK(result("QLinearSoftmax", one, {{"axis", 0}, {"opset", 11}}) == Numbers{100, 104});
+  CHECK(result("QLinearGlobalAveragePool", one, {}, {1, 1, 2}) == Numbers{104});
+  CHECK(result("QLinearAveragePool", one, {{"kernel_shape", Ints{2}}}, {1, 1, 2}) == Numbers{104});
+  CHECK(result("QLinearConcat", {"ys", "yz", "x", "s", "z", "x", "ys", "z"}, {{"axis", 1}}) ==
+        Numbers{92, 116, 96, 108});
+  Names product = {"x", "s", "z", "x", "s", "z", "bias"};
+  CHECK(result("QGemm", product, {{"transB", 1}, {"alpha", 2.0}}) == Numbers{42});
+  product.insert(product.end(), {"ys", "yz"});
+  CHECK(result("QGemm", product, {{"transA", 1}}) == Numbers{120, 72, 72, 168});
+}
+
 TEST_CASE("MatMulNBits reads the low code first, and names what is wrong with a damaged node") {
   const auto model = [](const onnx::Attributes& changes, const Ints& codes = {2, 2, 1},
                         DType zeros = uint8) {

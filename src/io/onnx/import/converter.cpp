@@ -9,10 +9,10 @@ const Converter* find_converter(std::string_view name) {
              activation_converters,    attention_converters,   box_converters,
              control_converters,       elementwise_converters, indexing_converters,
              loop_converters,          loss_converters,        ngram_converters,
-             normalization_converters, product_converters,     quantization_converters,
-             random_converters,        recurrent_converters,   reduction_converters,
-             resampling_converters,    sequence_converters,    shape_converters,
-             signal_converters,        window_converters,
+             normalization_converters, product_converters,     qlinear_converters,
+             quantization_converters,  random_converters,      recurrent_converters,
+             reduction_converters,     resampling_converters,  sequence_converters,
+             shape_converters,         signal_converters,      window_converters,
          }) {
       for (const Converter& row : topic()) rows.emplace(row.name, row);
     }

@@ -35,6 +35,7 @@ Converters loss_converters();
 Converters ngram_converters();
 Converters normalization_converters();
 Converters product_converters();
+Converters qlinear_converters();
 Converters quantization_converters();
 Converters random_converters();
 Converters recurrent_converters();

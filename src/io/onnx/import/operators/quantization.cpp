@@ -1,6 +1,7 @@
 // Linear quantisation, and products of quantised tensors.
+#include "io/onnx/import/operators/quantization.hpp"
+
 #include "io/onnx/element_type.hpp"
-#include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/operators/stored_weights.hpp"
 #include "io/onnx/import/operators/window.hpp"
 #include "io/onnx/import/settings.hpp"
@@ -11,16 +12,6 @@
 
 namespace pullback::onnx {
 namespace {
-
-// Scales or zero points, shaped to broadcast against x: one for all, or a list along an axis. Those
-// of a higher rank have their axes already.
-Var laid_along(Var values, Var x, std::int64_t axis) {
-  if (!values.exists() || values.rank() > 1) return values;
-  if (element_count(values.shape()) == 1 || x.rank() == 0) return as_scalar(values);
-  const Var laid = ops::along_axis(values, normalize_axis(axis, x), x.rank());
-  ops::require_broadcasts_to(laid, "a scale or zero point", x.shape());
-  return laid;
-}
 
 // The same by the node's attributes, which may ask for one value per block.
 Var per_element(Call& call, Var x, Var values) {
@@ -42,12 +33,6 @@ Var per_element(Call& call, Var x, Var values) {
 DType dtype_or(Call& call, std::string_view name, DType fallback) {
   const std::int64_t given = call.integer(name, 0);
   return given == 0 ? fallback : to_dtype(given);
-}
-
-// The cast saturates.
-Var quantized(Var steps, Var zero_point, DType dtype) {
-  const Var whole = widened(round(steps));
-  return cast(zero_point.exists() ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
 }
 
 // A zero point of 4 bits is no parameter, so it needs no copy.
@@ -139,6 +124,19 @@ Results convert_qlinear_conv(Call& call) {
 }
 
 }  // namespace
+
+Var laid_along(Var values, Var x, std::int64_t axis) {
+  if (!values.exists() || values.rank() > 1) return values;
+  if (element_count(values.shape()) == 1 || x.rank() == 0) return as_scalar(values);
+  const Var laid = ops::along_axis(values, normalize_axis(axis, x), x.rank());
+  ops::require_broadcasts_to(laid, "a scale or zero point", x.shape());
+  return laid;
+}
+
+Var quantized(Var steps, Var zero_point, DType dtype) {
+  const Var whole = widened(round(steps));
+  return cast(zero_point.exists() ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
+}
 
 Converters quantization_converters() {
   return {

@@ -136,15 +136,15 @@ Results convert_max_unpool(Call& call) {
   return {reshape(scatter(zeros, call.input(1), x, {.wrap = false}), *wanted)};
 }
 
-Results convert_average_pool(Call& call) {
-  auto options = pool_options<AveragePoolOptions>(call);
-  options.count_padding = call.flag("count_include_pad");
-  return {average_pool(call.input(), options)};
-}
-
 double pool_exponent(Call& call) { return static_cast<double>(call.integer("p", 2)); }
 
 }  // namespace
+
+Var average_pooled(Call& call, Var x) {
+  auto options = pool_options<AveragePoolOptions>(call);
+  options.count_padding = call.flag("count_include_pad");
+  return average_pool(x, options);
+}
 
 Ints window_list(Call& call, std::string_view name, std::size_t count, std::int64_t usual) {
   Ints list = call.integers(name, {});
@@ -163,7 +163,7 @@ ConvOptions conv_options(Call& call, Var weights) {
 
 Converters window_converters() {
   return {
-      {"AveragePool", convert_average_pool},
+      {"AveragePool", [](Call& call) { return Results{average_pooled(call, call.input())}; }},
       {"Conv", convert_conv},
       {"ConvTranspose", convert_conv_transpose},
       {"GlobalAveragePool", [](Call& call) { return Results{global_average_pool(call.input())}; },

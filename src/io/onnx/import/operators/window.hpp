@@ -12,4 +12,6 @@ Ints window_list(Call& call, std::string_view name, std::size_t count, std::int6
 /// strides, auto_pad, pads, dilations and group. kernel_shape is checked against the weights.
 ConvOptions conv_options(Call& call, Var weights);
 
+Var average_pooled(Call& call, Var x);
+
 }  // namespace pullback::onnx
