@@ -119,3 +119,19 @@ TEST_CASE("a plan sees a frozen weight that a graph which shares it has trained"
   Interpreter(training).run(Vars{}, {}, {{training["w"], training["w"] + 1}});
   CHECK(interpreter.run(model["y"]).item() == 20);
 }
+
+TEST_CASE("a factor for each column of a product follows later changes of it and of the weights") {
+  Graph graph;
+  const Var x = graph.input("x", float32, {1, 2});
+  const Var w = graph.parameter("w", tensor({2, 2}, {1, 2, 3, 4}));
+  const Var factor = graph.parameter("factor", tensor({2}, {10, -1}));
+  const Var y = matmul(x, w, {.transpose_b = true, .bias = graph.constant(tensor({2}, {1, 2}))});
+  const Var scaled = y * factor;
+  Interpreter interpreter(graph);
+  const Feeds feeds = {{x, tensor({1, 2}, {1, 1})}};
+  CHECK(interpreter.run(scaled, feeds) == tensor({1, 2}, {40, -9}));
+  graph.set_value(factor, tensor({2}, {2, 3}));
+  CHECK(interpreter.run(scaled, feeds) == tensor({1, 2}, {8, 27}));
+  graph.set_value(w, tensor({2, 2}, {0, 1, 1, 1}));
+  CHECK(interpreter.run(scaled, feeds) == tensor({1, 2}, {4, 12}));
+}
