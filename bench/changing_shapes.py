@@ -4,8 +4,7 @@ import statistics
 from functools import partial
 from pathlib import Path
 
-from measure import TOLERANCE, Launch, Results, in_turn
-from protocol import EngineError
+from measure import TOLERANCE, Launch, Results, check_close, in_turn
 from report import Row, figure, verdict, with_range
 from setting import ROOT, Setting, call, note
 
@@ -35,10 +34,7 @@ def compare(setting: Setting, name: str) -> Results:
         "Pullback": partial(setting.pullback, "changing_shapes", case=name, model=path),
     }
     results = in_turn(launches, setting.rounds, setting.seconds)
-    theirs, ours = (result.values for result in results.values())
-    for index, (a, b) in enumerate(zip(theirs, ours, strict=True)):
-        if not abs(a - b) <= tolerance * max(map(abs, theirs)):
-            raise EngineError(f"value {index} is {b} in Pullback but {a} in ONNX Runtime")
+    check_close(results, tolerance)
     return results
 
 

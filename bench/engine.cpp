@@ -6,6 +6,7 @@
 
 #include "changing_shapes.hpp"
 #include "derivatives.hpp"
+#include "fine_tuning.hpp"
 #include "machine.hpp"
 #include "memory_bound.hpp"
 #include "models.hpp"
@@ -105,11 +106,13 @@ struct Inference {
 };
 
 void infer_task(const Json& job) {
-  const Tensor x = load_tensors(text(job, "batch")).at("x");
+  const NamedTensors batch = load_tensors(text(job, "batch"));
   const Stopwatch watch;
   const Graph model = load_model(text(job, "model"));
   Interpreter interpreter(model, {.threads = job.at("threads")});
-  Inference inference(interpreter, model, {x});
+  std::vector<Tensor> inputs;
+  for (const Var input : model.inputs()) inputs.push_back(batch.at(std::string(input.name())));
+  Inference inference(interpreter, model, inputs);
   serve({{"start_ms", watch.ms()}, {"values", inference.outputs[0].to_vector<double>()}},
         std::ref(inference));
 }
@@ -138,6 +141,21 @@ void changing_shapes_task(const Json& job) {
     Interpreter interpreter(model, {.threads = job.at("threads")});
     work(interpreter, model);
   });
+}
+
+void quantize_task(const Json& job) {
+  save_model(quantize(load_model(text(job, "source")), {.bits = 4}), text(job, "model"));
+  answer(Json::object());
+}
+
+void serve_steps(const std::function<double()>& step) { serve({{"values", {step()}}}, step); }
+
+void lora_task(const Json& job) {
+  serve_steps(lora_step(load_model(text(job, "model")), job.at("threads")));
+}
+
+void deep_encoder_task(const Json& job) {
+  serve_steps(deep_encoder_step(job.at("share"), job.at("threads")));
 }
 
 void replan_task(const Json& job) {
@@ -212,6 +230,9 @@ int main(int argc, char** argv) try {
       {"build", build_task},
       {"train", train_task},
       {"infer", infer_task},
+      {"quantize", quantize_task},
+      {"lora", lora_task},
+      {"deep_encoder", deep_encoder_task},
       {"replan", replan_task},
       {"op", op_task},
       {"copy", copy_task},

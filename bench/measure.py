@@ -78,6 +78,15 @@ def check_agreement(model: Model, results: Results) -> None:
                 raise EngineError(f"{what} {index} is {b} in {name} but {a} in {reference}")
 
 
+def check_close(results: Results, tolerance: float) -> None:
+    """The last engine against the first, relative to the largest value of that."""
+    (reference, expected), *_, (name, result) = results.items()
+    scale = max(map(abs, expected.values))
+    for index, (a, b) in enumerate(zip(expected.values, result.values, strict=True)):
+        if not abs(a - b) <= tolerance * scale:
+            raise EngineError(f"value {index} is {b} in {name} but {a} in {reference}")
+
+
 def training_launches(setting: Setting, model: Model) -> dict[str, Launch]:
     job = setting.job(model)
     launches: dict[str, Launch] = {}

@@ -10,7 +10,7 @@ import protocol
 
 def main() -> None:
     job = protocol.read_job()
-    feeds = {"x": load_file(job["batch"])["x"]}
+    feeds = {name: x for name, x in load_file(job["batch"]).items() if name != "targets"}
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = job["threads"]

@@ -10,7 +10,7 @@ import protocol
 
 def main() -> None:
     job = protocol.read_job()
-    feeds = [load_file(job["batch"])["x"]]
+    feeds = {name: x for name, x in load_file(job["batch"]).items() if name != "targets"}
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f32",

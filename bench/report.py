@@ -58,6 +58,8 @@ def model_rows(model: Model, results: Results, flops: int, peak_gflops: float) -
             else:
                 start = verdict(start, result.start_ms <= fastest.start_ms)
         share = f"{flops / result.ms / 1e6 / peak_gflops:.0%}"
+        if model.training and model.is_real:
+            share = ""  # PyTorch counts the gradient of a grouped convolution as if it were dense.
         yield [model.name, name, figure(result.ms), speed_up, target, share, start, memory]
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import changing_shapes
 import derivatives
+import few_bits
 import measure
 import report
 import workloads
@@ -32,6 +33,7 @@ GROUPS = {
         for group in MODEL_GROUPS
     },
     "shapes": list(changing_shapes.CASES),
+    "few-bits": list(few_bits.TARGETS),
     "ops": list(workloads.OP_PASSES),
     "scaling": ["batch", "nodes", "prepare", "replan"],
 }
@@ -39,6 +41,7 @@ HEADERS = {
     "derivatives": derivatives.HEADER,
     **dict.fromkeys(MODEL_GROUPS, report.MODEL_HEADER),
     "shapes": changing_shapes.HEADER,
+    "few-bits": few_bits.HEADER,
     "ops": report.OP_HEADER,
     "scaling": report.SCALING_HEADER,
 }
@@ -73,6 +76,9 @@ def measure_one(setting: Setting, name: str, peak_gflops: float) -> tuple[object
     if name in changing_shapes.CASES:
         results = changing_shapes.compare(setting, name)
         return results, [changing_shapes.row(name, results)]
+    if name in few_bits.TARGETS:
+        results = few_bits.compare(setting, name)
+        return results, list(few_bits.rows(name, results))
     if name in MODELS:
         model = MODELS[name]
         results = measure.compare_engines(setting, model)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from protocol import Engine, Message, started
-from workloads import LEARNING_RATE, Model
+from workloads import Model
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
@@ -80,7 +80,7 @@ class Setting:
 
     def job(self, model: Model) -> Message:
         batch = self.file(model, "batch.safetensors")
-        optimizer = {"learning_rate": LEARNING_RATE, "is_lazy": model.is_lazy}
+        optimizer = {"learning_rate": model.learning_rate, "is_lazy": model.is_lazy}
         return {"network": model.network, "batch": batch, **optimizer}
 
     def export(self, model: Model) -> None:

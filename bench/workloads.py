@@ -23,6 +23,12 @@ class Model:
     def group(self) -> str:
         return ("real-" if self.is_real else "") + ("training" if self.training else "inference")
 
+    @property
+    def learning_rate(self) -> float:
+        """In a deep network, one ReLU that rounding flips changes the gradient by 1 or 2%. Longer
+        steps would carry that into the losses that are compared."""
+        return 1e-6 if self.is_real else 1e-3
+
     def file(self, directory: Path, suffix: str) -> Path:
         return directory / "models" / f"{self.name}.{suffix}"
 
@@ -61,7 +67,6 @@ MODELS = {
 }
 
 CLASSES = 10
-LEARNING_RATE = 0.001
 
 # Each runs on this float32 tensor, given as NCHW, in both layouts.
 OP_SHAPE = (32, 64, 56, 56)

@@ -4,6 +4,7 @@
 export FOLDER     writes model.onnx, which takes and gives its cache, whole.onnx, which has none,
                   and tokenizer.json
 answer QUESTION   prints what examples/generate_text.cpp should
+tokenize TEXT     writes TEXT.safetensors, in rows of 256 tokens, for `pullback train` and `eval`
 compare FOLDER    repeats in PEFT what examples/adapt_to_text.cpp has left there; needs peft too
 """
 
@@ -86,6 +87,17 @@ def answer(question: str) -> None:
     print(tokenizer.decode(tokens, skip_special_tokens=True))
 
 
+def tokenize(text: Path) -> None:
+    from safetensors.torch import save_file
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY)
+    ids = torch.tensor(tokenizer(text.read_text(encoding="utf-8-sig")).input_ids)
+    labels = torch.nn.functional.pad(ids, (0, -len(ids) % 256), value=-100).reshape(-1, 256)
+    mask = (labels >= 0).long()
+    columns = {"input_ids": labels * mask, "attention_mask": mask, "labels": labels}
+    save_file(columns, f"{text}.safetensors")
+
+
 def compare(folder: Path) -> None:
     import peft
     from safetensors.torch import load_file
@@ -114,13 +126,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("action", choices=["export", "answer", "compare"])
-    parser.add_argument("argument", metavar="FOLDER | QUESTION")
+    parser.add_argument("action", choices=["export", "answer", "tokenize", "compare"])
+    parser.add_argument("argument", metavar="FOLDER | QUESTION | TEXT")
     options = parser.parse_args()
     if options.action == "answer":
         answer(options.argument)
     else:
-        {"export": export, "compare": compare}[options.action](Path(options.argument))
+        actions = {"export": export, "tokenize": tokenize, "compare": compare}
+        actions[options.action](Path(options.argument))
 
 
 if __name__ == "__main__":
