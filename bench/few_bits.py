@@ -28,7 +28,7 @@ TARGETS = {
     "half-memory": 0.71,
 }
 MEMORY_TARGETS = {"lora": 0.5, "lora-int4": 0.25}
-# A last bit can move an activation to the next of its 256 codes, and the next layer goes on from it.
+# A last bit can move an activation to the next of its 256 codes, which later layers carry on.
 INT8_TOLERANCE = 0.1
 
 
@@ -91,5 +91,7 @@ def rows(name: str, results: Results) -> Iterator[Row]:
     ratios = fastest.times_as_long_as(ours)
     target = verdict(f"{TARGETS[name]}", statistics.median(ratios) >= TARGETS[name])
     share = ours.peak_mib / fastest.peak_mib
-    memory = verdict(f"{figure(ours.peak_mib)} ({share:.0%})", share <= MEMORY_TARGETS.get(name, share))
+    memory = verdict(
+        f"{figure(ours.peak_mib)} ({share:.0%})", share <= MEMORY_TARGETS.get(name, share)
+    )
     yield [name, "Pullback", figure(ours.ms), with_range(ratios), target, memory]

@@ -92,7 +92,9 @@ def training_launches(setting: Setting, model: Model) -> dict[str, Launch]:
     launches: dict[str, Launch] = {}
     for mode in setting.torch_modes(model):
         variant = setting.fastest_torch(model, mode)
-        launches[f"PyTorch ({', '.join(variant.values())})"] = partial(setting.torch, model, variant)
+        launches[f"PyTorch ({', '.join(variant.values())})"] = partial(
+            setting.torch, model, variant
+        )
     if not model.is_real:
         built = setting.build(model, [*model.shape])
         launches["JAX"] = partial(setting.jax, model)

@@ -1,4 +1,4 @@
-"""Writes an int8 model and its batch: quantize.py FORM SOURCE TARGET, the last two without suffix."""
+"""Writes an int8 model and its batch: quantize.py FORM SOURCE TARGET, without their suffixes."""
 
 import shutil
 import sys

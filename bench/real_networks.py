@@ -74,5 +74,5 @@ def build(network: str, training: bool, is_sparse: bool = False) -> nn.Module:
 def sampler(network: str, rank: int) -> Callable[[tuple[int, ...]], Tensor]:
     """Makes inputs: a matrix holds ids, for the networks that are built here."""
     if rank != 2 or network not in REPOSITORIES | TABLE_ROWS:
-        return torch.randn
+        return lambda shape: torch.randn(shape)
     return lambda shape: torch.randint(1, TABLE_ROWS.get(network, LEAST_VOCABULARY), shape)
