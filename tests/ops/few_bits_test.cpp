@@ -66,7 +66,8 @@ TEST_CASE("a product reads stored weights where they lie, forwards and for its g
       const auto actual =
           Interpreter(graph, {.threads = 5, .poison_memory = true}).run(results, feeds);
       for (std::size_t i = 0; i < actual.size(); ++i)
-        CHECK(difference(actual[i], expected[i], 2e-5).substr(0, 200) == "");
+        CHECK_THAT(difference(actual[i], expected[i], 2e-5).substr(0, 200),
+                   Catch::Matchers::Equals(""));
       CHECK((actual == Interpreter(graph, {.threads = 1}).run(results, feeds)));
     });
   }
@@ -75,14 +76,15 @@ TEST_CASE("a product reads stored weights where they lie, forwards and for its g
 TEST_CASE("every half and every byte widens to its own value, and floats saturate to bytes") {
   std::vector<std::uint16_t> bits(1 << 16);
   std::iota(bits.begin(), bits.end(), 0);
-  const Tensor floats = tensor({19}, {NAN, INFINITY, -INFINITY, 3e9, -3e9, 255.9, 256, 127.9, 128,
+  const Tensor floats = tensor({19}, {NAN, HUGE_VAL, -HUGE_VAL, 3e9, -3e9, 255.9, 256, 127.9, 128,
                                       -128.9, -129, -0.9, 0.9, 1, -1, 300, NAN, -300, 77});
   for_each_simd_target([&] {
     const auto check_cast = [](const Tensor& value, DType dtype) {
       Graph graph;
       const Var x = graph.input("x", value.dtype(), to_shape(value.shape()));
       const Tensor actual = Interpreter(graph).run(cast(x, dtype), {{x, value}});
-      CHECK(difference(actual, value.cast(dtype), 0).substr(0, 200) == "");
+      CHECK_THAT(difference(actual, value.cast(dtype), 0).substr(0, 200),
+                 Catch::Matchers::Equals(""));
     };
     for (const DType dtype : {float16, bfloat16, int8, uint8})
       check_cast(Tensor::borrow(dtype, {65535}, static_cast<const void*>(bits.data())), float32);
@@ -136,7 +138,8 @@ TEST_CASE("a product of two dequantised operands runs on their bytes") {
                       linear(reshape(x, {2, 1440}), weights(1440), bias)}) {
     CHECK_THAT(ops_of({y}), mentions("byte_product"));
     const Tensor plain = Interpreter(graph, {.optimize = false}).run(y, feeds);
-    CHECK(difference(Interpreter(graph).run(y, feeds), plain, 1e-4).substr(0, 200) == "");
+    CHECK_THAT(difference(Interpreter(graph).run(y, feeds), plain, 1e-4).substr(0, 200),
+               Catch::Matchers::Equals(""));
   }
 }
 

@@ -94,7 +94,7 @@ TEST_CASE("quantised weights keep their names, take few bytes and survive every 
   const auto [bits, tolerance] = GENERATE(table<std::int64_t, double>({{8, 0.01}, {4, 0.15}}));
   const Graph model = language_model();
   const Graph small = quantize(model, {.bits = bits});
-  CHECK(small["layers.0.q_proj.weight"].value().byte_size() == std::size_t(64 * 64 * bits / 8));
+  CHECK(small["layers.0.q_proj.weight"].value().byte_size() == std::size_t(bits * 64 * 64 / 8));
   CHECK(small.parameters().empty());
   const Numbers exact = logits_of(model).to_vector<double>();
   const Numbers rough = logits_of(small).to_vector<double>();

@@ -165,7 +165,7 @@ int64_t packed_words(const ByteWeights& w) { return BytePanels(w.depth, w.column
 Kernel byte_packing_kernel(const ByteWeights& w) {
   return [w, panels = BytePanels(w.depth, w.columns)](const Buffers& buffers) {
     const auto as_signed = [&](std::uint8_t byte) {
-      return static_cast<std::int8_t>(w.is_signed ? byte : byte ^ 0x80);
+      return int64_t{w.is_signed ? byte ^ 0x80 : byte} - 128;
     };
     const int64_t width = panels.tiles.panel_width, steps = panels.tiles.steps_per_word;
     const int64_t bits = 32 / steps;

@@ -77,7 +77,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_rows(const IntegerTile& tile, int64_t fir
     });
   }
   const bool is_whole = tile.columns == Vectors * lanes;
-  HWY_ALIGN int32_t edge[Rows * Vectors * lanes];
+  HWY_ALIGN int32_t edge[lanes * Rows * Vectors];
   int32_t* const c = tile.c + first * tile.c_stride;
   int32_t* const target = is_whole ? c : edge;
   const int64_t stride = is_whole ? tile.c_stride : Vectors * lanes;

@@ -58,7 +58,7 @@ HWY_INLINE void draw_blocks(std::uint64_t key, std::uint64_t first, std::uint32_
   for (int v = 0; v < vectors; ++v) {
     hn::StoreInterleaved2(joined(counters[v][0], counters[v][1]),
                           joined(counters[v][2], counters[v][3]), d,
-                          pairs + 2 * v * lanes_of<Wide>);
+                          pairs + lanes_of<Wide> * 2 * v);
   }
   hwy::CopyBytes<sizeof pairs>(pairs, words);
 }

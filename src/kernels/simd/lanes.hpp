@@ -49,8 +49,8 @@ HWY_INLINE void prefetch(const T* data, std::int64_t index) {
 template <class T>
 HWY_INLINE void prefetch_far(const T* data, std::int64_t index) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data) + index * sizeof(T);
-  __builtin_prefetch(reinterpret_cast<const T*>(address), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const T*>(address), 0, 2);
 }
 
 /// Asks for what a walk through memory reaches soon after data[index]. The processor's own

@@ -103,8 +103,7 @@ std::vector<Appending> find_appendings(const Graph& graph, std::span<const Var> 
 
 std::vector<Appending> make_room_to_append(Graph& graph, std::size_t inputs, std::size_t outputs) {
   const std::vector<Var> leaves = graph.inputs();
-  const std::vector<Appending> found =
-      find_appendings(graph, std::span(leaves).first(inputs), outputs);
+  std::vector<Appending> found = find_appendings(graph, std::span(leaves).first(inputs), outputs);
   if (found.empty()) return {};
   Graph roomy = empty_like(graph);
   {
