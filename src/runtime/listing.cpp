@@ -22,7 +22,7 @@ std::size_t Listing::add(const Buffer& buffer) {
   return buffers.size() - 1;
 }
 
-std::vector<std::size_t> Listing::add(const Routine& routine, std::size_t use,
+std::vector<std::size_t> Listing::add(const BoundRoutine& routine, std::size_t use,
                                       const Outline::Part& part,
                                       std::span<const std::size_t> inputs) {
   std::vector<std::size_t> ids(routine.buffers.size(), none);
@@ -51,7 +51,8 @@ std::vector<std::size_t> Listing::add(const Routine& routine, std::size_t use,
   }
   std::vector<std::size_t> results;
   results.reserve(routine.results.size());
-  for (const Routine::Result& result : routine.results) results.push_back(linked(result.buffer));
+  for (const BoundRoutine::Result& result : routine.results)
+    results.push_back(linked(result.buffer));
   return results;
 }
 

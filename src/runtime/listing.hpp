@@ -19,7 +19,7 @@ struct Listing {
     bool invariant = false;
   };
   struct Call {
-    const Routine::Call* bound;
+    const BoundRoutine::Call* bound;
     const Outline::Part* part;
     /// Where its buffers begin in `operands`.
     std::size_t first;
@@ -54,8 +54,8 @@ struct Listing {
 
   std::size_t add(const Buffer& buffer);
   /// Appends the calls of a routine on those buffers, and gives the buffers of its results.
-  std::vector<std::size_t> add(const Routine& routine, std::size_t use, const Outline::Part& part,
-                               std::span<const std::size_t> inputs);
+  std::vector<std::size_t> add(const BoundRoutine& routine, std::size_t use,
+                               const Outline::Part& part, std::span<const std::size_t> inputs);
   void add_output(std::size_t buffer);
   /// Moves the calls that cannot fail and can overwrite an input with its next value to the end.
   /// The first buffers are the inputs.

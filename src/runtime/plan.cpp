@@ -55,7 +55,7 @@ bool overlap(const Tensor& a, const Tensor& b) {
 // A tensor that has been moved from has the shape of a scalar, but no element.
 bool is_moved_from(const Tensor& tensor) { return tensor.rank() == 0 && tensor.size() == 0; }
 
-bool has_type(const Tensor& tensor, const Routine::Result& type) {
+bool has_type(const Tensor& tensor, const BoundRoutine::Result& type) {
   return !is_moved_from(tensor) && tensor.dtype() == type.dtype && tensor.shape() == type.shape;
 }
 
@@ -181,7 +181,7 @@ void PreparedPlan::take_outputs(const Program& last, std::span<const Tensor> inp
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (grows_[inputs.size() + i]) continue;
     Tensor& output = outputs[i];
-    const Routine::Result& type = last.output(i);
+    const BoundRoutine::Result& type = last.output(i);
     const auto shares_memory = [&](const Tensor& other) {
       return (output.is_borrowed() || other.is_borrowed()) && overlap(output, other);
     };
@@ -210,7 +210,7 @@ void PreparedPlan::take_outputs(const Program& last, std::span<const Tensor> inp
   const std::vector<Update>& updates = blueprint_->updates;
   for (std::size_t i = 0; i < updates.size(); ++i) {
     detail::Storage& storage = *Access::data(updates[i].target).storage;
-    const Routine::Result& type = last.output(outputs.size() + i);
+    const BoundRoutine::Result& type = last.output(outputs.size() + i);
     if (!has_type(storage.value, type)) {
       fail("cannot store {}{} in \"{}\", which is {}.", type.dtype, type.shape,
            updates[i].target.name(), updates[i].target);

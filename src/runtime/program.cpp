@@ -36,7 +36,7 @@ class Program::Linker {
       const Outline::Part& part = outline_.parts[index];
       inputs_.clear();
       for (const std::size_t value : part.inputs) inputs_.push_back(values_[value].buffer);
-      const Routine& routine = routine_for(part.pattern);
+      const BoundRoutine& routine = routine_for(part.pattern);
       if (!add(routine, part.use, index, outline_.patterns[part.pattern].weights[part.use])) return;
     }
     for (const std::size_t value : outline_.outputs) add_output(values_[value]);
@@ -52,7 +52,7 @@ class Program::Linker {
     Weights weights = stop.weights;
     weights.resize(stop.positions.size());
     const Outline::Pattern& pattern = outline_.patterns[outline_.parts[stop.part].pattern];
-    const Routine& routine = *plan(rest, {}, pattern.replaces, {&weights, 1});
+    const BoundRoutine& routine = *plan(rest, {}, pattern.replaces, {&weights, 1});
     inputs_ = stop.positions;
     if (add(routine, 0, stop.part, weights)) link_from(stop.part + 1);
   }
@@ -60,31 +60,31 @@ class Program::Linker {
  private:
   struct Value {
     std::size_t buffer = Listing::none;
-    const Routine::Result* type = nullptr;
+    const BoundRoutine::Result* type = nullptr;
   };
 
-  std::shared_ptr<const Routine> plan(const Graph& graph, const Bindings& dims,
-                                      const std::vector<bool>& replaces,
-                                      std::span<const Weights> weights) {
+  std::shared_ptr<const BoundRoutine> plan(const Graph& graph, const Bindings& dims,
+                                           const std::vector<bool>& replaces,
+                                           std::span<const Weights> weights) {
     const PlanContext& context = program_.context_;
     // The body of a loop may come lowered.
     Graph lowered = Access::data(graph).planning.purpose != detail::Purpose::model
                         ? Access::shared_graph(graph)
                         : plan_control(lower(graph, dims, context.options.optimize, log_), log_);
-    auto routine = std::make_shared<const Routine>(std::move(lowered), replaces, weights,
-                                                   context.options, *context.derived);
+    auto routine = std::make_shared<const BoundRoutine>(std::move(lowered), replaces, weights,
+                                                        context.options, *context.derived);
     program_.footprint_ += routine->footprint();
     return program_.routines_.emplace_back(std::move(routine));
   }
 
-  const Routine& routine_for(std::size_t index) {
+  const BoundRoutine& routine_for(std::size_t index) {
     if (routines_[index] != nullptr) return *routines_[index];
     const Outline::Pattern& pattern = outline_.patterns[index];
     Ints sizes;
     for (const std::string& name : pattern.symbols)
       sizes.push_back(program_.dims_.at(name).value());
-    std::weak_ptr<const Routine>& known = program_.context_.routines->find(pattern, sizes);
-    std::shared_ptr<const Routine> routine = known.lock();
+    std::weak_ptr<const BoundRoutine>& known = program_.context_.routines->find(pattern, sizes);
+    std::shared_ptr<const BoundRoutine> routine = known.lock();
     if (routine) {
       program_.routines_.push_back(routine);
     } else {
@@ -96,7 +96,8 @@ class Program::Linker {
   }
 
   // False if the program stops there.
-  bool add(const Routine& routine, std::size_t use, std::size_t index, const Weights& weights) {
+  bool add(const BoundRoutine& routine, std::size_t use, std::size_t index,
+           const Weights& weights) {
     const Outline::Part& part = outline_.parts[index];
     const std::vector<std::size_t> results = listing_.add(routine, use, part, inputs_);
     if (routine.stop) {
@@ -137,7 +138,7 @@ class Program::Linker {
       stop.next_inputs.push_back({id, value.type});
       return stop.next_inputs.size() - 1;
     };
-    const Routine& routine = *stop.routine;
+    const BoundRoutine& routine = *stop.routine;
     const std::size_t settings = routine.stop->settings;
     for (std::size_t i = 0; i < settings; ++i) add_output({frontier[i], &routine.results[i]});
 
@@ -171,7 +172,7 @@ class Program::Linker {
 
     program_.segment_.emplace(std::move(listing_), outline_, program_.context_);
     stop.next_pointers.resize(given);
-    for (const Routine::Result* type : program_.outputs_) {
+    for (const BoundRoutine::Result* type : program_.outputs_) {
       stop.pointers.push_back(stop.values.emplace_back(type->dtype, type->shape).mutable_data());
       if (stop.pointers.size() > settings) stop.next_pointers.push_back(stop.pointers.back());
     }
@@ -184,7 +185,7 @@ class Program::Linker {
   Listing listing_;
   std::vector<Value> values_;
   // By pattern.
-  std::vector<const Routine*> routines_;
+  std::vector<const BoundRoutine*> routines_;
   // The buffers that the part at hand reads.
   std::vector<std::size_t> inputs_;
 };

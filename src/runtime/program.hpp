@@ -25,7 +25,7 @@ class Program {
   Ending start(const void* const* inputs);
 
   /// For one that is complete.
-  const Routine::Result& output(std::size_t index) const { return *outputs_[index]; }
+  const BoundRoutine::Result& output(std::size_t index) const { return *outputs_[index]; }
   bool is_in_place(std::size_t output) const { return segment_->is_in_place(output); }
 
   std::size_t arena_bytes() const { return shared_bytes() + held_bytes(); }
@@ -41,7 +41,7 @@ class Program {
   struct Input {
     std::size_t value;
     /// Unless the outline has it as an input.
-    const Routine::Result* type = nullptr;
+    const BoundRoutine::Result* type = nullptr;
   };
   struct Continuation {
     std::vector<Tensor> settings;
@@ -49,7 +49,7 @@ class Program {
   };
   struct Stop {
     std::size_t part;
-    const Routine* routine;
+    const BoundRoutine* routine;
     /// The weights of the routine's inputs, and where the continuation has those inputs.
     Weights weights;
     std::vector<std::size_t> positions;
@@ -70,10 +70,10 @@ class Program {
   Bindings dims_;
   PlanContext context_;
   std::vector<Input> inputs_;
-  std::vector<std::shared_ptr<const Routine>> routines_;
+  std::vector<std::shared_ptr<const BoundRoutine>> routines_;
   /// Of the routines that were planned for it.
   std::size_t footprint_ = 0;
-  std::vector<const Routine::Result*> outputs_;
+  std::vector<const BoundRoutine::Result*> outputs_;
   std::optional<Segment> segment_;
   std::optional<Stop> stop_;
   LruCache<Continuation> continuations_{context_.options.cached_plans};

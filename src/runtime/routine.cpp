@@ -19,7 +19,7 @@ namespace {
 using Place = Schedule::Buffer::Place;
 
 // Takes the graph if it has to stop.
-std::optional<Routine::Stop> find_stop(Graph& graph) {
+std::optional<BoundRoutine::Stop> find_stop(Graph& graph) {
   const std::vector<bool> live = live_variables(graph, graph.outputs());
   std::unordered_set<Var> late;
   std::vector<Var> settings, values;
@@ -54,7 +54,7 @@ std::optional<Routine::Stop> find_stop(Graph& graph) {
     if (value.producer() && !is_late(value) && listed.insert(value).second)
       frontier.push_back(value);
   }
-  return Routine::Stop{std::move(graph), std::move(frontier), count};
+  return BoundRoutine::Stop{std::move(graph), std::move(frontier), count};
 }
 
 // Binding builds tables that grow with the tensors, so a call that cannot fit is refused first.
@@ -69,15 +69,16 @@ void require_room(const Schedule& schedule) {
   check_memory(largest);
 }
 
-std::optional<Routine::Places> places_of(const Schedule& schedule, const Schedule::Call& call) {
+std::optional<BoundRoutine::Places> places_of(const Schedule& schedule,
+                                              const Schedule::Call& call) {
   if (!call.kernel) return {};
   const Node& node = call.kernel->node;
   const bool is_scatter = node.is(op::scatter) && node.flag("wrap");
   if (!is_scatter && !(node.is(op::gather) && schedule.elements(call.outputs[0]) > 0)) return {};
-  return Routine::Places{is_scatter, node.axis(), node.input().dim(node.axis()).value()};
+  return BoundRoutine::Places{is_scatter, node.axis(), node.input().dim(node.axis()).value()};
 }
 
-void list_operands(const Schedule::Call& call, Routine::Call& bound) {
+void list_operands(const Schedule::Call& call, BoundRoutine::Call& bound) {
   bound.buffers = call.inputs;
   bound.buffers.insert(bound.buffers.end(), call.outputs.begin(), call.outputs.end());
   bound.inputs = call.inputs.size();
@@ -90,8 +91,9 @@ void list_operands(const Schedule::Call& call, Routine::Call& bound) {
 
 }  // namespace
 
-Routine::Routine(Graph lowered, const std::vector<bool>& replaces, std::span<const Weights> weights,
-                 const InterpreterOptions& options, detail::DerivedValues& derived)
+BoundRoutine::BoundRoutine(Graph lowered, const std::vector<bool>& replaces,
+                           std::span<const Weights> weights, const InterpreterOptions& options,
+                           detail::DerivedValues& derived)
     : stop(find_stop(lowered)) {
   const std::vector<Var>& outputs = stop ? stop->frontier : lowered.outputs();
   const Schedule schedule = make_schedule(stop ? stop->graph : lowered, outputs,
@@ -122,14 +124,14 @@ Routine::Routine(Graph lowered, const std::vector<bool>& replaces, std::span<con
     results.push_back({schedule.outputs[i], outputs[i].dtype(), to_ints(outputs[i].shape())});
 }
 
-std::size_t Routine::footprint() const {
+std::size_t BoundRoutine::footprint() const {
   constexpr std::size_t usual_call_bytes = 4096;
   std::size_t bytes = held_bytes + calls.size() * usual_call_bytes;
   for (const Tensor& constant : constants) bytes += constant.byte_size();
   return bytes;
 }
 
-Graph Routine::Stop::rest(std::span<const Tensor> values) const {
+Graph BoundRoutine::Stop::rest(std::span<const Tensor> values) const {
   Graph copy = empty_like(graph);
   GraphCopier copier(graph, copy, {.keep_names = false});
   copier.copy(graph.inputs());
@@ -144,7 +146,7 @@ Graph Routine::Stop::rest(std::span<const Tensor> values) const {
   return copy;
 }
 
-std::weak_ptr<const Routine>& Routines::find(const Outline::Pattern& pattern, Ints sizes) {
+std::weak_ptr<const BoundRoutine>& Routines::find(const Outline::Pattern& pattern, Ints sizes) {
   if (known_.size() > 2 * swept_size_) {
     std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
     swept_size_ = known_.size();

@@ -10,7 +10,7 @@
 
 namespace pullback {
 
-struct Routine {
+struct BoundRoutine {
   struct Buffer {
     Schedule::Buffer::Place place;
     std::size_t bytes;
@@ -57,8 +57,8 @@ struct Routine {
   };
 
   /// Of a lowered graph, for a part with each of those weights.
-  Routine(Graph lowered, const std::vector<bool>& replaces, std::span<const Weights> weights,
-          const InterpreterOptions& options, detail::DerivedValues& derived);
+  BoundRoutine(Graph lowered, const std::vector<bool>& replaces, std::span<const Weights> weights,
+               const InterpreterOptions& options, detail::DerivedValues& derived);
 
   /// About what it keeps: its constants, its kernels' tables and what register programs hold.
   std::size_t footprint() const;
@@ -79,10 +79,10 @@ struct Routine {
 class Routines {
  public:
   /// Null until someone sets it, and again once no plan has the routine.
-  std::weak_ptr<const Routine>& find(const Outline::Pattern& pattern, Ints sizes);
+  std::weak_ptr<const BoundRoutine>& find(const Outline::Pattern& pattern, Ints sizes);
 
  private:
-  std::map<std::pair<const Outline::Pattern*, Ints>, std::weak_ptr<const Routine>> known_;
+  std::map<std::pair<const Outline::Pattern*, Ints>, std::weak_ptr<const BoundRoutine>> known_;
   std::size_t swept_size_ = 0;
 };
 
