@@ -54,10 +54,10 @@ TEST_CASE("a product with fixed weights adds a residual once, however its sum is
     const auto dense = [&] { return linear(layer.x, layer.weights({37, depth}) / 16); };
     CHECK(layer.runs_as("packed_matmul+relu", relu(tanh(dense()) + dense())));
   }
-  Layer image({2, 5, 6, 10});
+  Layer image({2, 5, 6, 34});  // Its groups are wider than any vector, so they run as products.
   const Var x = tanh(image.x);
   const Var y =
-      conv(x, image.weights({10, 3, 1, 5}), {.pads = {1, 0}, .groups = 2, .layout = Layout::NHWC});
+      conv(x, image.weights({34, 3, 1, 17}), {.pads = {1, 0}, .groups = 2, .layout = Layout::NHWC});
   CHECK(image.runs_as("packed_conv+relu", relu(y + x)));
 }
 
