@@ -66,25 +66,23 @@ def median_answer(launch: Launch, keys: list[str]) -> Message:
     return {key: statistics.median(answer[key] for answer in answers) for key in keys}
 
 
-def check_agreement(model: Model, results: Results) -> None:
-    """Against the first engine, relative to its largest value."""
-    (reference, expected), *others = results.items()
+def check_values(results: Results, name: str, what: str, first: float, later: float) -> None:
+    """Against the first engine, relative to its largest value, within those tolerances."""
+    reference, expected = next(iter(results.items()))
     scale = max(map(abs, expected.values))
-    for name, result in others:
-        for index, (a, b) in enumerate(zip(expected.values, result.values, strict=True)):
-            tolerance = LATER_STEPS_TOLERANCE if model.training and index > 0 else TOLERANCE
-            if not abs(a - b) <= tolerance * scale:
-                what = "loss" if model.training else "output"
-                raise EngineError(f"{what} {index} is {b} in {name} but {a} in {reference}")
+    for index, (a, b) in enumerate(zip(expected.values, results[name].values, strict=True)):
+        if not abs(a - b) <= (later if index > 0 else first) * scale:
+            raise EngineError(f"{what} {index} is {b} in {name} but {a} in {reference}")
+
+
+def check_agreement(model: Model, results: Results) -> None:
+    what, later = ("loss", LATER_STEPS_TOLERANCE) if model.training else ("output", TOLERANCE)
+    for name in list(results)[1:]:
+        check_values(results, name, what, TOLERANCE, later)
 
 
 def check_close(results: Results, tolerance: float) -> None:
-    """The last engine against the first, relative to the largest value of that."""
-    (reference, expected), *_, (name, result) = results.items()
-    scale = max(map(abs, expected.values))
-    for index, (a, b) in enumerate(zip(expected.values, result.values, strict=True)):
-        if not abs(a - b) <= tolerance * scale:
-            raise EngineError(f"value {index} is {b} in {name} but {a} in {reference}")
+    check_values(results, "Pullback", "value", tolerance, tolerance)
 
 
 def training_launches(setting: Setting, model: Model) -> dict[str, Launch]:

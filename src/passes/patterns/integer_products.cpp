@@ -69,11 +69,12 @@ Results recognize_integer_product(const Rewrite& op) {
   const Var weights = op.input(1);
   const bool has_outputs_first = is_conv || op.flag("transpose_b");
   const std::optional<Quantized> w = quantized_weights(weights, has_outputs_first);
+  if (!w) return {};
   // Longer sums could pass the range of int32.
   const Dim terms = has_outputs_first ? element_count(subshape(weights.shape(), 1, weights.rank()))
                                       : weights.dim(0);
   if (is_less(terms, 1 << 15) != Truth::yes) return {};
-  const std::optional<Quantized> x = w ? quantized_data(op.input()) : std::nullopt;
+  const std::optional<Quantized> x = quantized_data(op.input());
   if (!x) return {};
   const auto by_output = [&](Var list) {
     return is_conv && list.rank() > 0 ? per_channel(op, list) : list;

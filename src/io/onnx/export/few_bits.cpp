@@ -24,7 +24,6 @@ Node n_bit_weights(const Node& product) {
                      block >= 16 && std::has_single_bit(static_cast<std::uint64_t>(block)) &&
                      use->inputs() % block == 0 && use->stored.kind() == VarKind::constant &&
                      (!zeros.exists() || (zeros.kind() == VarKind::constant &&
-                                          zeros.value().cast(uint8) == zeros.value() &&
                                           std::ranges::all_of(zeros.value().values<std::uint8_t>(),
                                                               [](int each) { return each < 16; })));
   return suits ? codes : Node();

@@ -24,8 +24,8 @@ Var inheriting(Call& call, Var codes, Var original) {
 
 Var dequantized_weights(Call& call, std::int64_t axis, std::int64_t block) {
   constexpr std::int64_t few_elements = 1024;
-  const Var x = call.codes(0), given_zeros = call.codes(2);
-  Var scales = call.setting(1), zeros = given_zeros;
+  const Var x = call.codes(0);
+  Var scales = call.setting(1), zeros = call.codes(2);
   if (x.kind() != VarKind::constant || x.rank() < 2 || block < 0 ||
       x.value().size() <= few_elements || (x.dtype() != int8 && x.dtype() != uint8) ||
       !is_floating(scales.dtype()))
