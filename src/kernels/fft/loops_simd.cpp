@@ -22,6 +22,9 @@ constexpr std::int64_t lanes = lanes_of<AllLanes<T>>;
 
 template <class V>
 struct Complex {
+  // GCC would compile an implicit constructor without the instructions of the target.
+  HWY_INLINE Complex() {}
+  HWY_INLINE Complex(V real, V imaginary) : re(real), im(imaginary) {}
   V re, im;
 };
 
