@@ -19,4 +19,9 @@ endif()
 # Unlike Clang, GCC interleaves independent instructions on x86 only when it is asked to.
 set_property(SOURCE src/kernels/elementwise/activation_simd.cpp APPEND PROPERTY COMPILE_OPTIONS
              "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+# On the interleaved loads and stores of this file, GCC 12's dead-code pass for Arm never ends.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set_property(SOURCE src/kernels/fft/loops_simd.cpp APPEND PROPERTY COMPILE_OPTIONS
+               "$<$<CXX_COMPILER_ID:GNU>:-fno-dce>")
+endif()
 set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_DEFINITIONS ${pullback_simd_definitions})
