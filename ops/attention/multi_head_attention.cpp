@@ -7,16 +7,32 @@
 
 namespace pullback {
 
-Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
-                         const MultiHeadAttentionOptions& options) {
-  Attrs attrs = ops::attention_attrs(options.attention);
+namespace {
+
+Results attend_in_heads(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
+                        const MultiHeadAttentionOptions& options, bool with_weights) {
+  Attrs attrs = ops::attention_attrs(options.attention, with_weights);
   attrs.insert(attrs.end(), {{"heads", options.heads}, {"shared_heads", options.shared_heads}});
-  return apply_op(
+  return query.graph().apply(
       "multi_head_attention",
       {query, key, value, weights.query.weight, weights.key.weight, weights.value.weight,
        weights.output.weight, weights.query.bias, weights.key.bias, weights.value.bias,
        weights.output.bias, options.attention.mask},
       attrs);
+}
+
+}  // namespace
+
+Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
+                         const MultiHeadAttentionOptions& options) {
+  return attend_in_heads(query, key, value, weights, options, false)[0];
+}
+
+AttentionResult multi_head_attention_with_weights(Var query, Var key, Var value,
+                                                  const MultiHeadAttentionWeights& weights,
+                                                  const MultiHeadAttentionOptions& options) {
+  const Results results = attend_in_heads(query, key, value, weights, options, true);
+  return {results[0], results[1]};
 }
 
 namespace ops::multi_head_attention_op {
@@ -59,12 +75,13 @@ Results expand(const Node& op) {
   const std::int64_t shared = op.has("shared_heads") ? count_attr(op, "shared_heads") : heads;
   Attrs attrs = op.attrs();
   std::erase_if(attrs, [](const auto& attr) { return attr.first.ends_with("heads"); });
-  const Var attended = swap_heads_and_length(
-      apply_op("scaled_dot_product_attention",
-               {project_to_heads(op, query, heads), project_to_heads(op, key, shared),
-                project_to_heads(op, value, shared), op.input(mask), key_of(op)},
-               attrs));
-  return {project(op, output, merge_last_axes(attended))};
+  Results results =
+      op.graph().apply("scaled_dot_product_attention",
+                       {project_to_heads(op, query, heads), project_to_heads(op, key, shared),
+                        project_to_heads(op, value, shared), op.input(mask), key_of(op)},
+                       attrs);
+  results[0] = project(op, output, merge_last_axes(swap_heads_and_length(results[0])));
+  return results;
 }
 
 Samples samples(Sampler& make) {
@@ -92,6 +109,8 @@ Samples samples(Sampler& make) {
                                                                         {"is_causal", true},
                                                                         {"dropout", 0.2},
                                                                         {"training", true}}),
+      sample({{3, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}},
+             {{"heads", 2}, {"with_weights", true}}),
       sample({{0, 2}, {3, 2}, {3, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}}, {{"heads", 1}}),
       sample({{3, 2}, {3, 2}, {3, 2}, {3, 2}, {3, 2}, {3, 2}, {2, 3}}, {{"heads", 2}},
              "cannot share evenly"),

@@ -11,7 +11,15 @@ namespace pullback {
 
 Var scaled_dot_product_attention(Var query, Var key, Var value, const AttentionOptions& options) {
   return apply_op("scaled_dot_product_attention", {query, key, value, options.mask},
-                  ops::attention_attrs(options));
+                  ops::attention_attrs(options, false));
+}
+
+AttentionResult scaled_dot_product_attention_with_weights(Var query, Var key, Var value,
+                                                          const AttentionOptions& options) {
+  const Results results =
+      query.graph().apply("scaled_dot_product_attention", {query, key, value, options.mask},
+                          ops::attention_attrs(options, true));
+  return {results[0], results[1]};
 }
 
 namespace ops::scaled_dot_product_attention_op {
@@ -69,7 +77,7 @@ Results expand(const Node& op) {
                                 .training = op.flag("training"),
                                 .key = key_of(op),
                                 .stream = op.integer("stream")};
-  if (!op.has("softcap")) {
+  if (!op.has("softcap") && !op.flag("with_weights")) {
     const Var q = x[query];
     Var factors;
     if (dropping.training && dropping.rate > 0) {
@@ -81,11 +89,13 @@ Results expand(const Node& op) {
     return {attend(q, x[key], x[value], op.attr("scale"), masking, factors)};
   }
 
-  const double cap = positive_attr(op, "softcap");
-  const Var products = by_shared_heads(scaled_scores(op, x[query]), x[key], {.transpose_b = true});
-  const Var scores = tanh(products / cap) * cap;
+  Var scores = by_shared_heads(scaled_scores(op, x[query]), x[key], {.transpose_b = true});
+  if (op.has("softcap"))
+    scores = tanh(scores / positive_attr(op, "softcap")) * op.number("softcap");
   const AttentionWeights weights = masked_softmax(scores, masking);
-  return {weights.unless_blind(by_shared_heads(dropout(weights.values, dropping), x[value]))};
+  const Var kept = dropout(weights.values, dropping);
+  const Var output = weights.unless_blind(by_shared_heads(kept, x[value]));
+  return op.flag("with_weights") ? Results{output, weights.unless_blind(kept)} : Results{output};
 }
 
 Samples samples(Sampler& make) {
@@ -102,6 +112,7 @@ Samples samples(Sampler& make) {
       {{make.floats({3, 2}), make.floats({1, 2}), make.floats({1, 2}), make.floats({})}},
       {{make.floats({0, 2}), make.floats({3, 2}), make.floats({3, 2})}, {{"is_causal", true}}},
       {{make.floats({3, 2}), make.floats({0, 2}), make.floats({0, 2})}},
+      {{q, k, v}, {{"with_weights", true}, {"is_causal", true}, {"causal_offset", -1}}},
       {{q, v, v}, {}, "as many features"},
       {{q, k, q}, {}, "as many heads and positions"},
       {{make.floats({3, 3, 2}), k, v}, {}, "do not divide"},

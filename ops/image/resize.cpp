@@ -74,7 +74,7 @@ Samples samples(Sampler& make) {
 OpDef define() {
   return {
       .name = "resize",
-      .summary = "x resampled to other extents, by nearest, linear, cubic or area interpolation.",
+      .summary = "x resampled to other extents, by the nearest pixel, by area or by a filter.",
       .inputs = resize_inputs("x"),
       .domain = Domain::numeric,
       .attrs = resize_schema(),

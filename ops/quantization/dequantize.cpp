@@ -42,9 +42,7 @@ Results expand(const Node& op) {
   };
   Var steps = cast(op.input(), dtype);
   if (op.integer("bits") == 4) {
-    const Var high = floor(steps / 16);
-    const Shape both = with_extent(shape, std::ssize(shape) - 1, 2 * steps.dim(-1));
-    steps = narrow(reshape(stack({steps - high * 16, high}, -1), both), -1, 0, shape.back());
+    steps = unpacked_nibbles(steps, shape.back());
     if (!op.input(2).exists()) steps = steps - 8;
   }
   if (op.input(2).exists()) steps = steps - per_element(cast(op.input(2), dtype));

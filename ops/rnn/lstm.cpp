@@ -22,6 +22,7 @@ Samples samples(Sampler& make) {
       sample(make, cell, {.x = {2, 1, 1}, .peephole = true}),
       sample(make, cell, {.x = {2, 1, 3}, .directions = {2}, .bare = true},
              {{"direction", "bidirectional"}}),
+      sample(make, cell, {.x = {2, 2, 1}}, {{"cell_clip", 0.25}}),
       sample(make, cell, {.x = {2, 0, 3}, .bare = true, .batch_first = true}),
       sample(make, cell, {.x = {2, 1, 3}}, {{"direction", "both"}}, "unknown direction"),
   };

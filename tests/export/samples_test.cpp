@@ -16,6 +16,7 @@ const std::map<std::string, std::string> refusals = {
     {"expm", "no operator"},
     {"logm", "no operator"},
     {"lstsq", "no operator"},
+    {"lu", "no operator"},
     {"pinv", "no operator"},
     {"polar", "no operator"},
     {"polar_sylvester", "no operator"},

@@ -41,9 +41,9 @@ TEST_CASE("under vmap few ops loop, and only those whose values decide a shape a
   CHECK(looping == Names{"conjugate_gradient", "factorize", "find_root", "invert_permutation",
                          "nonzero_static", "odeint", "odeint_backward", "roi_align",
                          "suppress_boxes"});
-  CHECK(refused == Names{"bincount", "boolean_mask", "compress", "non_max_suppression", "nonzero",
-                         "repeat", "segment_max", "segment_mean", "segment_min", "segment_prod",
-                         "segment_sum", "sequence_mask", "unique"});
+  CHECK(refused == Names{"bincount", "boolean_mask", "compress", "list_diff", "non_max_suppression",
+                         "nonzero", "repeat", "segment_max", "segment_mean", "segment_min",
+                         "segment_prod", "segment_sum", "sequence_mask", "unique"});
 }
 
 }  // namespace vmap_coverage

@@ -18,6 +18,8 @@ Var log_sigmoid(Var x);
 Var softplus(Var x, double beta = 1);
 /// x / (1 + |x|).
 Var softsign(Var x);
+/// 1.7159 sign(y) (1 - 1 / (1 + |y| + y^2 + 1.41645 y^4)) at y = 2 x / 3, as in SameDiff.
+Var rational_tanh(Var x);
 
 /// x where it is positive, else negative_slope * x.
 Var leaky_relu(Var x, double negative_slope = 0.01);

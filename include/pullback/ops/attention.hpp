@@ -31,6 +31,18 @@ struct AttentionOptions {
 Var scaled_dot_product_attention(Var query, Var key, Var value,
                                  const AttentionOptions& options = {});
 
+/// The results of attention that also gives its weights.
+struct AttentionResult {
+  Var output;
+  /// [..., heads, queries, keys], after any dropout. They take memory, which the output alone
+  /// spares.
+  Var weights;
+};
+
+/// The same with its weights. As a node it has the attribute `with_weights`.
+AttentionResult scaled_dot_product_attention_with_weights(Var query, Var key, Var value,
+                                                          const AttentionOptions& options = {});
+
 /// The operands of a `linear` layer. The bias may be none.
 struct Projection {
   Var weight;
@@ -54,6 +66,10 @@ struct MultiHeadAttentionOptions {
 /// joins them and projects the result.
 Var multi_head_attention(Var query, Var key, Var value, const MultiHeadAttentionWeights& weights,
                          const MultiHeadAttentionOptions& options = {});
+/// The same with the weights of each head.
+AttentionResult multi_head_attention_with_weights(Var query, Var key, Var value,
+                                                  const MultiHeadAttentionWeights& weights,
+                                                  const MultiHeadAttentionOptions& options = {});
 
 /// Options of `rotary_embedding`.
 struct RotaryEmbeddingOptions {

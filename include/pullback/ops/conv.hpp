@@ -65,6 +65,20 @@ struct ConvTransposeOptions {
 /// [in, kernel..., out / groups] in NHWC.
 Var conv_transpose(Var x, Var w, const ConvTransposeOptions& options = {});
 
+/// Options of `dilation2d`.
+struct DilationOptions {
+  Ints strides = {1};
+  Padding padding = Padding::explicit_pads;
+  Ints pads = {0};
+  Ints dilations = {1};
+  Layout layout = Layout::NCHW;
+};
+
+/// The greyscale dilation of morphology: the maximum of x + w over each window of each channel. w
+/// is [channels, height, width] in layout NCHW and [height, width, channels] in NHWC. Padding is
+/// never the maximum. Erosion is -dilation2d(-x, w), with w reversed.
+Var dilation2d(Var x, Var w, const DilationOptions& options = {});
+
 /// Options of `max_pool`, `max_pool_with_indices` and `lp_pool`.
 struct PoolOptions {
   Ints kernel;

@@ -16,7 +16,12 @@ enum class Interpolation : std::uint8_t {
   nearest,
   linear,
   cubic,  ///< Keys' cubic convolution
-  area,   ///< for `resize` alone: the mean of the pixels that a result pixel touches
+  // The rest are for `resize` alone.
+  area,      ///< the mean of the pixels that a result pixel touches
+  lanczos3,  ///< a windowed sinc over 3 pixels to each side
+  lanczos5,  ///< the same over 5
+  gaussian,  ///< of deviation 0.5 and radius 1.5
+  mitchell,  ///< the cubic of Mitchell and Netravali, with B = C = 1/3
 };
 
 /// Where in the input result pixel i lies, with ONNX's names.
@@ -45,7 +50,7 @@ struct ResizeOptions {
   /// PyTorch's "nearest" is `asymmetric` with `NearestMode::floor`.
   ResizeCoordinates coordinates = ResizeCoordinates::half_pixel;
   NearestMode nearest_mode = NearestMode::round_prefer_floor;
-  /// Widens a linear or cubic filter when shrinking, so that every pixel counts.
+  /// Widens the filter when shrinking, so that every pixel counts.
   bool antialias = false;
   double cubic_coefficient = -0.75;
   /// Leaves out taps beyond the border, which otherwise repeat the edge.

@@ -224,5 +224,14 @@ UniqueResult unique(Var x, Integral auto axis) {
 /// The `inverse` of `unique` along axis 0, whose shape does not depend on the data.
 Var factorize(Var x, bool sorted = true);
 
+/// The results of `list_diff`.
+struct ListDiffResult {
+  Var values, indices;
+};
+
+/// The elements of the list x that equal none of the list y, in their order, and where they are in
+/// x. NaN equals nothing. The data decide the shape.
+ListDiffResult list_diff(Var x, Var y);
+
 }  // namespace pullback
 #pragma GCC visibility pop

@@ -88,6 +88,18 @@ SlogdetResult slogdet(Var a);
 /// The lower triangle l with l l' = (a + a') / 2. Unless that is positive definite, the run throws.
 Var cholesky(Var a);
 
+/// The results of `lu`.
+struct LuResult {
+  /// Thin triangles. That of l has a diagonal of ones.
+  Var l, u;
+  /// Row i of l u is row permutation[i] of a. It is int64.
+  Var permutation;
+};
+
+/// Gaussian elimination with partial pivoting, for matrices of any shape and rank. Where u has a 0
+/// on its diagonal, a derivative makes the run throw.
+LuResult lu(Var a);
+
 /// The results of `qr`.
 struct QrResult {
   Var q, r;

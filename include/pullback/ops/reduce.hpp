@@ -100,6 +100,9 @@ template <class = void>
 MomentsResult moments(Var x, const Axes& axes) {
   return moments(x, VarianceOptions{.axes = axes});
 }
+/// The same from the sums of x - shift and of its square over `count` elements, which can be
+/// gathered batch by batch. A shift near the mean keeps the variance from cancelling.
+MomentsResult normalize_moments(const Operand& count, Var sum, Var sum_of_squares, Var shift = {});
 
 /// Options of `norm`.
 struct NormOptions {
@@ -133,6 +136,8 @@ template <Integral Number>
 void normalize(Var x, std::initializer_list<Number> numbers) = delete;
 /// x, scaled down where its Euclidean norm over the axes exceeds `max_norm`.
 Var clip_by_norm(Var x, double max_norm, const Axes& axes = {});
+/// The same for that norm divided by the number of its elements.
+Var clip_by_average_norm(Var x, double max_norm, const Axes& axes = {});
 
 /// Distances between operands that broadcast. The Hamming distance is a count, as int64.
 Var euclidean_distance(Var a, Var b, const ReduceOptions& options = {});

@@ -111,6 +111,8 @@ struct LstmOptions {
   /// [3 * size]: the weights with which the input and forget gates see the old cell state, and the
   /// output gate the new one.
   Var peephole = {};
+  /// Limits the new cell state itself, which the next step gets, to [-cell_clip, cell_clip].
+  std::optional<double> cell_clip = {};
 };
 
 /// What an LSTM carries from step to step.
@@ -132,6 +134,25 @@ LstmState lstm_cell(Var x, const RnnWeights& weights, const LstmState& state = {
 /// `lstm_cell` over sequences.
 LstmResult lstm(Var x, const RnnWeights& weights, const LstmState& state = {},
                 const SequenceOptions& sequence = {}, const LstmOptions& options = {});
+
+/// Options of `sru`.
+struct SruOptions {
+  /// x and the output are [batch, time, features].
+  bool batch_first = false;
+};
+
+/// The results of `sru`.
+struct SruResult {
+  /// In the shape of x.
+  Var output;
+  /// The last state, [batch, features], with which a later call can go on.
+  Var cell;
+};
+
+/// Simple recurrent units: cell' = forget * cell + (1 - forget) * candidate, and the output is
+/// reset * tanh(cell') + (1 - reset) * x. The weight [3 * features, features] has blocks of rows
+/// for candidate, forget and reset, and the bias [2 * features] for the two gates.
+SruResult sru(Var x, Var weight, Var bias = {}, Var cell = {}, const SruOptions& options = {});
 
 }  // namespace pullback
 #pragma GCC visibility pop

@@ -12,17 +12,19 @@ OpDef attention(OpDef op) {
                                    {"scale", AttrType::number, Attr()},
                                    {"softcap", AttrType::number, Attr()},
                                    {"dropout", AttrType::number, 0.0},
-                                   {"training", AttrType::flag, false}});
+                                   {"training", AttrType::flag, false},
+                                   {"with_weights", AttrType::flag, false}});
   op.in_mode = [](const Node& node, Mode mode) {
     return node.number("dropout") > 0 ? with_training_flag(node, mode) : Results();
   };
   return drawing(std::move(op), "random_key");
 }
 
-Attrs attention_attrs(const AttentionOptions& options) {
+Attrs attention_attrs(const AttentionOptions& options, bool with_weights) {
   return {{"is_causal", options.is_causal}, {"causal_offset", options.causal_offset},
           {"scale", options.scale},         {"softcap", options.softcap},
-          {"dropout", options.dropout},     {"training", options.training}};
+          {"dropout", options.dropout},     {"training", options.training},
+          {"with_weights", with_weights}};
 }
 
 }  // namespace pullback::ops

@@ -10,6 +10,6 @@ namespace pullback::ops {
 /// AttentionOptions.
 OpDef attention(OpDef op);
 
-Attrs attention_attrs(const AttentionOptions& options);
+Attrs attention_attrs(const AttentionOptions& options, bool with_weights);
 
 }  // namespace pullback::ops

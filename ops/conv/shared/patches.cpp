@@ -17,7 +17,7 @@ Shape padded_size(const Sliding& window) {
 }
 
 // Pads images to that size; with a sign of -1, crops them back.
-Var pad_for_taps(const Node& op, Var x, const Sliding& window, std::int64_t sign) {
+Var pad_for_taps(const Node& op, Var x, const Sliding& window, std::int64_t sign, double fill = 0) {
   const Shape padded = padded_size(window);
   Shape pads(2 * window.size());
   Ints axes;
@@ -26,7 +26,7 @@ Var pad_for_taps(const Node& op, Var x, const Sliding& window, std::int64_t sign
     pads[window.size() + i] = sign * (padded[i] - window[i].input) - pads[i];
     axes.push_back(first_spatial_axis(op) + std::ssize(axes));
   }
-  return pad(x, pads, {.axes = axes});
+  return pad(x, pads, {.axes = axes, .value = fill});
 }
 
 // The row-major positions in a padded image of a lattice with `count` points, `step` apart.
@@ -64,8 +64,8 @@ Shape taps_shape(const Node& op, const Dim& batch, const Dim& channels, const Sl
   return shape;
 }
 
-Var gather_taps(const Node& op, const Sliding& window) {
-  const Var pixels = flatten_space(op, pad_for_taps(op, op.input(), window, 1));
+Var gather_taps(const Node& op, const Sliding& window, double fill) {
+  const Var pixels = flatten_space(op, pad_for_taps(op, op.input(), window, 1, fill));
   return gather(pixels, tap_positions(op, window), first_spatial_axis(op));
 }
 

@@ -1,6 +1,6 @@
 #include "ops/image/shared/interpolation.hpp"
 
-#include "ops/image/shared/resize_taps.hpp"
+#include "ops/image/shared/resize_filters.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/kit/spatial.hpp"

@@ -5,7 +5,7 @@
 
 #include "core/dispatch.hpp"
 #include "kernels/tiling/offsets.hpp"
-#include "pullback/ops/image.hpp"
+#include "ops/image/shared/resize_filters.hpp"
 
 namespace pullback::ops {
 namespace {
@@ -47,24 +47,25 @@ WeightedTaps area_taps(const ResizedAxis& axis, std::int64_t i) {
   return taps;
 }
 
-// A linear or cubic filter, stretched for antialiasing and normalised.
+// A filter, stretched for antialiasing and normalised.
 class ResizeFilter {
  public:
   ResizeFilter(const Node& op, const ResizedAxis& axis)
-      : cubic_(op.choice<Interpolation>("mode") == Interpolation::cubic),
+      : mode_(op.choice<Interpolation>("mode")),
         exclude_outside_(op.flag("exclude_outside")),
         coefficient_(op.number("cubic_coefficient")),
         stretch_(op.flag("antialias") ? std::max(1.0, axis.down / axis.up) : 1),
         last_(axis.input - 1) {}
 
   WeightedTaps taps_at(double position) const {
-    const double radius = (cubic_ ? 2 : 1) * stretch_;
+    const double radius = filter_radius(mode_) * stretch_;
     WeightedTaps taps;
     double total = 0;
     const auto end = convert<std::int64_t>(std::ceil(position + radius));
     for (auto j = convert<std::int64_t>(std::floor(position - radius)) + 1; j < end; ++j) {
       const std::int64_t index = std::clamp<std::int64_t>(j, 0, last_);
-      const double weight = weight_at(std::abs(static_cast<double>(j) - position) / stretch_);
+      const double weight = filter_weight(
+          mode_, std::abs(static_cast<double>(j) - position) / stretch_, coefficient_);
       if (weight == 0 || (exclude_outside_ && index != j)) continue;
       if (taps.empty() || taps.back().index != index) taps.push_back({index, 0});
       taps.back().weight += weight;
@@ -75,12 +76,8 @@ class ResizeFilter {
   }
 
  private:
-  double weight_at(double distance) const {
-    if (!cubic_) return 1 - distance;
-    return distance < 1 ? cubic_near(distance, coefficient_) : cubic_far(distance, coefficient_);
-  }
-
-  bool cubic_, exclude_outside_;
+  Interpolation mode_;
+  bool exclude_outside_;
   double coefficient_, stretch_;
   std::int64_t last_;
 };
@@ -90,7 +87,7 @@ class ResizeFilter {
 std::vector<WeightedTaps> resize_taps(const Node& op, const ResizedAxis& axis) {
   // The gradient turns the table around, and a filter that shrinks reads each input a few times.
   kernels::check_table(std::max(axis.input, axis.output),
-                       sizeof(WeightedTaps) + 4 * sizeof(kernels::WeightedTap));
+                       sizeof(WeightedTaps) + 10 * sizeof(kernels::WeightedTap));
   const auto mode = op.choice<Interpolation>("mode");
   const auto coordinates = op.choice<ResizeCoordinates>("coordinates");
   const auto nearest = op.choice<NearestMode>("nearest_mode");

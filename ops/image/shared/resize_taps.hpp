@@ -18,14 +18,4 @@ struct ResizedAxis {
 /// reaches only the pixels that depend on it.
 std::vector<std::vector<kernels::WeightedTap>> resize_taps(const Node& op, const ResizedAxis& axis);
 
-/// The two pieces of Keys' cubic, for distances up to 1 and from 1 to 2, of numbers or variables.
-template <class T>
-T cubic_near(const T& distance, double a) {
-  return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-}
-template <class T>
-T cubic_far(const T& distance, double a) {
-  return a * (distance - 1) * (distance - 2) * (distance - 2);
-}
-
 }  // namespace pullback::ops

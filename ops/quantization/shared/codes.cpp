@@ -46,4 +46,10 @@ Tensor packed_nibbles(const Tensor& codes) {
   return packed;
 }
 
+Var unpacked_nibbles(Var bytes, const Dim& count) {
+  const Var high = is_floating(bytes.dtype()) ? floor(bytes / 16) : floor_divide(bytes, 16);
+  const Shape both = with_extent(bytes.shape(), bytes.rank() - 1, 2 * bytes.dim(-1));
+  return narrow(reshape(stack({bytes - high * 16, high}, -1), both), -1, 0, count);
+}
+
 }  // namespace pullback::ops

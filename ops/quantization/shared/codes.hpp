@@ -23,5 +23,7 @@ kernels::StoredLayout stored_layout(const Node& dequantize);
 
 /// Codes of 4 bits, one to a byte, as they are stored along the last axis.
 Tensor packed_nibbles(const Tensor& codes);
+/// The first `count` of each row again, from those bytes in any dtype.
+Var unpacked_nibbles(Var bytes, const Dim& count);
 
 }  // namespace pullback::ops

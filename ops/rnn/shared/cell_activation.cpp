@@ -70,8 +70,8 @@ std::vector<AttrSpec> cell_attrs(const std::vector<ActivationSpec>& activations,
 }
 
 void check_activations(const Node& op) {
-  if (op.has("clip")) positive_attr(op, "clip");
   for (const AttrSpec& spec : op.op().attrs) {
+    if (spec.name.ends_with("clip") && op.has(spec.name)) positive_attr(op, spec.name);
     if (spec.name.ends_with("activation")) chosen_function(op, spec.name);
   }
 }

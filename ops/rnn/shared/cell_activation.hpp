@@ -15,7 +15,7 @@ struct ActivationSpec {
 std::vector<AttrSpec> cell_attrs(const std::vector<ActivationSpec>& activations,
                                  const std::vector<AttrSpec>& others = {});
 
-/// Throws if `clip` is not positive, or an activation has too many parameters.
+/// Throws if a clip is not positive, or an activation has too many parameters.
 void check_activations(const Node& op);
 
 /// Whether nothing is clipped and every activation is its default.

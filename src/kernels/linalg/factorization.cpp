@@ -1,10 +1,11 @@
-// The Cholesky, QR, eigenvalue and singular value decompositions.
+// The Cholesky, LU, QR, eigenvalue and singular value decompositions.
 #include "kernels/linalg/factorization.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 
 #include "core/dispatch.hpp"
 #include "kernels/linalg/blas.hpp"
@@ -78,6 +79,32 @@ ScratchKernel plan_cholesky(const MatrixBatch& a) {
   return BatchPlan(a).kernel(
       body,
       "is not positive definite. If rounding is the cause, add a small multiple of the identity.");
+}
+
+// Scaling a column by a power of two changes no pivot and no bit of l.
+template <class T>
+ScratchKernel plan_lu(const MatrixBatch& a) {
+  const std::int64_t m = a.rows, n = a.columns, k = std::min(m, n);
+  BatchPlan plan(a);
+  const WorkArray<T> matrix = plan.reserve<T>(m * n);
+  const WorkArray<int> pivots = plan.reserve<int>(k), exponents = plan.reserve<int>(n);
+  return plan.kernel([=, rows = blas_extent(m), columns = blas_extent(n)](const MatrixTask& task) {
+    T* factors = task[matrix];
+    transpose_matrix(task.input<T>(0, m * n), m, n, factors);
+    for (std::int64_t j = 0; j < n; ++j) task[exponents][j] = bring_into_range(factors + j * m, m);
+    int info = 0;  // The factors are complete even if a pivot is 0.
+    if (k > 0) lapack::getrf<T>(rows, columns, factors, rows, task[pivots], info);
+    T *l = task.output<T>(0, m * k), *u = task.output<T>(1, k * n);
+    auto* order = task.output<std::int64_t>(2, m);
+    std::iota(order, order + m, 0);
+    for (std::int64_t j = 0; j < k; ++j) {
+      std::swap(order[j], order[task[pivots][j] - 1]);
+      for (std::int64_t i = 0; i < m; ++i) l[i * k + j] = i > j ? factors[j * m + i] : T(i == j);
+      for (std::int64_t i = 0; i < n; ++i)
+        u[j * n + i] = i < j ? 0 : times_power_of_two(factors[i * m + j], task[exponents][i]);
+    }
+    return true;
+  });
 }
 
 template <class T>
@@ -195,6 +222,10 @@ ScratchKernel plan_svd(const MatrixBatch& a) {
 
 ScratchKernel cholesky_kernel(const MatrixBatch& a) {
   return dispatch_floating(a.dtype, [&]<class T>() { return plan_cholesky<T>(a); });
+}
+
+ScratchKernel lu_kernel(const MatrixBatch& a) {
+  return dispatch_floating(a.dtype, [&]<class T>() { return plan_lu<T>(a); });
 }
 
 ScratchKernel qr_kernel(const MatrixBatch& a) {

@@ -39,6 +39,9 @@ ScratchKernel adjugate_backward_kernel(const MatrixBatch& a);
 /// a -> lower l with l l' = (a + a') / 2. Throws unless that is positive definite.
 ScratchKernel cholesky_kernel(const MatrixBatch& a);
 
+/// a -> thin (l, u, the int64 row of a that each row of l u is).
+ScratchKernel lu_kernel(const MatrixBatch& a);
+
 /// a -> thin (q, r), with no negative number on the diagonal of r.
 ScratchKernel qr_kernel(const MatrixBatch& a);
 

@@ -16,7 +16,8 @@ struct Layer {
 
 // Nothing if the cell has options on which runtimes disagree, or that they lack.
 std::optional<std::vector<std::string>> activation_names(const Call& op, const Layer& layer) {
-  if (op.has("clip") || (op.is(op::lstm) && op.flag("input_forget"))) return {};
+  if (op.has("clip") || (op.is(op::lstm) && (op.flag("input_forget") || op.has("cell_clip"))))
+    return {};
   const std::map<std::string, std::string> plain = {
       {"tanh", "Tanh"}, {"sigmoid", "Sigmoid"}, {"relu", "Relu"}};
   std::vector<std::string> names;

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "io/onnx/export/exporter.hpp"
-#include "ops/image/shared/resize_taps.hpp"
+#include "ops/image/shared/resize_filters.hpp"
 #include "ops/image/shared/resizing.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
@@ -133,18 +133,16 @@ Taps weighted_taps(const Call& op, const Resampled& axis) {
   Var places = nearest_pixels(op.choice<NearestMode>("nearest_mode"), positions);
   Var weights = ones_like(positions);
   if (mode != Interpolation::nearest) {
-    const std::int64_t reach = mode == Interpolation::cubic ? 2 : 1;
+    const double reach = ops::filter_radius(mode);
     const bool is_stretched = op.flag("antialias");
     const Var stretch = is_stretched ? maximum(axis.down / axis.up, 1) : op.scalar(1, float64);
     // down / up is at most input / (output - 1), and twice the input for a sole pixel.
     const Dim widening = is_stretched ? 2 * axis.input / max(2 * axis.output - 1, 1) + 1 : 1;
-    places = floor(positions - reach * stretch) +
-             range(op.graph(), 2 * reach * widening + 1, {.start = 1, .dtype = float64});
+    places =
+        floor(positions - reach * stretch) +
+        range(op.graph(), std::llround(2 * reach) * widening + 1, {.start = 1, .dtype = float64});
     const Var distance = abs(places - positions) / stretch;
-    const double a = op.number("cubic_coefficient");
-    weights = reach == 1
-                  ? 1 - distance
-                  : where(distance < 1, ops::cubic_near(distance, a), ops::cubic_far(distance, a));
+    weights = ops::filter_weight(mode, distance, op.number("cubic_coefficient"));
     weights = where(distance < reach, weights, 0);
     if (op.flag("exclude_outside")) weights = where((places >= 0) & (places <= last), weights, 0);
     weights = weights / sum(weights, {1, true});
@@ -170,7 +168,7 @@ bool suits_resize(const Call& op) {
   const auto mode = op.choice<Interpolation>("mode");
   const auto coordinates = op.choice<ResizeCoordinates>("coordinates");
   if (!scalings || x.dtype() != float32 || x.rank() != 4 || ops::resized_axes(op) != Ints{2, 3} ||
-      element_count(op.output().shape()) == 0 || mode == Interpolation::area ||
+      element_count(op.output().shape()) == 0 || mode > Interpolation::cubic ||
       op.flag("antialias") || op.choice<ResizeFit>("fit") != ResizeFit::stretch ||
       coordinates == ResizeCoordinates::tf_crop_and_resize ||
       coordinates == ResizeCoordinates::half_pixel_symmetric)
