@@ -36,8 +36,8 @@ install(FILES ${PROJECT_BINARY_DIR}/pullback-config.cmake
 
 # A static library leaves its dependencies to the program that links it.
 if(library_type STREQUAL "STATIC_LIBRARY")
-  set(pc_requires "fmt libhwy openblas zlib")
-  set(pc_libraries " -pthread")
+  set(pc_requires "fmt libhwy openblas zlib libzip")
+  set(pc_libraries " -lcsv -lstdc++ -lm -pthread")
 endif()
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -15,6 +15,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "dataset-fashion-mnist, openmpi-bin")
 if(NOT BUILD_SHARED_LIBS)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libhwy-dev, libopenblas-dev, zlib1g-dev, pkg-config")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS
+      "libcsv-dev, libfmt-dev, libhwy-dev, libopenblas-dev, libzip-dev, zlib1g-dev, pkg-config")
 endif()
 include(CPack)
