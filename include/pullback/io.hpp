@@ -28,7 +28,8 @@ struct SaveOptions {
   std::filesystem::path weights = {};
 };
 
-/// Reads a .json, .safetensors or .onnx model. The graph does not depend on the file afterwards.
+/// Reads a .json, .safetensors or .onnx model. A .json file may also be a program of Paddle 3, with
+/// its .pdiparams beside it. The graph does not depend on the file afterwards.
 Graph load_model(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Writes a model in the spelling that the extension names: .json, .safetensors or .onnx. It stores
@@ -85,10 +86,10 @@ void save_bytes(std::string_view bytes, const std::filesystem::path& path);
 /// Tensors by name.
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
-/// Reads an npy file, or an IDX file with or without gzip; the contents tell which it is. The
-/// tensor does not depend on the file afterwards, and that of an npy file may exceed the memory.
-/// npy may be of version 1 to 3, in either byte order, and in C or Fortran order. A file that
-/// changes while it is read is an error.
+/// Reads an npy file, an npz file of one array, or an IDX file with or without gzip; the contents
+/// tell which it is. The tensor does not depend on the file afterwards, and that of an npy file may
+/// exceed the memory. npy may be of version 1 to 3, in either byte order, and in C or Fortran
+/// order. A file that changes while it is read is an error.
 Tensor load_tensor(const std::filesystem::path& path);
 
 /// Writes an npy file, which can hold any dtype but bfloat16.
@@ -96,13 +97,14 @@ void save_tensor(const Tensor& tensor, const std::filesystem::path& path);
 
 /// Reads a safetensors file or the .json index of a sharded one, and its metadata if asked. The
 /// tensors do not depend on the files afterwards, and may exceed the memory. float8 becomes
-/// float32; other types that Pullback lacks, such as complex numbers, are left out.
+/// float32; other types that Pullback lacks, such as complex numbers, are left out. It reads .npz
+/// too, which must fit the memory limit, and whose metadata tells why each array is left out.
 NamedTensors load_tensors(const std::filesystem::path& path, Metadata* metadata = nullptr);
 
-/// Reads only the metadata of such a file.
+/// Reads only the metadata of a safetensors file or an index.
 Metadata load_metadata(const std::filesystem::path& path);
 
-/// Writes a safetensors file.
+/// Writes a safetensors file or, for a name that ends in .npz, such a file without metadata.
 void save_tensors(const NamedTensors& tensors, const std::filesystem::path& path,
                   const Metadata& metadata = {});
 

@@ -91,7 +91,7 @@ TEST_CASE("an npy file that cannot be honoured is refused with the cause") {
       {npy_bytes(npy_header("'|u1'", "(1,), 'strides': (1,)"), "1"), "unknown field 'strides'"},
       {npy_bytes("{'descr': '|u1', 'shape': ()}", "1"), "lacks 'fortran_order'"},
       {npy_bytes(npy_header("'|u1'", "()"), "1", 4), "version 4.0"},
-      {"PK\3\4...", "npz"},
+      {"PK\3\4...", "the archive is damaged"},
       {"1,2,3\n", "neither an npy file nor an IDX file"}};
   for (const auto& [bytes, cause] : cases) {
     CHECK_THROWS_WITH(load_tensor(scratch.write("t.npy", bytes)), mentions(cause));

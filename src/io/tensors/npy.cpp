@@ -89,7 +89,8 @@ class NpyHeader {
   }
 
   void element_type() {
-    if (take("[")) fail("the array has named fields. Save each as an array of its own.");
+    if (take("["))
+      throw ForeignElements("the array has named fields. Save each as an array of its own.");
     const std::string_view descr = text();
     const bool has_order = descr.find_first_of("<>|=") == 0;
     if (descr.starts_with('>')) layout_.byte_order = std::endian::big;
@@ -97,8 +98,9 @@ class NpyHeader {
       layout_.dtype = static_cast<DType>(i);
       if (layout_.dtype != bfloat16 && descr.substr(has_order) == npy_code(layout_.dtype)) return;
     }
-    fail("the elements are '{}'. Convert them to bool, an integer type, or float16, 32 or 64.",
-         descr);
+    throw ForeignElements(fmt::format(
+        "the elements are '{}'. Convert them to bool, an integer type, or float16, 32 or 64.",
+        printable(descr)));
   }
 
   void field(std::string_view key) {
@@ -135,7 +137,7 @@ Tensor read_npy(const FileBytes& file) {
   return decode_tensor(layout, {rest, file.owner});
 }
 
-void write_npy(const Tensor& tensor, AtomicFile& file) {
+std::string npy_header(const Tensor& tensor) {
   constexpr std::size_t alignment = 64;
   if (tensor.dtype() == bfloat16) {
     fail("npy has no bfloat16. Cast the tensor to float32, or save it as safetensors.");
@@ -149,9 +151,8 @@ void write_npy(const Tensor& tensor, AtomicFile& file) {
   const std::size_t length_size = 2 * major;
   const std::size_t unpadded = npy_magic.size() + 2 + length_size + header.size();
   header += std::string(alignment - 1 - unpadded % alignment, ' ') + '\n';
-  file.write(std::string(npy_magic) + encode_unsigned(major, 2) +
-             encode_unsigned(header.size(), length_size) + header);
-  file.write(bytes_of(tensor));
+  return std::string(npy_magic) + encode_unsigned(major, 2) +
+         encode_unsigned(header.size(), length_size) + header;
 }
 
 }  // namespace pullback::io
