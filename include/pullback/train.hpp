@@ -9,5 +9,6 @@
 #include "pullback/train/optimizer.hpp"
 #include "pullback/train/process_group.hpp"
 #include "pullback/train/schedule.hpp"
+#include "pullback/train/table.hpp"
 #include "pullback/train/tensorboard.hpp"
 #include "pullback/train/trainer.hpp"

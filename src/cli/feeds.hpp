@@ -14,17 +14,25 @@ namespace pullback::cli {
 
 using Columns = std::vector<Dataset::Column>;
 
-/// Reads each NAME=FILE (npy or IDX) and each FILE (safetensors), for inputs of these names. Other
-/// tensors in a safetensors file are left out, with a note.
+/// The parts of NAME=FILE[:COLUMN,...]. The name is empty if the argument is only a file.
+TableInput parse_data_argument(const std::string& argument);
+
+/// --decimal.
+void add_decimal(CLI::App& app, std::optional<char>& mark);
+
+/// Reads each NAME=FILE (npy, IDX or CSV) and each FILE (safetensors or npz), for inputs of these
+/// names. Other tensors in a file are left out, with a note.
 Columns read_columns(const std::vector<std::string>& arguments,
-                     const std::vector<std::string>& input_names);
+                     const std::vector<std::string>& input_names, Graph& model,
+                     const TableOptions& options);
 
 std::vector<std::string> names_of(const std::vector<Var>& variables);
 
-/// -i and --dim.
+/// -i, --dim and --decimal.
 struct FeedArguments {
   std::vector<std::string> files;
   DimArguments dims;
+  std::optional<char> decimal;
 
   void declare(CLI::App& app);
   /// The files' tensors in their inputs' dtypes, checked against each other and against --dim.

@@ -1,6 +1,6 @@
 #include "cli/optimizer_arguments.hpp"
 
-#include <map>
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -10,53 +10,33 @@
 namespace pullback::cli {
 namespace {
 
-// Hands each given setting to the field of its name, and refuses one that has none.
-template <class Options>
-Optimizer with_settings(Optimizer (*make)(const Options&), OptimizerArguments given) {
-  Options options;
-  const auto take = [](double& field, std::optional<double>& value) {
-    field = std::exchange(value, std::nullopt).value_or(field);
-  };
-  if constexpr (requires { options.learning_rate; })
-    take(options.learning_rate, given.learning_rate);
-  if constexpr (requires { options.momentum; }) take(options.momentum, given.momentum);
-  if constexpr (requires { options.nesterov; })
-    options.nesterov = std::exchange(given.nesterov, false);
-  if constexpr (requires { options.beta1; }) take(options.beta1, given.beta1);
-  if constexpr (requires { options.beta2; }) take(options.beta2, given.beta2);
-  if constexpr (requires { options.epsilon; }) take(options.epsilon, given.epsilon);
-  take(options.weight_decay, given.weight_decay);
+const std::vector<std::string> optimizers = {"sgd",       "adam",     "adamw",   "amsgrad",
+                                             "lazy-adam", "adamax",   "nadam",   "adabelief",
+                                             "adagrad",   "adadelta", "rmsprop", "lbfgs"};
 
-  const auto refuse = [&](bool is_left, std::string_view option, std::string_view takers) {
-    if (is_left) throw WrongCall("{} is not for {}, but for {}.", option, given.name, takers);
-  };
-  refuse(given.learning_rate.has_value(), "--lr", "the other optimisers");
-  refuse(given.momentum.has_value(), "--momentum", "sgd and rmsprop");
-  refuse(given.nesterov, "--nesterov", "sgd");
-  refuse(given.beta1.has_value(), "--beta1", "adam and its kin");
-  refuse(given.beta2.has_value(), "--beta2", "adam and its kin");
-  refuse(given.epsilon.has_value(), "--epsilon", "the adaptive optimisers");
-  return make(options);
-}
-
-template <auto Make>
+// Refuses a setting that the optimiser does not have.
 Optimizer configured(const OptimizerArguments& given) {
-  return with_settings(Make, given);
+  std::string name = given.name;
+  std::ranges::replace(name, '-', '_');
+  Attrs settings = {{"weight_decay", given.weight_decay}};
+  const auto take = [&](const char* setting, const Attr& value, std::string_view option,
+                        std::string_view takers) {
+    if (value.is_absent()) return;
+    try {
+      make_optimizer(name, {{setting, Attr()}});
+    } catch (const Error&) {
+      throw WrongCall("{} is not for {}, but for {}.", option, given.name, takers);
+    }
+    settings.emplace_back(setting, value);
+  };
+  take("learning_rate", given.learning_rate, "--lr", "the other optimisers");
+  take("momentum", given.momentum, "--momentum", "sgd and rmsprop");
+  take("nesterov", given.nesterov ? Attr(true) : Attr(), "--nesterov", "sgd");
+  take("beta1", given.beta1, "--beta1", "adam and its kin");
+  take("beta2", given.beta2, "--beta2", "adam and its kin");
+  take("epsilon", given.epsilon, "--epsilon", "the adaptive optimisers");
+  return make_optimizer(name, settings);
 }
-
-const std::map<std::string, Optimizer (*)(const OptimizerArguments&)> optimizers = {
-    {"sgd", configured<sgd>},
-    {"adam", configured<adam>},
-    {"adamw", configured<adamw>},
-    {"amsgrad", configured<amsgrad>},
-    {"lazy-adam", configured<lazy_adam>},
-    {"adamax", configured<adamax>},
-    {"nadam", configured<nadam>},
-    {"adabelief", configured<adabelief>},
-    {"adagrad", configured<adagrad>},
-    {"adadelta", configured<adadelta>},
-    {"rmsprop", configured<rmsprop>},
-    {"lbfgs", configured<lbfgs>}};
 
 template <class Number>
 Number number_in(std::string_view option, const std::string& text) {
@@ -72,13 +52,11 @@ constexpr std::string_view schedule_forms =
 }  // namespace
 
 void OptimizerArguments::declare(CLI::App& app) {
-  std::vector<std::string> names;
-  for (const auto& known : optimizers) names.push_back(known.first);
   app.add_option("--optimizer", name,
                  "adam (default), adamw, amsgrad, lazy-adam, adamax, nadam, adabelief, adagrad, "
                  "adadelta, rmsprop, sgd or lbfgs")
       ->type_name("NAME")
-      ->transform(CLI::IsMember(names, CLI::ignore_case).description(""));
+      ->transform(CLI::IsMember(optimizers, CLI::ignore_case).description(""));
   const auto add_number = [&](const std::string& option, auto& value, const std::string& help) {
     app.add_option(option, value, help)->type_name("X");
   };
@@ -97,7 +75,7 @@ void OptimizerArguments::declare(CLI::App& app) {
 
 Optimizer OptimizerArguments::choose() const {
   return as_called([&] {
-    const Optimizer optimizer = optimizers.at(name)(*this).with_l1(l1);
+    const Optimizer optimizer = configured(*this).with_l1(l1);
     return decoupled_decay ? optimizer.with_decoupled_decay(*decoupled_decay) : optimizer;
   });
 }

@@ -6,18 +6,13 @@
 #include <locale>
 
 #include "cli/errors.hpp"
+#include "cli/feeds.hpp"
 #include "pullback/io.hpp"
 
 namespace pullback::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string lower_case_extension(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = std::tolower(c, std::locale::classic());
-  return extension;
-}
 
 bool is_same_file(const fs::path& first, const fs::path& second) {
   const auto resolved = [](const fs::path& path) {
@@ -39,6 +34,12 @@ bool is_checkpoint(const fs::path& path) {
 }
 
 }  // namespace
+
+std::string lower_case_extension(const fs::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = std::tolower(c, std::locale::classic());
+  return extension;
+}
 
 std::string extension_of(const std::string& output, const std::vector<std::string_view>& known) {
   std::string extension = lower_case_extension(output);
@@ -77,10 +78,8 @@ void require_apart(const fs::path& output, const fs::path& file, std::string_vie
 }
 
 void require_apart(const fs::path& output, const std::vector<std::string>& arguments) {
-  for (const std::string& argument : arguments) {
-    for (const std::string& file : {argument, argument.substr(argument.find('=') + 1)})
-      require_apart(output, file, "the data");
-  }
+  for (const std::string& argument : arguments)
+    require_apart(output, parse_data_argument(argument).file, "the data");
 }
 
 void require_apart_from_model(const fs::path& output, const fs::path& model) {

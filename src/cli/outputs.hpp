@@ -8,6 +8,8 @@
 
 namespace pullback::cli {
 
+std::string lower_case_extension(const std::filesystem::path& path);
+
 /// The extension of `output` in lower case. Unless it is among `known`, the call is wrong.
 std::string extension_of(const std::string& output, const std::vector<std::string_view>& known);
 

@@ -41,31 +41,32 @@ Loss LossArgument::choose(const ModelArgument& model, const Graph& graph,
                           const Columns& data) const {
   const std::string chosen = name.empty() ? usual_loss(graph, data) : name;
   if (name.empty()) note(fmt::format("Taking --loss {}.", chosen));
-  for (const Loss& standard : {Loss::cross_entropy(), Loss::binary_cross_entropy(),
-                               Loss::next_token(), Loss::mse(), Loss::mae()}) {
-    if (chosen == standard.name() && !graph.find(chosen).exists()) return standard;
-  }
   const auto target = std::ranges::find(data, "target", &Dataset::Column::name);
+  if ((chosen == "mse" || chosen == "mae") && target != data.end() &&
+      !is_floating(target->values.dtype()) && !class_labels(graph).empty()) {
+    fail("{}: the target holds labels such as \"{}\", but {} needs numbers.", target->source,
+         class_labels(graph).front(), chosen);
+  }
   if (target != data.end() && !graph.find("target").exists() && graph.find(chosen).exists()) {
     note(fmt::format("{}: the loss \"{}\" has no \"target\", so that is left out.", target->source,
                      chosen));
   }
-  return about(
-      model.path +
-          ": --loss is cross-entropy, binary-cross-entropy, next-token, mse, mae or a variable",
-      [&] { return Loss(graph[chosen]); });
+  return about(model.path + ": --loss", [&] { return Loss::by_name(graph, chosen); });
 }
 
 void DataArguments::declare(CLI::App& app) {
   add_repeated(app, "--data", files, "[NAME=]FILE",
-               "An input's rows from an npy or IDX file, or several from a safetensors file")
+               "An input's rows from an npy or IDX file or from FILE.csv[:COLUMN,...], or several "
+               "from safetensors or npz")
       ->required();
+  add_decimal(app, decimal);
   app.add_option("--batch", batch_size, "Rows per batch (default: the model's own, or 32)")
       ->type_name("N")
       ->transform(at_least(1));
 }
 
-Columns read_data(const std::vector<std::string>& files, const Graph& graph) {
+Columns read_data(const std::vector<std::string>& files, Graph& graph,
+                  const TableOptions& options) {
   std::vector<std::string> names = names_of(graph.inputs());
   for (const Var optional : graph.optional_inputs()) names.push_back(optional.name());
   const bool lacks_target = !graph.find("target").exists();
@@ -74,7 +75,7 @@ Columns read_data(const std::vector<std::string>& files, const Graph& graph) {
   const bool takes_labels = lacks_target && !graph.find("labels").exists();
   std::vector<std::string> wanted = names;
   if (takes_labels) wanted.emplace_back("labels");
-  Columns columns = read_columns(files, wanted);
+  Columns columns = read_columns(files, wanted, graph, options);
   const auto labels = std::ranges::find(columns, "labels", &Dataset::Column::name);
   if (takes_labels && labels != columns.end()) {
     if (std::ranges::count(columns, "target", &Dataset::Column::name) > 0) {

@@ -23,16 +23,17 @@ struct LossArgument {
   Loss choose(const ModelArgument& model, const Graph& graph, const Columns& data = {}) const;
 };
 
-/// --data and --batch.
+/// --data, --batch and --decimal.
 struct DataArguments {
   std::vector<std::string> files;
   std::int64_t batch_size = 0;
+  std::optional<char> decimal;
 
   void declare(CLI::App& app);
 };
 
 /// Reads data for the graph's inputs, optional or not, and for `target`.
-Columns read_data(const std::vector<std::string>& files, const Graph& graph);
+Columns read_data(const std::vector<std::string>& files, Graph& graph, const TableOptions& options);
 
 /// The model that `feed_optional_inputs` makes for this data, from which it removes what has become
 /// a constant of that model.

@@ -1,7 +1,7 @@
 // Follows the manual as a reader would, and compares what its pages say is printed.
 //
 // - A page's `cpp` blocks run first, as one program. "// Prints: " states a line of its output.
-// - A `json NAME` block is saved as that file.
+// - A `json NAME` or `csv NAME` block is saved as that file.
 // - In a `console` block, each "$ " line runs, and the lines below it state its standard output.
 //   "..." stands for any lines.
 #include <fmt/ranges.h>
@@ -54,11 +54,13 @@ Lines words_of(const std::filesystem::path& svg) {
   return words;
 }
 
-// Works in an empty directory that has the examples, and catches what goes to std::cout.
+// Works in an empty directory that has the examples and the fixtures, and catches what goes to
+// std::cout.
 class Reader : public pullback::Workspace {
  public:
   Reader() {
-    std::filesystem::create_directory_symlink(source_directory / "examples", path("examples"));
+    for (const char* name : {"examples", "tests"})
+      std::filesystem::create_directory_symlink(source_directory / name, path(name));
     std::filesystem::current_path(path(""));
   }
   ~Reader() {
@@ -72,8 +74,8 @@ class Reader : public pullback::Workspace {
     const Page page(program.page);
     run_program(page, program.run);
     for (const auto& [info, lines] : page.blocks) {
-      if (info.starts_with("json "))
-        write(info.substr(5), fmt::format("{}", fmt::join(lines, "\n")));
+      if (info.starts_with("json ") || info.starts_with("csv "))
+        write(info.substr(info.find(' ') + 1), fmt::format("{}", fmt::join(lines, "\n")));
       if (info == "console") run_session(lines);
     }
   }

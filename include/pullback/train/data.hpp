@@ -81,7 +81,8 @@ class DataSource {
 /// A column from a file that `load_tensor` reads. An npy file may exceed the memory.
 Dataset::Column load_column(std::string name, const std::filesystem::path& path);
 
-/// A column for each tensor of a safetensors file, which may exceed the memory too.
+/// A column for each tensor of an npz file, or of a safetensors file, which may exceed the memory
+/// too.
 Dataset load_dataset(const std::filesystem::path& path);
 
 /// The model to train or evaluate on columns that name some of its `optional_inputs`. A column of

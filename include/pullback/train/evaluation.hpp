@@ -18,6 +18,22 @@ struct ClassificationOptions {
   /// ROC AUC keeps every score, and the confusion matrix a count for each pair of classes. Either
   /// is left out if that would be more numbers than this.
   std::int64_t max_elements = std::int64_t{1} << 24;
+  /// Adds the calibration curves, of that many bins, and the ROC curves.
+  bool curves = false;
+  std::int64_t bins = 10;
+};
+
+/// What happens if the scores from `threshold` on count as predictions of a class.
+struct RocPoint {
+  double threshold;
+  double false_positive_rate, true_positive_rate;
+};
+
+/// Predictions of nearly the same probability: how many, their mean, and how often they came true.
+struct CalibrationBin {
+  std::int64_t count = 0;
+  double probability = 0;
+  double frequency = 0;
 };
 
 /// One class against all the others. A ratio of 0 to 0 is 0.
@@ -29,6 +45,10 @@ struct ClassMetrics {
   double f1 = 0;
   /// None if all labels or none are of this class, or if a score is NaN.
   std::optional<double> roc_auc;
+  /// With `curves` and an area: the corners of the curve, from (0, 0) to (1, 1).
+  std::vector<RocPoint> roc = {};
+  /// With `curves`, if the scores are probabilities: the bins that are not empty.
+  std::vector<CalibrationBin> calibration = {};
 };
 
 /// How well scores predict classes.
@@ -46,6 +66,10 @@ struct ClassificationMetrics {
   std::vector<ClassMetrics> classes;
   /// int64[classes, classes]: how often each label, a row, got each prediction, a column.
   std::optional<Tensor> confusion;
+  /// The calibration of each row's largest score, and the mean distance of its rows' frequency from
+  /// their probability, which is the expected calibration error.
+  std::vector<CalibrationBin> calibration;
+  std::optional<double> calibration_error;
 };
 
 /// From scores [..., classes], such as probabilities, and class numbers [...].

@@ -10,7 +10,8 @@
 namespace pullback {
 
 /// A loss is attached to a private copy of the model, which stays as it is. A standard loss uses
-/// the model's own input `target`, if it has one.
+/// the model's own input `target`, if it has one. It passes over first outputs that are not
+/// floating-point, such as a predicted label.
 class Loss {
  public:
   /// The mean of a floating-point variable of the model.
@@ -34,6 +35,9 @@ class Loss {
   /// The mean squared and the mean absolute error against such a `target`.
   static Loss mse();
   static Loss mae();
+  /// The model's variable of that name, or else "cross-entropy", "binary-cross-entropy",
+  /// "next-token", "mse" or "mae".
+  static Loss by_name(const Graph& model, std::string_view name);
 
   /// What checkpoints know it by.
   const std::string& name() const { return name_; }

@@ -5,6 +5,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
+
+#include "pullback/attr.hpp"
 
 #pragma GCC visibility push(default)
 namespace pullback {
@@ -151,6 +154,9 @@ struct LbfgsOptions {
 /// line search runs the batch until the strong Wolfe conditions hold. It has no learning rate, and
 /// goes with no schedule, group, clipping, accumulation or process group.
 Optimizer lbfgs(const LbfgsOptions& options = {});
+
+/// Any of those by its name, with options by theirs: `make_optimizer("sgd", {{"momentum", 0.9}})`.
+Optimizer make_optimizer(std::string_view name, const Attrs& settings = {});
 
 }  // namespace pullback
 #pragma GCC visibility pop

@@ -91,9 +91,8 @@ class Trainer {
   /// One update from one tensor per input, of exactly its dtype, and from any batches that were
   /// accumulated. Returns the loss before the update. If that is not finite, it changes nothing and
   /// throws an Error that names the op at fault. After the first steps with these shapes, it
-  /// allocates nothing, except with L-BFGS. A batch
-  /// with fewer rows than the one before counts as short in running statistics. An element set by
-  /// `set_value` replaces its float32 master.
+  /// allocates nothing, except with L-BFGS. A batch with fewer rows than the one before counts as
+  /// short in running statistics. An element set by `set_value` replaces its float32 master.
   double step(std::span<const Tensor> batch);
   double step(std::initializer_list<Tensor> batch) { return step({batch.begin(), batch.size()}); }
 

@@ -20,15 +20,15 @@ struct RunCommand {
   void declare(CLI::App& app) {
     model.declare(app);
     inputs.declare(app);
-    add_output(
-        app, output,
-        "Where to save the outputs, instead of printing them: .safetensors, or .npy for one");
+    add_output(app, output,
+               "Where to save the outputs, instead of printing them: .safetensors, .npz, .csv, or "
+               ".npy for one");
     add_threads(app, threads);
   }
 
   void execute() const {
     const std::string extension =
-        output.empty() ? "" : extension_of(output, {".safetensors", ".npy"});
+        output.empty() ? "" : extension_of(output, {".safetensors", ".npz", ".csv", ".npy"});
     require_apart_from_model(output, model.path);
     require_apart(output, inputs.files);
     const Graph graph = model.load();
@@ -48,7 +48,8 @@ struct RunCommand {
         fmt::print("{}: {}\n", printable(outputs[i].name()), to_string(results[i]));
     }
     if (extension == ".npy") save_tensor(results.front(), output);
-    if (extension == ".safetensors") save_tensors(named, output);
+    if (extension == ".csv") save_predictions(graph, results, output);
+    if (extension == ".safetensors" || extension == ".npz") save_tensors(named, output);
   }
 };
 

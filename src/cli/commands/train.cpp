@@ -213,8 +213,8 @@ struct TrainCommand {
       original = about(model.path, [&] { return add_lora(original, pattern, lora); });
     const std::vector<std::string> unfrozen =
         about(model.path, [&] { return unfreeze_all(original, unfrozen_patterns); });
-    Columns columns = read_data(data.files, original);
-    const Graph graph = about(model.path, [&] { return model_for(columns, original); });
+    Columns columns = read_data(data.files, original, {.decimal = data.decimal});
+    Graph graph = about(model.path, [&] { return model_for(columns, original); });
     Dataset dataset(columns);
 
     FitOptions course = course_for(graph);
@@ -268,12 +268,13 @@ struct TrainCommand {
   }
 
   // The data of --validate. If that is a share, its rows leave `dataset`.
-  std::optional<Dataset> take_validation(const Graph& graph, const EarlierRun& earlier,
-                                         Dataset& dataset, bool is_first) const {
+  std::optional<Dataset> take_validation(Graph& graph, const EarlierRun& earlier, Dataset& dataset,
+                                         bool is_first) const {
     if (validation_files.empty()) return {};
     const std::optional<double> share = parse_number<double>(validation_files.front());
     if (!share) {
-      Columns columns = read_data(validation_files, graph);
+      Columns columns =
+          read_data(validation_files, graph, {.decimal = data.decimal, .remember = false});
       drop_constants(columns, graph);
       return Dataset(columns);
     }

@@ -19,7 +19,7 @@ Var prediction_of(const Graph& model) {
   if (model.outputs().empty()) {
     fail("a standard loss needs the model's first output, but the model declares none.");
   }
-  return model.outputs().front();
+  return model.outputs()[scores_position(model)];
 }
 
 // A model that computes a loss of its own may have this input already.
@@ -51,6 +51,19 @@ Loss::Loss(Var variable)
 Loss::Loss(std::string name, std::function<Var(Graph&)> build)
     : name_(std::move(name)), build_(std::move(build)) {
   if (!build_) fail("the loss \"{}\" has no function.", name_);
+}
+
+Loss Loss::by_name(const Graph& model, std::string_view name) {
+  for (const Loss& standard :
+       {cross_entropy(), binary_cross_entropy(), next_token(), mse(), mae()}) {
+    if (name == standard.name() && !model.find(name).exists()) return standard;
+  }
+  return with_context(
+      [] {
+        return "the loss is cross-entropy, binary-cross-entropy, next-token, mse, mae or a "
+               "variable";
+      },
+      [&] { return Loss(model[name]); });
 }
 
 Loss Loss::cross_entropy() {

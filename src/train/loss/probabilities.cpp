@@ -122,13 +122,27 @@ class ProbabilityBounds {
            std::ranges::any_of(below.inputs(), is_power);
   }
 
+  // Probabilities over their sum, which may be kept from 0 by a choice or a term.
+  bool is_renormalized(const Node& quotient) const {
+    const auto is_total = [&](Var x) {
+      const Node node = x.exists() ? Rearrangement(x).source.producer() : Node();
+      return node.is(op::sum) && of(node.input()) < none;
+    };
+    const Node below = quotient.input(1).producer();
+    return of(quotient.input()) < none &&
+           (is_total(quotient.input(1)) || (is_one_of(below, {op::add, op::where}) &&
+                                            std::ranges::any_of(below.inputs(), is_total)));
+  }
+
   double of_results(const Node& node) const {
     if (is_one_of(node, {op::softmax, op::sigmoid, op::hard_sigmoid})) return 1;
     if (node.is(op::exp) && softmax_behind(node.output())) return 1;
     if (is_one_of(node, {op::div, op::reciprocal}) && is_written_out(node)) return 1;
     const Var a = node.input(0), b = node.input(1);
+    if (node.is(op::div) && is_renormalized(node)) return 1;
+    if (node.is(op::cast) && a.dtype() == boolean) return 1;
     if (keeps_elements(node) || permutes_axes(node) ||
-        is_one_of(node, {op::slice, op::narrow, op::gather, op::take_along_axis, op::split,
+        is_one_of(node, {op::abs, op::slice, op::narrow, op::gather, op::take_along_axis, op::split,
                          op::unstack, op::mean, op::max, op::min, op::global_average_pool,
                          op::global_max_pool, op::average_pool, op::max_pool, op::resize})) {
       return of(a);
@@ -149,6 +163,12 @@ class ProbabilityBounds {
 };
 
 }  // namespace
+
+std::size_t scores_position(const Graph& model) {
+  const std::vector<Var>& outputs = model.outputs();
+  const auto found = std::ranges::find_if(outputs, is_floating, &Var::dtype);
+  return found == outputs.end() ? 0 : found - outputs.begin();
+}
 
 ClassLogits class_logits(Var output) {
   const Rearrangement ending(output);

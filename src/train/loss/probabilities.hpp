@@ -7,6 +7,10 @@
 
 namespace pullback {
 
+/// Where a model has its scores: its first floating-point output, which may come after a label, or
+/// else its first.
+std::size_t scores_position(const Graph& model);
+
 /// What a softmax makes the probabilities of the classes from, and the axis that lists those.
 struct ClassLogits {
   Var logits;

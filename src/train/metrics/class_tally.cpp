@@ -5,6 +5,7 @@
 
 #include "core/dispatch.hpp"
 #include "core/format.hpp"
+#include "core/limits.hpp"
 #include "train/data/index_range.hpp"
 
 namespace pullback {
@@ -18,6 +19,8 @@ double ratio_or_zero(std::int64_t part, std::int64_t whole) {
 
 ClassTally::ClassTally(const std::optional<ClassificationOptions>& options) : options_(options) {
   if (options && options->top_k < 1) fail("top_k is {}, but must be at least 1.", options->top_k);
+  if (options && (options->bins < 1 || options->bins > 10000))
+    fail("bins is {}, but must be from 1 to 10000.", options->bins);
 }
 
 // Where batches differ in their number of classes, scores and confusions do not line up.
@@ -28,6 +31,9 @@ void ClassTally::expect_classes(std::int64_t classes) {
   confusion_.assign(is_first && classes <= options_->max_elements / classes ? classes * classes : 0,
                     0);
   classes_.resize(std::max(classes, std::ssize(classes_)));
+  if (!options_->curves) return;
+  check_memory(classes_.size() * options_->bins * sizeof(CalibrationBin));
+  calibration_.resize(classes_.size() + 1, CalibrationTally(options_->bins));
 }
 
 template <class T>
@@ -51,6 +57,11 @@ void ClassTally::add_row(std::span<const T> scores, std::int64_t label) {
     ++classes_[prediction].predictions;
     if (!confusion_.empty()) ++confusion_[label * std::ssize(scores) + prediction];
   }
+  if (options_->curves) {
+    calibration_[0].add(scores[prediction], is_hit);
+    for (std::int64_t i = 0; i < std::ssize(scores); ++i)
+      calibration_[i + 1].add(scores[i], i == label);
+  }
 
   keeps_scores_ =
       keeps_scores_ && !has_nan && labels_ * std::ssize(scores) <= options_->max_elements;
@@ -72,10 +83,10 @@ void ClassTally::add(const Tensor& scores, const Tensor& labels) {
   });
 }
 
-// The chance that a positive row outscores a negative one, with ties counting half.
-std::optional<double> ClassTally::roc_auc(std::int64_t positive_class) const {
+// The area is the chance that a positive row outscores a negative one, with ties counting half.
+void ClassTally::add_roc(std::int64_t positive_class, ClassMetrics& metrics) const {
   const std::int64_t positive_rows = classes_[positive_class].labels;
-  if (!keeps_scores_ || positive_rows == 0 || positive_rows == labels_) return std::nullopt;
+  if (!keeps_scores_ || positive_rows == 0 || positive_rows == labels_) return;
   std::vector<double> positives, negatives;
   for (std::size_t row = 0; row < kept_labels_.size(); ++row) {
     (kept_labels_[row] == positive_class ? positives : negatives)
@@ -87,7 +98,10 @@ std::optional<double> ClassTally::roc_auc(std::int64_t positive_class) const {
     const auto ties = std::ranges::equal_range(positives, score);
     half_wins += 2 * (positives.end() - ties.end()) + std::ssize(ties);
   }
-  return ratio_or_zero(half_wins, 2 * positive_rows * std::ssize(negatives));
+  metrics.roc_auc = ratio_or_zero(half_wins, 2 * positive_rows * std::ssize(negatives));
+  if (!options_->curves) return;
+  std::ranges::sort(negatives);
+  metrics.roc = roc_curve(positives, negatives);
 }
 
 ClassificationMetrics ClassTally::metrics() const {
@@ -95,9 +109,10 @@ ClassificationMetrics ClassTally::metrics() const {
                             .top_k_accuracy = ratio_or_zero(in_top_k_, labels_)};
   double occurring = 0, ranked = 0, areas = 0;
   for (const auto& [labels, predictions, hits] : classes_) {
-    const ClassMetrics one = {labels, ratio_or_zero(hits, predictions), ratio_or_zero(hits, labels),
-                              ratio_or_zero(2 * hits, labels + predictions),
-                              roc_auc(std::ssize(all.classes))};
+    ClassMetrics one = {labels, ratio_or_zero(hits, predictions), ratio_or_zero(hits, labels),
+                        ratio_or_zero(2 * hits, labels + predictions)};
+    add_roc(std::ssize(all.classes), one);
+    if (options_->curves) one.calibration = calibration_[all.classes.size() + 1].curve();
     all.classes.push_back(one);
     all.precision += one.precision;
     all.recall += one.recall;
@@ -108,6 +123,11 @@ ClassificationMetrics ClassTally::metrics() const {
   }
   for (double* figure : {&all.precision, &all.recall, &all.f1}) *figure /= occurring;
   if (ranked > 0) all.roc_auc = areas / ranked;
+  if (options_->curves) all.calibration = calibration_[0].curve();
+  for (const auto& [count, probability, frequency] : all.calibration) {
+    all.calibration_error = all.calibration_error.value_or(0) +
+                            ratio_or_zero(count, labels_) * std::abs(frequency - probability);
+  }
   if (!confusion_.empty()) {
     all.confusion =
         Tensor::from<std::int64_t>({std::ssize(classes_), std::ssize(classes_)}, confusion_);

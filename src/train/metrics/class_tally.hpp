@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pullback/train/evaluation.hpp"
+#include "train/metrics/curves.hpp"
 
 namespace pullback {
 
@@ -31,13 +32,15 @@ class ClassTally {
   void expect_classes(std::int64_t classes);
   template <class T>
   void add_row(std::span<const T> scores, std::int64_t label);
-  std::optional<double> roc_auc(std::int64_t positive_class) const;
+  void add_roc(std::int64_t positive_class, ClassMetrics& metrics) const;
 
   std::optional<ClassificationOptions> options_;
   std::int64_t labels_ = 0, correct_ = 0, in_top_k_ = 0;
   std::vector<Counts> classes_;
   /// Empty if it is left out.
   std::vector<std::int64_t> confusion_;
+  /// With curves: that of the predictions, and then one for each class.
+  std::vector<CalibrationTally> calibration_;
   /// Every row, until there are too many.
   bool keeps_scores_ = true;
   std::vector<double> kept_scores_;
