@@ -7,12 +7,15 @@
 #include "graph/build.hpp"
 #include "graph/frozen.hpp"
 #include "graph/notes.hpp"
+#include "io/json/json.hpp"
 #include "io/onnx/annotations.hpp"
 #include "io/onnx/element_type.hpp"
+#include "io/onnx/import/classifier.hpp"
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/inlined_size.hpp"
 #include "io/onnx/import/recovery/patterns.hpp"
 #include "io/onnx/import/recovery/recovery.hpp"
+#include "io/table/columns.hpp"
 #include "passes/rewrite.hpp"
 
 namespace pullback::onnx {
@@ -195,7 +198,8 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
   }
   require_supported(model, import);
   check_inlined_size(model.graph.nodes, import);
-  const RecoveredGraph recovered = recover_weights(model);
+  RecoveredGraph recovered = recover_weights(model);
+  const std::vector<std::string> classes = number_classes(recovered.graph);
   const GraphProto& proto = recovered.graph;
   {
     GraphData& data = Access::data(import.graph);
@@ -219,6 +223,11 @@ Graph import_model(const ModelProto& model, const LoadOptions& options) {
     if (graph.find(name).exists()) graph.freeze(graph[name]);
   }
   read_annotations(model, graph);
+  if (!classes.empty()) {
+    Metadata metadata = graph.metadata();
+    metadata.emplace(fmt::format("{}target", io::classes_key), io::dump_json(classes));
+    graph.set_metadata(std::move(metadata));
+  }
   return graph;
 }
 

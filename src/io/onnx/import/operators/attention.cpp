@@ -1,9 +1,8 @@
 // Attention, and the other operators of language models that keep a cache or a state.
 #include "pullback/ops/attention.hpp"
 
-#include <limits>
-
 #include "io/onnx/import/converter.hpp"
+#include "io/onnx/import/operators/heads.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/kit/copying.hpp"
 #include "ops/kit/op.hpp"
@@ -16,17 +15,6 @@
 namespace pullback::onnx {
 namespace {
 
-constexpr double hidden_score = -std::numeric_limits<double>::infinity();
-
-// [batch, length, heads * features] as [batch, length, heads, features].
-Var cut_heads(Var x, std::int64_t heads) {
-  if (x.rank() != 3 || heads < 1 || ops::differ(x.dim(2) % heads, 0))
-    fail("\"{}\" is {}, but must be [batch, length, {} heads * features].", x.name(), x, heads);
-  return reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads});
-}
-
-Var join_heads(Var x) { return reshape(x, {x.dim(0), x.dim(1), x.dim(2) * x.dim(3)}); }
-
 // An input of Attention as [batch, heads, length, features].
 Var with_heads(Call& call, std::size_t index, std::string_view attribute) {
   const Var x = call.input(index);
@@ -37,8 +25,6 @@ Var with_heads(Call& call, std::size_t index, std::string_view attribute) {
   return x;
 }
 
-Var after_cache(Var cache, Var x) { return cache.exists() ? concat({cache, x}, 2) : x; }
-
 // A mask that is too short hides the keys beyond it. Only in opset 23 may its last axis broadcast.
 Var attention_mask(Call& call, const Dim& keys) {
   Var mask = call.optional_input(3);
@@ -48,11 +34,6 @@ Var attention_mask(Call& call, const Dim& keys) {
   if (call.opset() < 24 && !ops::differ(mask.dim(-1), 1)) return mask;
   return pad(mask, {0, max(keys - mask.dim(-1), 0)},
              {.axes = -1, .value = mask.dtype() == boolean ? 0 : hidden_score});
-}
-
-Var restricted(Var mask, Var visible) {
-  if (!mask.exists()) return visible;
-  return mask.dtype() == boolean ? mask & visible : where(visible, mask, hidden_score);
 }
 
 // Adds to the mask what the positions of queries and keys decide. Causality stays an option of our

@@ -97,6 +97,24 @@ Results convert_matmul_integer(Call& call) {
                           call.optional_input(3))};
 }
 
+Results with_bias(Call& call, Var product, std::size_t index) {
+  return {call.optional_input(index).exists() ? product + call.input(index) : product};
+}
+
+Results convert_matmul_integer_to_float(Call& call) {
+  return with_bias(call,
+                   scaled_product(call.input(0), call.optional_input(4), call.setting(2),
+                                  call.input(1), call.optional_input(5), call.setting(3)),
+                   6);
+}
+
+Results convert_dynamic_quantize_matmul(Call& call) {
+  const Results a = convert_dynamic_quantize_linear(call);
+  return with_bias(
+      call,
+      scaled_product(a[0], a[2], a[1], call.input(1), call.optional_input(3), call.setting(2)), 4);
+}
+
 Results convert_conv_integer(Call& call) {
   return {centered_conv(call, call.optional_input(2), call.input(1), call.optional_input(3))};
 }
@@ -133,6 +151,11 @@ Var laid_along(Var values, Var x, std::int64_t axis) {
   return laid;
 }
 
+Var scaled_product(Var a, Var a_zero, Var a_scale, Var b, Var b_zero, Var b_scale) {
+  const Var sums = centered_matmul(a, a_zero, b, b_zero);
+  return cast(sums, float32) * (laid_along(a_scale, sums, -2) * laid_along(b_scale, sums, -1));
+}
+
 Var quantized(Var steps, Var zero_point, DType dtype) {
   const Var whole = widened(round(steps));
   return cast(zero_point.exists() ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
@@ -147,6 +170,9 @@ Converters quantization_converters() {
       {"QLinearConv", convert_qlinear_conv},
       {"QLinearMatMul", convert_qlinear_matmul},
       {"QuantizeLinear", convert_quantize_linear},
+      {"com.microsoft.DynamicQuantizeMatMul", convert_dynamic_quantize_matmul, 1},
+      {"com.microsoft.GatherBlockQuantized", convert_gather_block_quantized, 1},
+      {"com.microsoft.MatMulIntegerToFloat", convert_matmul_integer_to_float, 1},
       {"com.microsoft.MatMulNBits", convert_matmul_n_bits, 1},
   };
 }

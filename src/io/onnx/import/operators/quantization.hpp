@@ -9,6 +9,9 @@ namespace pullback::onnx {
 /// Those of a higher rank have their axes already.
 Var laid_along(Var values, Var x, std::int64_t axis);
 
+/// The float32 product of two matrices of codes, each with its zero points, if any, and scales.
+Var scaled_product(Var a, Var a_zero, Var a_scale, Var b, Var b_zero, Var b_scale);
+
 /// The nearest codes to so many steps from the zero point, which may be none. They saturate.
 Var quantized(Var steps, Var zero_point, DType dtype);
 

@@ -3,6 +3,7 @@
 #include "graph/data.hpp"
 #include "ops/kit/op.hpp"
 #include "ops/quantization/shared/codes.hpp"
+#include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/quantization.hpp"
 
@@ -78,10 +79,7 @@ Results convert_matmul_n_bits(Call& call) {
   Var zeros;
   if (given_zeros.exists()) {
     zeros = as_matrix(given_zeros, "zero_points", bytes_for(blocks));
-    if (bits == 4) {
-      const Var high = floor_divide(zeros, 16);
-      zeros = narrow(reshape(stack({zeros - high * 16, high}, -1), {columns, -1}), 1, 0, blocks);
-    }
+    if (bits == 4) zeros = ops::unpacked_nibbles(zeros, blocks);
   } else if (bits == 8) {
     zeros = full(call.graph(), uint8, {columns, blocks}, 128);
   }
@@ -90,6 +88,22 @@ Results convert_matmul_n_bits(Call& call) {
   const Var w = dequantize(inheriting(call, codes, b), as_matrix(call.setting(2), "scales", blocks),
                            {zeros, bits, block, bits == 4 && depth % 2 == 1});
   return {matmul(call.input(), w, {.transpose_b = true, .bias = call.optional_input(5)})};
+}
+
+// The table is of int4 or uint4, or of bytes that hold one code or two.
+Results convert_gather_block_quantized(Call& call) {
+  const Var table = call.codes(0).exists() ? call.codes(0) : call.input(), scales = call.setting(2);
+  const std::int64_t bits = call.integer("bits", 4), block = call.integer("block_size", 128);
+  if (bits != 4 && bits != 8) fail("bits is {}, but only 4 and 8 are supported.", bits);
+  if (normalize_axis(call.integer("quantize_axis", 1), table) != table.rank() - 1)
+    fail("only blocks along the last axis are supported.");
+  DequantizeOptions options{call.codes(3), call.has_4_bits(table) ? 8 : bits, block};
+  if (options.bits == 4 && options.zero_points.exists())
+    options.zero_points = ops::unpacked_nibbles(options.zero_points, scales.dim(-1));
+  if (bits == 8 && !options.zero_points.exists())
+    options.zero_points = full(call.graph(), uint8, scales.shape(), 128);
+  return {
+      gather(dequantize(table, scales, options), call.input(1), call.integer("gather_axis", 0))};
 }
 
 }  // namespace pullback::onnx

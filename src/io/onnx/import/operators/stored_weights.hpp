@@ -9,5 +9,6 @@ namespace pullback::onnx {
 Var dequantized_weights(Call& call, std::int64_t axis, std::int64_t block);
 
 Results convert_matmul_n_bits(Call& call);
+Results convert_gather_block_quantized(Call& call);
 
 }  // namespace pullback::onnx

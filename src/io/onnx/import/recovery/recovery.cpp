@@ -58,7 +58,12 @@ RecoveredGraph recover_weights(const ModelProto& model) {
     const bool was_node = has_weights && tensor->name.find("/Constant") != std::string::npos;
     const bool is_number = tensor->value.size() == 1 && is_numbered(tensor->name, "val_") &&
                            !graph.metadata.contains(signature_key);
-    if (was_node || is_number || result.fixed.contains(tensor->name)) draft.fix(*tensor);
+    // scikit-learn's converter stores literals and what scalers have measured beside the weights.
+    const bool is_setting = model.producer == "skl2onnx" &&
+                            tensor->name.find("coef") == std::string::npos &&
+                            tensor->name.find("intercept") == std::string::npos;
+    if (was_node || is_number || is_setting || result.fixed.contains(tensor->name))
+      draft.fix(*tensor);
   }
   if (graph.metadata.contains(signature_key)) {
     recover_dynamo(draft);
