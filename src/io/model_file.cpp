@@ -11,6 +11,7 @@
 #include "io/json/node_count.hpp"
 #include "io/onnx/export/model.hpp"
 #include "io/onnx/import/importer.hpp"
+#include "io/paddle/importer.hpp"
 #include "io/tensors/safetensors.hpp"
 #include "io/tensors/shards.hpp"
 #include "pullback/io.hpp"
@@ -58,6 +59,8 @@ Graph load_safetensors_model(const fs::path& path, const LoadOptions& options) {
 Graph load_json_model(const fs::path& path, const LoadOptions& options) {
   return read_model_files(path, [&](const InputFile& model) {
     const Json document = parse_graph_file(model);
+    if (paddle::is_program(document))
+      return paddle::import_program(paddle::read_program(document), model.path(), options);
     if (holds_shard_index(document)) return load_safetensors_model(model.path(), options);
     const std::optional<std::string> name = read_preamble(document);
     if (!name) return read_graph(document, nullptr, options);
@@ -73,6 +76,10 @@ Graph load_json_model(const fs::path& path, const LoadOptions& options) {
 
 std::set<std::string> json_weights_files(const fs::path& path) {
   const Json document = parse_graph_file(InputFile(path));
+  if (paddle::is_program(document)) {
+    const auto parameters = paddle::parameters_name(paddle::read_program(document), path);
+    return parameters ? std::set{*parameters} : std::set<std::string>();
+  }
   if (holds_shard_index(document)) return shard_names(document);
   const std::optional<std::string> name = read_preamble(document);
   if (!name) return {};
