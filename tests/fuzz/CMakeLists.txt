@@ -10,9 +10,10 @@ target_link_libraries(fuzz_support PUBLIC pullback fmt::fmt nlohmann_json::nlohm
 target_compile_options(fuzz_support PRIVATE -O1 -fno-sanitize=all)
 
 add_executable(fuzz_seeds seeds.cpp)
+target_compile_definitions(fuzz_seeds PRIVATE PULLBACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz_seeds PRIVATE fuzz_support)
 add_custom_target(fuzzers DEPENDS fuzz_seeds)
-foreach(reader json onnx safetensors npy idx)
+foreach(reader json onnx paddle safetensors npy npz idx csv)
   add_executable(fuzz_${reader} targets/${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE fuzz_support)
   target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)

@@ -70,6 +70,9 @@ void write_tensors(const fs::path& corpus) {
     if (dtype != bfloat16) save_tensor(tensors[name], corpus / "npy" / name);
   }
   save_tensors(tensors, corpus / "safetensors/tensors", {{"note", "text"}});
+  tensors.erase("bfloat16");
+  save_tensors(tensors, corpus / "npz/all.npz");
+  save_tensors({*tensors.begin()}, corpus / "npz/one.npz");
   const std::string header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }";
   write(corpus / "npy/fortran",
         "\x93NUMPY\2\0"s + static_cast<char>(header.size()) + "\0\0\0"s + header + "aabbccddeeff");
@@ -81,6 +84,29 @@ void write_tensors(const fs::path& corpus) {
     gzFile file = gzopen((path.string() + ".gz").c_str(), "wb");
     gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
     gzclose(file);
+  }
+}
+
+void write_tables(const fs::path& corpus) {
+  int count = 0;
+  for (const char* table :
+       {"a,b,kind\n1.5,2,fern\n-3e2,4,oak\n", ",A,B,Kind\r\n0,\"1,234.5\",true,'=1\r\n1,2,3,x\r\n",
+        "\xef\xbb\xbfTitle;;\n\na;b;kind\n1,5;1.234;\"x;\"\"y\"\n2;3;z\n",
+        "# a b kind\n1.0D+00 2 0\n3 4 1\n", "1\t2\tx\n3\t4\tx\n", "sep=;\na\n1,5\n2,25\n"})
+    write(corpus / "csv" / std::to_string(count++), table);
+}
+
+// A program, a zero byte, and its parameters.
+void write_paddle_models(const fs::path& corpus) {
+  const auto read = [](const fs::path& path) {
+    std::ifstream file(path, std::ios::binary);
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  };
+  for (fs::path path : fs::directory_iterator(PULLBACK_SOURCE_DIR "/tests/fixtures/paddle")) {
+    if (path.extension() != ".json") continue;
+    const std::string program = read(path);
+    write(corpus / "paddle" / path.stem(),
+          program + '\0' + read(path.replace_extension(".pdiparams")));
   }
 }
 
@@ -100,9 +126,11 @@ void write_checkpoints(const fs::path& corpus) {
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
   const fs::path corpus = argv[1];
-  for (const char* target : {"json", "onnx", "safetensors", "npy", "idx"})
+  for (const char* target : {"json", "onnx", "paddle", "safetensors", "npy", "npz", "idx", "csv"})
     fs::create_directories(corpus / target);
   write_tensors(corpus);
+  write_tables(corpus);
+  write_paddle_models(corpus);
   write_checkpoints(corpus);
   write_graphs(corpus);
 }
