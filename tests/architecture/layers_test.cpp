@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 const std::map<std::string, int> levels = {
     {"core", 0},     {"graph", 1},   {"kernels", 1}, {"ops", 2}, {"autodiff", 3}, {"passes", 3},
     {"lowering", 4}, {"solvers", 4}, {"runtime", 5}, {"io", 6},  {"sparse", 6},   {"gradcheck", 7},
-    {"train", 7},    {"mpi", 8},     {"cli", 9},     {"all", 9}};
+    {"train", 7},    {"mpi", 8},     {"cli", 9},     {"all", 9}, {"capi", 10},    {"python", 10}};
 
 const std::map<std::string, std::string> public_layers = {{"dim", "core"},
                                                           {"dtype", "core"},
@@ -59,12 +59,14 @@ TEST_CASE("includes point one way, and public headers include nothing private or
       std::ifstream text(entry.path());
       for (std::string line; std::getline(text, line);) {
         INFO(file.string() << ": " << line);
-        if (is_public && line.starts_with("#include <")) CHECK(line.find('.') == std::string::npos);
+        if (is_public && line.starts_with("#include <"))
+          CHECK((line.find('.') == std::string::npos || line == "#include <stdint.h>"));
         if (!line.starts_with("#include \"")) continue;
         const std::string included = line.substr(10, line.find('"', 10) - 10);
         const std::string other = layer_of(included);
         CHECK((other == own || levels.at(other) < levels.at(own) || own == "cli"));
-        if (is_public || (own == "cli" && other != "cli")) CHECK(included.starts_with("pullback/"));
+        if (is_public || (levels.at(own) >= 9 && other != own))
+          CHECK(included.starts_with("pullback/"));
         ++checked;
       }
     }
