@@ -27,6 +27,8 @@ TARGETS = {
     "lora-int4": 1.2,
     "half-memory": 0.71,
 }
+# It rounds activations to bytes too, so it is shown, but the target is not against it.
+BYSTANDER = "llama.cpp Q4_0"
 MEMORY_TARGETS = {"lora": 0.5, "lora-int4": 0.25}
 # A last bit can move an activation to the next of its 256 codes, which later layers carry on.
 INT8_TOLERANCE = 0.1
@@ -65,6 +67,7 @@ def launches(setting: Setting, name: str) -> dict[str, Launch]:
         job = {"case": "decoding", "model": in_int4(setting, decoder, "onnx")}
         return {
             "ONNX Runtime": partial(setting.peer, "changing_shapes", **job),
+            BYSTANDER: partial(setting.peer, "llama", model=decoder.with_name("q4_0.gguf")),
             "Pullback": partial(setting.pullback, "changing_shapes", **job),
         }
     whole = decoder.with_name("whole.onnx")
@@ -86,8 +89,11 @@ def compare(setting: Setting, name: str) -> Results:
 def rows(name: str, results: Results) -> Iterator[Row]:
     *peers, (_, ours) = results.items()
     for engine, result in peers:
-        yield [name, engine, figure(result.ms), "", "", figure(result.peak_mib)]
-    fastest = min((result for _, result in peers), key=lambda result: result.ms)
+        ratio = with_range(result.times_as_long_as(ours)) if engine == BYSTANDER else ""
+        yield [name, engine, figure(result.ms), ratio, "", figure(result.peak_mib)]
+    fastest = min(
+        (result for engine, result in peers if engine != BYSTANDER), key=lambda result: result.ms
+    )
     ratios = fastest.times_as_long_as(ours)
     target = verdict(f"{TARGETS[name]}", statistics.median(ratios) >= TARGETS[name])
     share = ours.peak_mib / fastest.peak_mib
