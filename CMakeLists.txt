@@ -9,6 +9,7 @@ option(PULLBACK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PULLBACK_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(PULLBACK_WITH_MPI "Build pullback::mpi and `train --distributed`, if MPI is found"
        ${PROJECT_IS_TOP_LEVEL})
+option(PULLBACK_BUILD_PYTHON "Build the Python package, with the nanobind of Python_EXECUTABLE" OFF)
 option(PULLBACK_WARNINGS_AS_ERRORS "Fail the build on a warning in the source" OFF)
 option(PULLBACK_SINGLE_SIMD_TARGET "Compile kernels for AVX2 or NEON alone, for a quick build" OFF)
 if(PROJECT_IS_TOP_LEVEL)
@@ -22,9 +23,12 @@ include(cmake/ops.cmake)
 include(cmake/simd.cmake)
 include(cmake/mpi.cmake)
 
-# The tests run the command and the examples.
-if(PULLBACK_BUILD_COMMAND OR PULLBACK_BUILD_TESTS)
+# The tests run the command and the examples. The Python package holds the command.
+if(PULLBACK_BUILD_COMMAND OR PULLBACK_BUILD_TESTS OR PULLBACK_BUILD_PYTHON)
   include(cmake/command.cmake)
+endif()
+if(PULLBACK_BUILD_PYTHON)
+  include(cmake/python.cmake)
 endif()
 if(PULLBACK_BUILD_EXAMPLES OR PULLBACK_BUILD_TESTS)
   add_subdirectory(examples)

@@ -62,17 +62,24 @@ target_link_libraries(newcomer PRIVATE pullback::pullback)
 add_test(NAME adoption COMMAND newcomer)
 
 # These examples need no data, and check their own answers.
-foreach(example clipped_gradients custom_op ode_fit physics_informed)
-  add_test(NAME example_${example} COMMAND example_${example})
+foreach(example cart_pole clipped_gradients custom_op jacobian_c jacobian_fortran ode_fit physics_informed)
+  if(TARGET example_${example})
+    add_test(NAME example_${example} COMMAND example_${example})
+  endif()
 endforeach()
-if(TARGET example_cart_pole)
-  add_test(NAME example_cart_pole COMMAND example_cart_pole)
+
+# These also run the manual's Python and C.
+if(TARGET pullback_python)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
+                               ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_property(TEST python PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                                                PULLBACK_BUILD=${PROJECT_BINARY_DIR})
 endif()
 
 # The C++ of the manual is compiled into test_docs, which also runs its commands. Other pages use
 # the files that the tutorial writes.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
-list(FILTER pages EXCLUDE REGEX "/(architecture|glossary|installing|ops|tutorial)[.]md$")
+list(FILTER pages EXCLUDE REGEX "/(architecture|c|glossary|installing|ops|python|tutorial)[.]md$")
 list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
 add_custom_command(OUTPUT page_examples.cpp DEPENDS docs/extract.cmake ${pages} VERBATIM
                    COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=page_examples.cpp
