@@ -13,6 +13,9 @@ namespace pullback::io {
 namespace {
 
 std::string_view without_spaces(std::string_view cell) {
+  const auto is_visible_ascii = [](char c) { return c > ' ' && c <= '~'; };
+  if (cell.empty() || (is_visible_ascii(cell.front()) && is_visible_ascii(cell.back())))
+    return cell;
   for (std::size_t before = 0; before != cell.size();) {
     before = cell.size();
     for (const std::string_view space : {" ", "\t", "\u00a0"}) {

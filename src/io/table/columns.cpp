@@ -1,5 +1,6 @@
 #include "io/table/columns.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
@@ -11,6 +12,13 @@
 namespace pullback::io {
 namespace {
 
+// Only such a numeral means something else with the other mark: 1,234 or 1.234e5.
+bool ends_like_a_group(std::string_view cell) {
+  const auto mark = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
+  return mark != cell.end() &&
+         std::find_if(mark + 1, cell.end(), [](char c) { return c < '0' || c > '9'; }) - mark == 4;
+}
+
 // Reads cells whose decimal mark is given, or has to be told.
 class NumberReader {
  public:
@@ -20,7 +28,7 @@ class NumberReader {
   CellNumber operator()(std::size_t row, std::size_t column) {
     const std::string_view cell = table_.at(row, column);
     const std::optional<CellNumber> first = read_numeral(cell, mark_.value_or('.'));
-    if (first && (mark_ || cell.find_first_of(".,") == std::string_view::npos)) return *first;
+    if (first && (mark_ || !ends_like_a_group(cell))) return *first;
     const std::optional<CellNumber> second = mark_ ? std::nullopt : read_numeral(cell, ',');
     if (first && second) return resolve(row, column) == '.' ? *first : *second;
     if (first || second) return first ? *first : *second;

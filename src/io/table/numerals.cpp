@@ -48,9 +48,21 @@ struct NumeralScanner {
   std::string plain = {};
 };
 
+CellNumber with_whole(double value) {
+  const bool is_whole = std::abs(value) < 0x1p53 && value == std::trunc(value);
+  return {value, is_whole ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt};
+}
+
 }  // namespace
 
 std::optional<CellNumber> read_numeral(std::string_view cell, char mark) {
+  // Most cells are in that spelling already.
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (mark == '.' && error == std::errc() && end == cell.data() + cell.size() &&
+      std::abs(value) < 0x1p53)
+    return with_whole(value);
+
   NumeralScanner scanner{cell};
   std::string& plain = scanner.plain;
   scanner.is_negative();
@@ -76,16 +88,13 @@ std::optional<CellNumber> read_numeral(std::string_view cell, char mark) {
   }
   if (!scanner.rest.empty()) return {};
 
-  CellNumber number{shrinks ? 0 : std::numeric_limits<double>::infinity(), {}};
-  std::from_chars(plain.data(), plain.data() + plain.size(), number.value);
+  value = shrinks ? 0 : std::numeric_limits<double>::infinity();  // for what is out of range
+  std::from_chars(plain.data(), plain.data() + plain.size(), value);
   std::int64_t whole = 0;
   if (plain.find_first_not_of(".0", whole_length) == std::string::npos &&
-      std::from_chars(plain.data(), plain.data() + whole_length, whole).ec == std::errc()) {
-    number.whole = whole;
-  } else if (std::abs(number.value) < 0x1p53 && number.value == std::trunc(number.value)) {
-    number.whole = static_cast<std::int64_t>(number.value);
-  }
-  return number;
+      std::from_chars(plain.data(), plain.data() + whole_length, whole).ec == std::errc())
+    return CellNumber{value, whole};
+  return with_whole(value);
 }
 
 bool is_numeral(std::string_view cell) {

@@ -128,6 +128,10 @@ def quantized():
     case("MatMulIntegerToFloat", codes(2, 3, 4), b, scales[:1], scales, codes(1), codes(5))
     operands = codes(2, 3, 4), codes(4, 12), floats(12), scales[:1], scales[1:2], ints([3, 2])
     case("QAttention", *operands, codes(1), codes(1), num_heads=2)
+    tables = codes(5, 4), codes(3, 4), codes(2, 4), codes(4), codes(4)
+    steps = [np.array(each) for each in [*scales, *codes(5)]]
+    operands = codes(2, 3, dtype="int32") % 5, codes(2, 3, dtype="int32") % 2, *tables, None, *steps
+    case("QEmbedLayerNormalization", *operands, outputs="y,lengths", fed=(0, 1))
     ids = ints([[2, 0], [1, 2]], "int64")
     case("GatherBlockQuantized", codes(3, 16), ids, floats(3, 2), fed=(1,), block_size=16)
     case(

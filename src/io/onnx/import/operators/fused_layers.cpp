@@ -2,6 +2,7 @@
 #include "io/onnx/import/converter.hpp"
 #include "io/onnx/import/settings.hpp"
 #include "ops/kit/op.hpp"
+#include "ops/quantization/shared/codes.hpp"
 #include "pullback/ops/activation.hpp"
 #include "pullback/ops/indexing.hpp"
 #include "pullback/ops/linalg.hpp"
@@ -28,18 +29,26 @@ Results convert_skip_rms_normalization(Call& call) {
           Var(), sum};
 }
 
+// In the quantised form, the tables, the scale and the bias are codes. Six inputs further on is the
+// scale of each, and five more its zero point.
+template <bool IsQuantized>
 Results convert_embed_layer_normalization(Call& call) {
   call.ignore("mask_index_type");
+  const auto stored = [&](std::size_t index, Var rows = {}) {
+    const Var values = rows.exists() ? gather(call.input(index), rows) : call.input(index);
+    if (!IsQuantized) return values;
+    return ops::centered(values, as_scalar(call.input(index + 11)), float32) *
+           as_scalar(call.setting(index + 6));
+  };
   const Var ids = call.input(0), mask = call.optional_input(7);
-  Var positions = call.optional_input(8);
+  Var positions = IsQuantized ? Var() : call.optional_input(8);
   if (!positions.exists()) positions = range(call.graph(), ids.dim(1));
-  Var total = gather(call.input(2), ids) + gather(call.input(3), positions);
-  if (call.optional_input(1).exists()) total = total + gather(call.input(4), call.input(1));
+  Var total = stored(2, ids) + stored(3, positions);
+  if (call.optional_input(1).exists()) total = total + stored(4, call.input(1));
   const Var lengths = mask.exists() ? cast(count_nonzero(mask, 1), int32)
                                     : full(call.graph(), int32, {ids.dim(0)}, 0);
-  return {
-      layer_norm(total, call.input(5), call.input(6), {.epsilon = call.number("epsilon", 1e-12)}),
-      lengths, total};
+  return {layer_norm(total, stored(5), stored(6), {.epsilon = call.number("epsilon", 1e-12)}),
+          lengths, total};
 }
 
 Results convert_quick_gelu(Call& call) {
@@ -112,7 +121,7 @@ Converters fused_layer_converters() {
       {"com.microsoft.BiasGelu",
        [](Call& call) { return Results{gelu(call.input(0) + call.input(1))}; }, 1},
       {"com.microsoft.BiasSplitGelu", convert_bias_split_gelu, 1},
-      {"com.microsoft.EmbedLayerNormalization", convert_embed_layer_normalization, 1},
+      {"com.microsoft.EmbedLayerNormalization", convert_embed_layer_normalization<false>, 1},
       {"com.microsoft.FastGelu",
        [](Call& call) {
          return Results{fast_gelu(plus_any(call.input(), call.optional_input(1)))};
@@ -128,6 +137,7 @@ Converters fused_layer_converters() {
              fast_gelu(matmul(call.input(0), call.input(1), {.bias = call.optional_input(2)}))};
        },
        1},
+      {"com.microsoft.QEmbedLayerNormalization", convert_embed_layer_normalization<true>, 1},
       {"com.microsoft.QuickGelu", convert_quick_gelu, 1},
       {"com.microsoft.SkipLayerNormalization", convert_skip_layer_normalization, 1},
       {"com.microsoft.SkipSimplifiedLayerNormalization", convert_skip_rms_normalization, 1},
