@@ -61,7 +61,9 @@ TEST_CASE(
                                               {"logistic of two", {"fern", "moss"}, 2},
                                               {"one against the rest", {}, 2},
                                               {"network", {"fern", "moss", "oak"}, 4},
-                                              {"network of two", {}, 4}}) {
+                                              {"network of two", {}, 4},
+                                              {"unmapped texts", {"fern", "moss", "oak"}, 4},
+                                              {"unmapped numbers", {"5", "6", "7"}, 4}}) {
     INFO(name);
     const RecordedCase one(name);
     CHECK(class_labels(one.graph) == labels);
@@ -73,6 +75,12 @@ TEST_CASE(
     Trainer(one.graph, Loss::cross_entropy(), {adam({0.1})}).fit(data, {.epochs = 100});
     CHECK(run(one.graph.outputs()[1], one.feeds).to_vector<double>()[1] > 0.9);
   }
+}
+
+TEST_CASE("a generalised linear model trains its line, and not its scaler") {
+  const RecordedCase one("counts");
+  REQUIRE(one.graph.parameters().size() == 2);
+  CHECK(one.graph.parameters()[0].value().size() + one.graph.parameters()[1].value().size() == 4);
 }
 
 TEST_CASE("the fused operators that ONNX Runtime has only for GPUs follow their definitions") {

@@ -52,8 +52,8 @@ inline constexpr Number dim_value = 1, dim_param = 2;
 }
 namespace tensor {
 inline constexpr Number dims = 1, data_type = 2, segment = 3, float_data = 4, int32_data = 5,
-                        int64_data = 7, name = 8, raw_data = 9, double_data = 10, uint64_data = 11,
-                        doc_string = 12, external_data = 13, data_location = 14,
+                        string_data = 6, int64_data = 7, name = 8, raw_data = 9, double_data = 10,
+                        uint64_data = 11, doc_string = 12, external_data = 13, data_location = 14,
                         metadata_props = 16;
 }
 namespace sparse_tensor {

@@ -93,6 +93,12 @@ inline constexpr std::string_view stop_gradient_key = "pullback.stop_gradient";
 /// The producer of the models that Pullback writes.
 inline constexpr std::string_view own_producer = "pullback";
 
+struct Unreadable {
+  std::int64_t element_type;
+  /// The elements of an initialiser of type STRING.
+  std::vector<std::string> texts = {};
+};
+
 struct GraphProto {
   std::string name;
   std::vector<ValueInfo> inputs, outputs;
@@ -103,9 +109,8 @@ struct GraphProto {
   std::vector<ValueInfo> value_info;
   Properties metadata;
   std::string doc = {};
-  /// The element types of the initialisers and Constant nodes that no dtype can hold. Only reading
-  /// one is an error.
-  std::map<std::string, std::int64_t, std::less<>> unreadable = {};
+  /// The initialisers and Constant nodes that no dtype can hold. Only reading one is an error.
+  std::map<std::string, Unreadable, std::less<>> unreadable = {};
 };
 
 /// The version of each domain.

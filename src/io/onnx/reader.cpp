@@ -210,7 +210,10 @@ class ModelReader {
     TensorHeader header =
         read_tensor_header(is_sparse ? field_of(bytes, field::sparse_tensor::values) : bytes);
     if (lacks_dtype(header.element_type) && (is_sparse || !byte_for_4_bits(header.element_type))) {
-      graph.unreadable[header.name] = header.element_type;
+      Unreadable& tensor = graph.unreadable[header.name] = {header.element_type};
+      for (Message message(bytes); next(message);) {
+        if (message.is(field::tensor::string_data)) tensor.texts.emplace_back(message.bytes());
+      }
       return;
     }
     NamedTensor& stored =
@@ -224,7 +227,8 @@ class ModelReader {
       const TensorHeader header = read_tensor_header(
           field_of(field_of(bytes, field::node::attribute), field::attribute::t));
       if (lacks_dtype(header.element_type)) {
-        graph.unreadable.emplace(field_of(bytes, field::node::output), header.element_type);
+        graph.unreadable.emplace(field_of(bytes, field::node::output),
+                                 Unreadable{header.element_type});
         return;
       }
     }

@@ -272,6 +272,11 @@ def estimators():
     ]:
         model = make_pipeline(*steps) if len(steps) > 1 else steps[0]
         record(name, to_onnx(model.fit(x, target), x[:1]), {"X": x[:6]})
+    for name, target in ("unmapped texts", LABELS[y]), ("unmapped numbers", y + 5):
+        model = neural_network.MLPClassifier(**network).fit(x, target)
+        record(name, to_onnx(model, x[:1], options={"zipmap": False}), {"X": x[:6]})
+    model = make_pipeline(scaled[1], linear_model.PoissonRegressor()).fit(x, y)
+    record("counts", to_onnx(model, x[:1]), {"X": x[:6]})
     x[1, 2] = np.nan
     record("imputer", to_onnx(impute.SimpleImputer().fit(x), x[:1]), {"X": x[:3]})
     ml = {"domain": "ai.onnx.ml"}

@@ -8,6 +8,8 @@
 namespace pullback::onnx {
 namespace {
 
+using Labels = std::vector<std::string>;
+
 constexpr std::int64_t string_type = 8;
 
 bool is_classical(const NodeProto& node, std::string_view type) {
@@ -20,42 +22,55 @@ Ints counting(std::size_t count) {
   return numbers;
 }
 
-// A network looks its label up in an initialiser of text, which is in the order of the classes.
-void number_text_labels(GraphProto& graph, std::size_t classes) {
-  for (const NodeProto& node : graph.nodes) {
-    if (!is_classical(node, "ArrayFeatureExtractor") || node.inputs.empty()) continue;
-    const auto texts = graph.unreadable.find(node.inputs[0]);
-    if (texts == graph.unreadable.end() || texts->second != string_type) continue;
-    const Ints numbers = counting(classes);
-    graph.initializers.push_back({texts->first, Tensor::from({std::ssize(numbers)}, numbers)});
-    graph.unreadable.erase(texts);
+Labels numerals_of(const Ints& numbers) {
+  Labels numerals;
+  if (numbers == counting(numbers.size())) return numerals;
+  for (const std::int64_t number : numbers) numerals.push_back(std::to_string(number));
+  return numerals;
+}
+
+// A network looks its label up in an initialiser that is in the order of the classes. One of text
+// is replaced by the numbers of its elements.
+Labels listed_labels(GraphProto& graph, const std::string& list) {
+  const auto stored = std::ranges::find(graph.initializers, list, &NamedTensor::name);
+  if (stored != graph.initializers.end() && !is_floating(stored->value.dtype()))
+    return numerals_of(stored->value.to_vector<std::int64_t>());
+  const auto found = graph.unreadable.find(list);
+  if (found == graph.unreadable.end() || found->second.element_type != string_type) return {};
+  Labels texts = std::move(graph.unreadable.extract(found).mapped().texts);
+  graph.initializers.push_back({list, Tensor::from({std::ssize(texts)}, counting(texts.size()))});
+  return texts;
+}
+
+Labels stated_labels(const NodeProto& node) {
+  for (const auto& [name, value] : node.attributes) {
+    if (const auto* texts = std::get_if<Labels>(&value)) return *texts;
+    if (const auto* numbers = std::get_if<Ints>(&value)) return numerals_of(*numbers);
   }
-  for (ValueInfo& output : graph.outputs) {
-    if (output.element_type == string_type) output.element_type = to_element_type(int64);
-  }
+  return {};
 }
 
 }  // namespace
 
 std::vector<std::string> number_classes(GraphProto& graph) {
-  std::vector<std::string> texts, numerals;
+  Labels labels;
   for (const NodeProto& node : graph.nodes) {
-    if (!is_classical(node, "ZipMap") && !is_classical(node, "LinearClassifier")) continue;
-    for (const auto& [name, value] : node.attributes) {
-      if (const auto* labels = std::get_if<std::vector<std::string>>(&value)) texts = *labels;
-      const Ints* numbers = std::get_if<Ints>(&value);
-      if (numbers == nullptr || *numbers == counting(numbers->size())) continue;
-      numerals.clear();
-      for (const std::int64_t number : *numbers) numerals.push_back(std::to_string(number));
-    }
+    Labels found;
+    if (is_classical(node, "ZipMap") || is_classical(node, "LinearClassifier"))
+      found = stated_labels(node);
+    if (is_classical(node, "ArrayFeatureExtractor") && !node.inputs.empty())
+      found = listed_labels(graph, node.inputs[0]);
+    if (!found.empty()) labels = std::move(found);
     for (ValueInfo& output : graph.outputs) {
-      if (node.op_type == "ZipMap" && std::ranges::count(node.outputs, output.name) > 0)
+      if (is_classical(node, "ZipMap") && std::ranges::count(node.outputs, output.name) > 0)
         output = {.name = output.name, .metadata = output.metadata, .doc = output.doc};
     }
   }
-  if (texts.empty()) return numerals;
-  number_text_labels(graph, texts.size());
-  return texts;
+  for (ValueInfo& output : graph.outputs) {
+    if (!labels.empty() && output.element_type == string_type)
+      output.element_type = to_element_type(int64);
+  }
+  return labels;
 }
 
 }  // namespace pullback::onnx

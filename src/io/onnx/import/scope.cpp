@@ -144,7 +144,7 @@ const Value& Scope::find(const std::string& name) const {
       return found->second;
     if (const auto type = scope->unreadable_.find(name); type != scope->unreadable_.end())
       with_context([&] { return fmt::format("tensor \"{}\"", name); },
-                   [&] { to_dtype(type->second); });
+                   [&] { to_dtype(type->second.element_type); });
   }
   fail("no input, initialiser or node gives the value \"{}\".", name);
 }

@@ -8,6 +8,21 @@
 namespace pullback::onnx {
 namespace {
 
+// Whether it is the matrix or the offset of a MatMul and the Add that follows it.
+bool is_of_linear_layer(const Draft& draft, const NamedTensor& tensor) {
+  const auto adds_to_product = [&](const Use& use) {
+    if (!use.is({"Add"}) || use.node->inputs.size() != 2) return false;
+    const NodeProto* product = draft.producer(use.node->inputs[0]);
+    return product != nullptr && product->op_type == "MatMul" &&
+           draft.stored(use.node->inputs[1]) != nullptr;
+  };
+  return std::ranges::any_of(draft.uses(tensor.name), [&](const Use& use) {
+    return adds_to_product(use) ||
+           (use.is({"MatMul"}) && !use.node->outputs.empty() &&
+            std::ranges::any_of(draft.uses(use.node->outputs[0]), adds_to_product));
+  });
+}
+
 // Whatever the exporter, no two weights are each other's transposes by chance.
 void tie_transposes(Draft& draft) {
   std::vector<NamedTensor*> matrices = draft.undecided();
@@ -59,9 +74,7 @@ RecoveredGraph recover_weights(const ModelProto& model) {
     const bool is_number = tensor->value.size() == 1 && is_numbered(tensor->name, "val_") &&
                            !graph.metadata.contains(signature_key);
     // scikit-learn's converter stores literals and what scalers have measured beside the weights.
-    const bool is_setting = model.producer == "skl2onnx" &&
-                            tensor->name.find("coef") == std::string::npos &&
-                            tensor->name.find("intercept") == std::string::npos;
+    const bool is_setting = model.producer == "skl2onnx" && !is_of_linear_layer(draft, *tensor);
     if (was_node || is_number || is_setting || result.fixed.contains(tensor->name))
       draft.fix(*tensor);
   }
