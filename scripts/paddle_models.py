@@ -38,6 +38,8 @@ def save(case: Case, stem: Path) -> None:
     random = numpy.random.default_rng(0)
     with paddle.utils.unique_name.guard():
         model = case.build()
+    if case.dtype != "float32":
+        model.to(dtype=case.dtype)  # DenseNet's norms ignore the default.
     model.eval()
     for each in model.parameters():
         if each.ndim == 1:  # Zeros and ones would hide a vector that is read in another's place.
