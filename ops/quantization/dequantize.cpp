@@ -21,7 +21,7 @@ Types infer(const Inference& op) {
   if (bits != 8 && bits != 4) fail("bits is {}, but must be 8 or 4.", bits);
   if (bits == 4 && codes.dtype() != uint8) fail("codes of 4 bits are uint8, not {}.", codes);
   if (bits == 8 && op.flag("odd")) fail("odd is only for codes of 4 bits.");
-  if (block < 0) fail("block is {}, but must not be negative.", block);
+  if (block < 0 || block > 1 << 30) fail("block is {}, but must be from 0 to 2^30.", block);
   const std::int64_t last = codes.rank() - 1;
   const Dim columns = codes.dim(last) * (8 / bits) - (op.flag("odd") ? 1 : 0);
   const Shape blocks =
@@ -86,6 +86,7 @@ Samples samples(Sampler& make) {
       {{make.integers({0, 2}, 0, 9, uint8), make.floats({0, 1})}, {{"bits", 4}}},
       {{bytes, make.floats({3, 2})}, {{"bits", 4}, {"block", 32}}, "must have shape [3, 3]"},
       {{extremes, make.floats({1, 1})}, {{"bits", 4}}, "4 bits are uint8"},
+      {{extremes, make.floats({1, 1})}, {{"block", std::int64_t{1} << 62}}, "from 0 to 2^30"},
       {{bytes, make.floats({3, 1})}, {{"bits", 2}}, "must be 8 or 4"},
       {{make.integers({2}, 0, 9), make.floats({1})}, {}, "must be int8 or uint8"},
   };
