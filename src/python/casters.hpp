@@ -10,6 +10,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "pullback/pullback.hpp"
@@ -52,7 +53,7 @@ struct ArrayLike {
 nb::object to_numpy(Tensor tensor);
 
 Dim to_dim(nb::handle value);
-nb::object from_dim_value(const Dim& dim);
+std::variant<std::int64_t, Dim> from_dim_value(const Dim& dim);
 DType to_dtype(nb::handle value);
 Attr to_attr(nb::handle value);
 Attrs to_attrs(const nb::dict& values);

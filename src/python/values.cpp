@@ -73,8 +73,9 @@ Dim to_dim(nb::handle value) {
   return integer_value(plain(value));
 }
 
-nb::object from_dim_value(const Dim& dim) {
-  return dim.is_constant() ? nb::cast(dim.value()) : nb::cast(dim);
+std::variant<std::int64_t, Dim> from_dim_value(const Dim& dim) {
+  if (dim.is_constant()) return dim.value();
+  return dim;
 }
 
 DType to_dtype(nb::handle value) {
