@@ -9,6 +9,7 @@ for each input and parameter X "grad/X".
 """
 
 import argparse
+import importlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -72,8 +73,7 @@ def save(case: Case, stem: Path) -> None:
 
 def largest_errors(stem: Path) -> tuple[float, float]:
     """Of outputs and of gradients, relative to each one's size or a hundredth of the largest."""
-    import pullback as pb
-
+    pb: Any = importlib.import_module("pullback")  # Its types exist only once it is built.
     graph = pb.load_model(stem.with_suffix(".json"))
     arrays = pb.load_tensors(stem.with_suffix(".npz"))
     outputs = {f"output/{i}": y for i, y in enumerate(graph.outputs())}

@@ -8,7 +8,7 @@
 The names are those of the C++ API, whose option structs are keywords here.
 """
 
-from pullback import init as init
+import pullback.init as init  # noqa: F401
 from pullback._core import *  # noqa: F403
 from pullback._core import version
 from pullback._generated import *  # noqa: F403
