@@ -55,7 +55,7 @@ nb::object to_numpy(Tensor tensor);
 Dim to_dim(nb::handle value);
 std::variant<std::int64_t, Dim> from_dim_value(const Dim& dim);
 DType to_dtype(nb::handle value);
-Attr to_attr(nb::handle value);
+Attr to_attr(nb::handle given);
 Attrs to_attrs(const nb::dict& values);
 /// An array becomes a constant of the graph.
 Operand to_operand(nb::handle value, Graph& graph);

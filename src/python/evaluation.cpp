@@ -7,7 +7,7 @@ namespace {
 // Python borrows the trainer's copy of the model for the call, and finds it empty afterwards.
 Var build_in_python(const nb::callable& build, Graph& model) {
   const nb::gil_scoped_acquire python_runs;
-  const nb::object lent = nb::cast(std::move(model));
+  const nb::object lent = nb::cast(std::exchange(model, Graph()));
   const auto give_back = [&](Graph* borrowed) { model = std::exchange(*borrowed, Graph()); };
   const std::unique_ptr<Graph, decltype(give_back)> loan(nb::cast<Graph*>(lent), give_back);
   Var loss;

@@ -59,13 +59,13 @@ TEST_CASE("a Paddle model trains its weights, and updates its statistics") {
     const Graph graph = load_model((fixtures / name).concat(".json"));
     const Var mean = graph["batch_norm2d_0.w_1"];
     REQUIRE(mean.kind() == VarKind::state);
-    const Tensor before = mean.value();
+    const std::vector before = mean.value().to_vector<double>();
     const Dataset data{{"x", load_tensors((fixtures / name).concat(".npz")).at("x")},
                        {"target", tensor({3}, {2, 0, 1}, int64)}};
     const double first = evaluate(graph, Loss::cross_entropy(), data).loss;
     Trainer(graph, Loss::cross_entropy(), {adam({0.03})}).fit(data, {.epochs = 100});
     CHECK(evaluate(graph, Loss::cross_entropy(), data).loss < first / 2);
-    CHECK(mean.value() != before);
+    CHECK(mean.value().to_vector<double>() != before);
   }
 }
 

@@ -12,8 +12,7 @@ namespace {
 
 // An attribute has its contents under "D". So has each item of an array.
 const io::Json& contents_of(const io::Json& value) {
-  if (!value.is_object()) return value;
-  const io::Json* contents = io::JsonObject(value).find("D");
+  const io::Json* contents = value.is_object() ? io::JsonObject(value).find("D") : &value;
   if (contents == nullptr) io::fail_expected("an attribute's value", value);
   return *contents;
 }
