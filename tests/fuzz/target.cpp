@@ -57,6 +57,15 @@ void plan_and_run(const Graph& graph, std::int64_t extent, bool optimize) {
   Plan plan = Interpreter(graph, {.threads = 1, .optimize = optimize}).prepare(signature);
   double work = 0;
   for (const KernelCall& call : plan.calls()) work += call.flops + static_cast<double>(call.bytes);
+  // A fused value has no bytes, however many elements it has.
+  for (const Var each : graph.variables()) {
+    double elements = 1;
+    for (const Dim& dim : each.shape()) {
+      const Dim bound = dim.substitute(signature.dims);
+      if (bound.is_constant()) elements *= static_cast<double>(bound.value());
+    }
+    work += elements;
+  }
   if (work > most_work || std::ranges::any_of(graph.nodes(), has_body)) return;
   std::vector<Tensor> feeds;
   for (const Var input : graph.inputs()) {
