@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/memory.hpp"
 #include "graph/data.hpp"
+#include "graph/format.hpp"
 #include "graph/liveness.hpp"
+#include "graph/origin.hpp"
 
 namespace pullback {
 namespace {
@@ -63,7 +66,27 @@ class Scheduler {
       operation.inputs.push_back(buffer(node.input(i)));
     for (const Var output : node.outputs())
       operation.outputs.push_back(add_buffer(output, Place::arena));
+    if (std::ranges::any_of(operation.outputs,
+                            [&](std::size_t id) { return schedule_.buffers[id].bytes > 0; })) {
+      for (const std::size_t id : operation.inputs) require_mappable(node, id);
+      for (const std::size_t id : operation.outputs) require_mappable(node, id);
+    }
     operations_.push_back(std::move(operation));
+  }
+
+  // No process has that much address space, and fusion and kernels multiply sizes by small factors.
+  void require_mappable(const Node& node, std::size_t id) const {
+    constexpr std::size_t most_bytes = std::size_t{1} << 52;
+    if (id == Schedule::none || schedule_.buffers[id].bytes <= most_bytes) return;
+    const Schedule::Buffer& buffer = schedule_.buffers[id];
+    with_context(
+        [&] {
+          return fmt::format("{}: {}: {}", label(node), node.op().name, buffer.variable.type());
+        },
+        [&] {
+          check_memory(buffer.bytes);
+          fail("it is too large to address.");
+        });
   }
 
   void hoist_prologue() {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/limits.hpp"
 #include "graph/format.hpp"
 #include "graph/origin.hpp"
 #include "lowering/forms/clamp.hpp"
@@ -93,18 +92,6 @@ KernelCall describe(const Schedule& schedule, const Schedule::Call& call) {
   return description;
 }
 
-// No process has that much address space, and kernels may multiply a size by a small factor.
-void require_mappable(const KernelCall& call, const Schedule::Buffer& buffer) {
-  constexpr std::size_t most_bytes = std::size_t{1} << 52;
-  if (buffer.bytes <= most_bytes) return;
-  with_context(
-      [&] { return fmt::format("{}: {}: {}", call.node, call.op, buffer.variable.type()); },
-      [&] {
-        check_memory(buffer.bytes);
-        fail("it is too large to address.");
-      });
-}
-
 // All-ones bytes are a NaN in every floating-point dtype.
 Kernel poisoned(const Schedule& schedule, const Schedule::Call& call, const BoundCall& bound) {
   std::vector<std::size_t> sizes;
@@ -129,11 +116,6 @@ BoundCall bind_call(const Schedule& schedule, const Schedule::Call& call,
   if (std::ranges::all_of(call.outputs,
                           [&](std::size_t id) { return schedule.buffers[id].bytes == 0; }))
     return bound;
-  for (const auto* ids : {&call.inputs, &call.outputs}) {
-    for (const std::size_t id : *ids) {
-      if (id != Schedule::none) require_mappable(bound.description, schedule.buffers[id]);
-    }
-  }
 
   with_context([&] { return bound.description.node + ": " + bound.description.op; },
                [&] {

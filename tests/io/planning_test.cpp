@@ -69,6 +69,15 @@ TEST_CASE("a kernel whose offsets or sizes would overflow is refused") {
   for (const Call& call : calls) CHECK_THROWS_WITH(plan(call), mentions("too large to address"));
 }
 
+TEST_CASE("a value that fusion would not store is refused too if its size could overflow") {
+  const WithLimits unlimited({.memory = INT64_MAX});
+  Graph graph;
+  const Var x = graph.input("x", float32, {vast});
+  const Var y = sum(unsqueeze(x, 1) * graph.input("w", float32, {1 << 20}));
+  CHECK_THROWS_WITH(Interpreter(graph).prepare({.inputs = graph.inputs(), .outputs = {y}}),
+                    mentions("too large to address"));
+}
+
 TEST_CASE("the length of a fed list does not size a shape beyond the limit on rank") {
   for (const char* op : {"reshape", "expand", "unsqueeze", "squeeze", "tile", "pad"}) {
     CAPTURE(op);
