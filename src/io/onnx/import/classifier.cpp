@@ -1,8 +1,8 @@
 #include "io/onnx/import/classifier.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "graph/axes.hpp"
 #include "io/onnx/element_type.hpp"
 
 namespace pullback::onnx {
@@ -16,15 +16,9 @@ bool is_classical(const NodeProto& node, std::string_view type) {
   return node.domain == "ai.onnx.ml" && node.op_type == type;
 }
 
-Ints counting(std::size_t count) {
-  Ints numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
 Labels numerals_of(const Ints& numbers) {
   Labels numerals;
-  if (numbers == counting(numbers.size())) return numerals;
+  if (numbers == all_axes(std::ssize(numbers))) return numerals;
   for (const std::int64_t number : numbers) numerals.push_back(std::to_string(number));
   return numerals;
 }
@@ -38,7 +32,8 @@ Labels listed_labels(GraphProto& graph, const std::string& list) {
   const auto found = graph.unreadable.find(list);
   if (found == graph.unreadable.end() || found->second.element_type != string_type) return {};
   Labels texts = std::move(graph.unreadable.extract(found).mapped().texts);
-  graph.initializers.push_back({list, Tensor::from({std::ssize(texts)}, counting(texts.size()))});
+  graph.initializers.push_back(
+      {list, Tensor::from({std::ssize(texts)}, all_axes(std::ssize(texts)))});
   return texts;
 }
 
@@ -61,8 +56,9 @@ std::vector<std::string> number_classes(GraphProto& graph) {
     if (is_classical(node, "ArrayFeatureExtractor") && !node.inputs.empty())
       found = listed_labels(graph, node.inputs[0]);
     if (!found.empty()) labels = std::move(found);
+    if (!is_classical(node, "ZipMap")) continue;
     for (ValueInfo& output : graph.outputs) {
-      if (is_classical(node, "ZipMap") && std::ranges::count(node.outputs, output.name) > 0)
+      if (std::ranges::count(node.outputs, output.name) > 0)
         output = {.name = output.name, .metadata = output.metadata, .doc = output.doc};
     }
   }
